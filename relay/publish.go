@@ -1,0 +1,93 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/nbd-wtf/go-nostr"
+)
+
+// Publish sends the event, at the relay's pace, and waits for the OK that
+// names its id. It sends a second time only after authenticating. While the
+// relay is unreachable it returns Unanswered at once.
+func (c *Client) Publish(ctx context.Context, ev *nostr.Event) Answer {
+	s, err := c.current(ctx)
+	if err != nil {
+		return unanswered(err)
+	}
+	ctx, cancel := s.bind(ctx)
+	defer cancel()
+
+	answer := s.publish(ctx, ev)
+	if answer.Class != authRequired {
+		return answer
+	}
+	err = c.authenticate(ctx, s)
+	if refusal, ok := errors.AsType[*authError](err); ok {
+		answer.Class = refusal.class
+		return answer
+	} else if err != nil {
+		return unanswered(err)
+	}
+	if answer = s.publish(ctx, ev); answer.Class == authRequired {
+		answer.Class = Refused // we did authenticate; doing so again would loop
+	}
+	return answer
+}
+
+func (s *session) publish(ctx context.Context, ev *nostr.Event) Answer {
+	if err := s.pacer.wait(ctx); err != nil {
+		return unanswered(err)
+	}
+	sent := time.Now()
+	ok, err := s.exchange(ctx, "EVENT", ev)
+	if err != nil {
+		return unanswered(err)
+	}
+	answer := Answer{Class: Accepted, Text: ok.text, At: ok.at}
+	if ok.accepted {
+		s.pacer.speedUp(sent)
+	} else if answer.Class = classify(ok.text); answer.Class == RateLimited {
+		s.pacer.slowDown(sent)
+	}
+	return answer
+}
+
+// exchange sends an EVENT or AUTH message and waits for its OK.
+func (s *session) exchange(ctx context.Context, label string, ev *nostr.Event) (okFrame, error) {
+	ctx, cancel := s.withTimeout(ctx)
+	defer cancel()
+	before := s.lastNotice()
+	reply, forget := s.expectOK(ev.ID)
+	defer forget()
+
+	if err := s.send(ctx, label, ev); err != nil {
+		return okFrame{}, err
+	}
+	select {
+	case ok := <-reply:
+		return ok, nil
+	case <-ctx.Done():
+		if len(reply) > 0 { // the relay answered and then hung up
+			return <-reply, nil
+		}
+		return okFrame{}, s.explain(context.Cause(ctx), before)
+	}
+}
+
+func (s *session) expectOK(id string) (reply chan okFrame, forget func()) {
+	reply = make(chan okFrame, 1)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.awaiting[id] = append(s.awaiting[id], reply)
+	return reply, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.awaiting[id] = slices.DeleteFunc(s.awaiting[id], func(c chan okFrame) bool { return c == reply })
+		if len(s.awaiting[id]) == 0 {
+			delete(s.awaiting, id)
+		}
+	}
+}

@@ -1,0 +1,194 @@
+// Package relaytest provides relays on loopback for tests: a real one, and a
+// scripted one that misbehaves on demand.
+package relaytest
+
+import (
+	"context"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/coder/websocket"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/nbd-wtf/go-nostr"
+
+	"github.com/nostranchor/nostr-anchor/relay/localrelay"
+)
+
+// Khatru starts a real relay that lasts as long as the test.
+func Khatru(t testing.TB) *localrelay.Relay {
+	t.Helper()
+	r, err := localrelay.Start(t.TempDir(), "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := r.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return r
+}
+
+// A Script says how a scripted relay behaves. Where a function is nil, the
+// relay is honest. The functions run on the connection's read loop.
+type Script struct {
+	OnConnect func(c *Conn)
+	OnEvent   func(c *Conn, ev *nostr.Event)
+	OnAuth    func(c *Conn, ev *nostr.Event)
+	OnReq     func(c *Conn, sub string, filter nostr.Filter)
+	OnClose   func(c *Conn, sub string)
+	// Info is the NIP-11 document. Without one, the relay answers 404.
+	Info string
+}
+
+// A Relay follows a [Script].
+type Relay struct {
+	url    string
+	script Script
+
+	mu       sync.Mutex
+	received []*nostr.Event
+	stored   []*nostr.Event
+}
+
+// Scripted starts a relay that lasts as long as the test.
+func Scripted(t testing.TB, script Script) *Relay {
+	t.Helper()
+	r := &Relay{script: script}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		switch {
+		case req.Header.Get("Upgrade") != "":
+			if ws, err := websocket.Accept(w, req, nil); err == nil {
+				(&Conn{relay: r, ws: ws, ctx: t.Context()}).serve()
+			}
+		case script.Info != "":
+			_, _ = w.Write([]byte(script.Info))
+		default:
+			http.NotFound(w, req)
+		}
+	}))
+	t.Cleanup(server.Close)
+	r.url = "ws://" + server.Listener.Addr().String()
+	return r
+}
+
+// URL returns the relay's ws:// address.
+func (r *Relay) URL() string { return r.url }
+
+// Received returns every event sent to the relay, repeats included.
+func (r *Relay) Received() []*nostr.Event {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.received)
+}
+
+// Store makes the relay hold the events, without checking them.
+func (r *Relay) Store(events ...*nostr.Event) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, ev := range events {
+		if !slices.ContainsFunc(r.stored, func(e *nostr.Event) bool { return e.ID == ev.ID }) {
+			r.stored = append(r.stored, ev)
+		}
+	}
+}
+
+// A Conn is one client's connection to a scripted relay.
+type Conn struct {
+	relay *Relay
+	ws    *websocket.Conn
+	ctx   context.Context
+}
+
+// Send writes the elements as one JSON array, and reports whether it could.
+func (c *Conn) Send(elements ...any) bool {
+	frame, err := json.Marshal(elements)
+	if err != nil {
+		panic(err)
+	}
+	return c.SendRaw(string(frame))
+}
+
+// SendRaw writes any text as one frame, and reports whether it could.
+func (c *Conn) SendRaw(frame string) bool {
+	return c.ws.Write(c.ctx, websocket.MessageText, []byte(frame)) == nil
+}
+
+// Drop cuts the connection without a closing handshake.
+func (c *Conn) Drop() { _ = c.ws.CloseNow() }
+
+// Accept stores the event and says so, as an honest relay does.
+func (c *Conn) Accept(ev *nostr.Event) {
+	c.relay.Store(ev)
+	c.Send("OK", ev.ID, true, "")
+}
+
+// Serve answers a REQ as an honest relay does, last stored first.
+func (c *Conn) Serve(sub string, filter nostr.Filter) {
+	c.relay.mu.Lock()
+	stored := slices.Clone(c.relay.stored)
+	c.relay.mu.Unlock()
+	sent := 0
+	for _, ev := range slices.Backward(stored) {
+		if sent < filter.Limit && filter.Matches(ev) {
+			c.Send("EVENT", sub, ev)
+			sent++
+		}
+	}
+	c.Send("EOSE", sub)
+}
+
+func (c *Conn) serve() {
+	defer c.Drop()
+	c.ws.SetReadLimit(-1)
+	if c.relay.script.OnConnect != nil {
+		c.relay.script.OnConnect(c)
+	}
+	for {
+		_, data, err := c.ws.Read(c.ctx)
+		if err != nil {
+			return
+		}
+		c.handle(decode[[]jsontext.Value](data))
+	}
+}
+
+func (c *Conn) handle(message []jsontext.Value) {
+	script := c.relay.script
+	switch decode[string](message[0]) {
+	case "EVENT":
+		ev := decode[*nostr.Event](message[1])
+		c.relay.mu.Lock()
+		c.relay.received = append(c.relay.received, ev)
+		c.relay.mu.Unlock()
+		if script.OnEvent == nil {
+			script.OnEvent = (*Conn).Accept
+		}
+		script.OnEvent(c, ev)
+	case "REQ":
+		if script.OnReq == nil {
+			script.OnReq = (*Conn).Serve
+		}
+		script.OnReq(c, decode[string](message[1]), decode[nostr.Filter](message[2]))
+	case "AUTH":
+		if script.OnAuth != nil {
+			script.OnAuth(c, decode[*nostr.Event](message[1]))
+		}
+	case "CLOSE":
+		if script.OnClose != nil {
+			script.OnClose(c, decode[string](message[1]))
+		}
+	}
+}
+
+// decode panics on a malformed message: that is a fault in the client under test.
+func decode[T any](data []byte) (v T) {
+	if err := json.Unmarshal(data, &v); err != nil {
+		panic(err)
+	}
+	return v
+}

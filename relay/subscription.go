@@ -1,0 +1,152 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/nbd-wtf/go-nostr"
+)
+
+// maxReadBytes bounds what one request may bring back.
+const maxReadBytes = 16 << 20
+
+// A subscription is one REQ, open until its EOSE. The session's mutex guards
+// it; err may be read once events is closed.
+type subscription struct {
+	events chan jsontext.Value
+	// What the relay may still send.
+	eventsLeft, bytesLeft int
+	finished              bool
+	err                   error
+}
+
+var errTooMuch = errors.New("the relay sent far more than was asked for")
+
+func (sub *subscription) onEvent(event jsontext.Value) bool {
+	if sub == nil || sub.finished {
+		return false
+	}
+	sub.eventsLeft--
+	sub.bytesLeft -= len(event)
+	if sub.eventsLeft < 0 || sub.bytesLeft < 0 {
+		return sub.finish(errTooMuch)
+	}
+	sub.events <- event
+	return true
+}
+
+func (sub *subscription) finish(err error) bool {
+	if sub == nil || sub.finished {
+		return false
+	}
+	sub.finished, sub.err = true, err
+	close(sub.events)
+	return true
+}
+
+// A closedError is a relay's refusal to answer a REQ.
+type closedError struct{ text string }
+
+func (e *closedError) Error() string { return fmt.Sprintf("the relay refused the read: %q", e.text) }
+
+var errDoubtful = errors.New("the relay complained while answering, so its answer may be short")
+
+// A visitor takes each event of a read, unverified, and says if more are wanted.
+type visitor func(event jsontext.Value) (more bool)
+
+// read runs one filter. A nil error means that the relay said EOSE, or that
+// visit wanted no more. visit may see an event twice.
+func (c *Client) read(ctx context.Context, filter nostr.Filter, visit visitor) error {
+	s, err := c.current(ctx)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := s.bind(ctx)
+	defer cancel()
+
+	err = s.request(ctx, filter, visit)
+	if closed, ok := errors.AsType[*closedError](err); ok && classify(closed.text) == authRequired {
+		if authErr := c.authenticate(ctx, s); authErr != nil {
+			return fmt.Errorf("%w; %w", err, authErr)
+		}
+		err = s.request(ctx, filter, visit)
+	}
+	if errors.Is(err, errDoubtful) { // the notice may have been a mere greeting
+		err = s.request(ctx, filter, visit)
+	}
+	return err
+}
+
+func (s *session) request(ctx context.Context, filter nostr.Filter, visit visitor) error {
+	limits := s.limits.Load()
+	weight := limits.subscriptionWeight()
+	if s.slots.Acquire(ctx, weight) != nil {
+		return context.Cause(ctx)
+	}
+	defer s.slots.Release(weight)
+
+	ctx, cancel := s.withTimeout(ctx)
+	defer cancel()
+	filter.Limit = atMost(filter.Limit, limits.MaxLimit)
+	id, sub := s.subscribe(filter.Limit)
+	defer s.unsubscribe(ctx, id)
+	before, sent := s.lastNotice(), time.Now()
+	if err := s.send(ctx, "REQ", id, filter); err != nil {
+		return err
+	}
+	// Ending the subscription, not the loop, lets what has arrived be seen.
+	defer context.AfterFunc(ctx, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		sub.finish(context.Cause(ctx))
+	})()
+	for event := range sub.events {
+		if !visit(event) {
+			return nil
+		}
+	}
+
+	if closed, ok := errors.AsType[*closedError](sub.err); ok && classify(closed.text) == RateLimited {
+		s.pacer.slowDown(sent)
+	}
+	switch {
+	case sub.err != nil:
+		return s.explain(sub.err, before)
+	case s.lastNotice() != before:
+		// khatru reports a failed query as a NOTICE and then an ordinary EOSE.
+		return s.explain(errDoubtful, before)
+	default:
+		return nil
+	}
+}
+
+func (s *session) subscribe(limit int) (string, *subscription) {
+	// Events published meanwhile may come on top of the limit.
+	room := 2*limit + 16
+	sub := &subscription{events: make(chan jsontext.Value, room), eventsLeft: room, bytesLeft: maxReadBytes}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lastSub++
+	id := strconv.Itoa(s.lastSub)
+	s.subs[id] = sub
+	return id, sub
+}
+
+func (s *session) unsubscribe(ctx context.Context, id string) {
+	s.mu.Lock()
+	delete(s.subs, id)
+	s.mu.Unlock()
+	frame := []byte(`["CLOSE","` + id + `"]`)
+	select {
+	case s.outbox <- frame: // even if ctx has ended: relays limit open subscriptions
+	default:
+		select {
+		case s.outbox <- frame:
+		case <-ctx.Done():
+		}
+	}
+}
