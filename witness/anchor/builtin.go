@@ -1,0 +1,85 @@
+package anchor
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/nostranchor/nostr-anchor/witness/text"
+	"github.com/nostranchor/nostr-anchor/witness/tree"
+)
+
+// A Construction is the name of a set of rules: a built-in, or the producer's
+// own, starting with "x-".
+type Construction string
+
+// The built-in constructions. Published events rely on their meaning, so it
+// never changes: a changed rule gets a new name.
+const (
+	AER1ReceiptID      Construction = "aer1/receipt-id-v0"
+	AER1SeqOutput      Construction = "aer1/seq-output-v1"
+	AER1SeqReceiptHash Construction = "aer1/seq-receipt-hash"
+	RFC6962            Construction = "rfc6962"
+	Bitcoin            Construction = "bitcoin"
+	OpenZeppelin       Construction = "openzeppelin/standard"
+	SingleDigest       Construction = "digest"
+	AER1Timeline       Construction = "aer1/timeline-v07"
+	FuseOneLedger      Construction = "fuseone/ledger-v1"
+)
+
+// defaults holds every rule that a request may omit.
+var defaults = Passport{
+	SchemaVersion: SchemaVersion,
+	Rules: tree.Rules{
+		Hash:      tree.SHA256,
+		LeafHash:  tree.HashOnce,
+		LeafOrder: tree.LeavesGiven,
+		PairOrder: tree.PairsPositional,
+		ByteOrder: tree.Natural,
+	},
+	RootFormat: HexRoot,
+}
+
+var builtIns = map[Construction]Passport{
+	AER1ReceiptID:      define("receipt_id", UTF8, tree.Duplicate, nil),
+	AER1SeqOutput:      define("seq:output_hash", UTF8, tree.Duplicate, nil),
+	AER1SeqReceiptHash: define("seq:receipt_hash", UTF8, tree.Duplicate, nil),
+	RFC6962: define(Raw, UTF8, tree.Promote, func(p *Passport) {
+		p.LeafPrefix, p.NodePrefix = "00", "01"
+	}),
+	Bitcoin: define(Raw, Hex, tree.Duplicate, func(p *Passport) {
+		p.Hash, p.LeafHash, p.ByteOrder = tree.SHA256d, tree.HashNone, tree.Reversed
+	}),
+	OpenZeppelin: define(Raw, Hex, tree.Heap, func(p *Passport) {
+		p.Hash, p.LeafHash, p.LeafOrder, p.PairOrder = tree.Keccak256, tree.HashTwice, tree.LeavesSorted, tree.PairsSorted
+	}),
+	SingleDigest: define(Raw, Hex, tree.Promote, func(p *Passport) {
+		p.LeafHash, p.LeafCount = tree.HashNone, 1
+	}),
+	AER1Timeline:  define("entry", UTF8, Chain, nil),
+	FuseOneLedger: define("entry", UTF8, Chain, nil),
+}
+
+func define(leaves LeafRule, encoding Encoding, odd tree.OddNodeRule, differences func(*Passport)) Passport {
+	p := defaults
+	p.LeafRule, p.Encoding, p.OddNode = leaves, encoding, odd
+	if differences != nil {
+		differences(&p)
+	}
+	return p
+}
+
+// BuiltIns returns the names of the built-in constructions, sorted.
+func BuiltIns() []Construction { return slices.Sorted(maps.Keys(builtIns)) }
+
+// BuiltIn returns the passport of a built-in construction.
+func BuiltIn(name Construction) (Passport, error) {
+	folded := Construction(strings.ToLower(strings.TrimSpace(string(name))))
+	p, ok := builtIns[folded]
+	if !ok {
+		return p, fmt.Errorf("%s is not a built-in construction; %s", text.Quote(string(name)), text.Suggest(string(name), BuiltIns()))
+	}
+	p.Construction = folded
+	return p, nil
+}

@@ -1,0 +1,95 @@
+package manifest_test
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/digest"
+	"github.com/nostranchor/nostr-anchor/witness/manifest"
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func read(s string) *manifest.Manifest { return must(manifest.Read(strings.NewReader(s))) }
+
+func passport(leafRule, encoding string) anchor.Passport {
+	return must(anchor.ParsePassport([]byte(`{"schema_version": 1, "odd_node_rule": "promote", "leaf_rule": "` + leafRule + `", "encoding": "` + encoding + `"}`)))
+}
+
+func TestLeaves(t *testing.T) {
+	for _, c := range []struct{ rule, encoding, step, want string }{
+		{"raw", "utf-8", `" Mixed Case\n"`, " Mixed Case\n"},
+		{"raw", "hex", `"0x4A4b"`, "JK"},
+		{"raw", "base64", `"+/8="`, "\xfb\xff"},
+		{"raw", "base64", `"-_8"`, "\xfb\xff"},
+		{"id", "utf-8", `{"id": "Ab"}`, "Ab"},
+		{"seq:out_hash", "utf-8", `{"seq": 1.0, "out_hash": "sha256:AB"}`, "1:ab"},
+		{"seq", "utf-8", `{"seq": 9007199254740993}`, "9007199254740993"},
+	} {
+		if root, err := read("[" + c.step + "]").Root(passport(c.rule, c.encoding)); err != nil || root != digest.Sum([]byte(c.want)) {
+			t.Errorf("%s under %s, %s does not give the leaf %q: %v", c.step, c.rule, c.encoding, c.want, err)
+		}
+	}
+}
+
+func TestFaultsNameTheStep(t *testing.T) {
+	hash := strings.Repeat("ab", 32)
+	for _, c := range []struct {
+		construction anchor.Construction
+		steps, want  string
+	}{
+		{anchor.RFC6962, `["a", {"id": 1}]`, `step 2: under leaf_rule "raw" a step must be a string`},
+		{anchor.Bitcoin, `["zz"]`, `step 1: the leaf "zz" is not valid hex`},
+		{anchor.Bitcoin, `[]`, "no steps"},
+		{anchor.SingleDigest, `["` + hash + `", "` + hash + `"]`, "has 2 steps"},
+		{anchor.AER1ReceiptID, `[]`, "at least one step"},
+		{anchor.AER1ReceiptID, `[{"receipt_id": "a"}, {"receipt_id": "a"}]`, "step 2: repeats step 1's receipt_id"},
+		{anchor.AER1ReceiptID, `[{"seq": 2, "receipt_id": "a"}]`, "step 1: its seq is not 1"},
+		{anchor.AER1SeqOutput, `[{"seq": 1, "receipt_hash": "` + hash + `"}]`, `step 1: has no "output_hash"`},
+		{anchor.AER1SeqOutput, `[{"seq": 1, "output_hash": "abcd"}]`, "step 1: its hash has 4 digits"},
+	} {
+		m, p := read(c.steps), must(anchor.BuiltIn(c.construction))
+		_, err := m.Root(p)
+		if err = cmp.Or(err, m.CheckConstruction(p), m.CheckBinding(p)); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s under %s: got %v, want %q", c.steps, c.construction, err, c.want)
+		}
+	}
+}
+
+func TestOwnRulesAreNeverRecomputed(t *testing.T) {
+	if _, err := read(`["a"]`).Root(passport("x-mine", "utf-8")); !errors.Is(err, manifest.ErrNotRecomputable) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestDigestBindsWhatLeavesLeaveOut(t *testing.T) {
+	p := passport("id", "utf-8")
+	p.ManifestDigest = new(digest.Sum([]byte(`[{"id":"a","n":1}]`)))
+	if err := read(`{"steps": [ {"n": 1.0, "id": "\u0061"} ], "goal": "x"}`).CheckBinding(p); err != nil {
+		t.Error(err)
+	}
+	if err := read(`[{"id": "a", "n": 2}]`).CheckBinding(p); err == nil {
+		t.Error("a changed step kept its digest")
+	}
+}
+
+func TestUnreadableManifests(t *testing.T) {
+	for in, want := range map[string]string{
+		`{"steps": [], "leaves": []}`:       "both",
+		`{"steps": {}}`:                     "steps: must be an array",
+		`{"steps": [{"id": "a", "id": 1}]}`: `"steps.0.id" is repeated`,
+		`7`:                                 "must be a JSON object",
+	} {
+		if _, err := manifest.Read(strings.NewReader(in)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", in, err, want)
+		}
+	}
+}

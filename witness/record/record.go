@@ -1,0 +1,142 @@
+// Package record defines the daemon's record of an anchor: a whole snapshot,
+// never rewritten, that cites the evidence for its state. It is specified in
+// docs/record.md.
+//
+// A record is the operator's account of what relays said. Only the event in it
+// is signed.
+package record
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/nbd-wtf/go-nostr"
+
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/digest"
+	"github.com/nostranchor/nostr-anchor/witness/text"
+)
+
+// Version is the record format that this package reads and writes.
+const Version = 1
+
+// A Record is one revision of one anchor.
+type Record struct {
+	Version  int       `json:"record_version"`
+	AnchorID anchor.ID `json:"anchor_id"`
+	// Source is the token under which the record is filed: the claim's source,
+	// or a rejected request's.
+	Source   anchor.Source `json:"source"`
+	Revision int           `json:"revision"`
+	// Previous is the SHA-256 of the preceding revision's bytes.
+	Previous *digest.Digest `json:"previous,omitzero"`
+	State    State          `json:"state"`
+	// At is when the record was made, by the daemon's clock.
+	At time.Time `json:"at"`
+	// FirstComplete is true in exactly one record of an anchor that completes.
+	FirstComplete bool `json:"first_complete,omitzero"`
+	// FirstCompleteAt is that record's At, in it and in every later one.
+	FirstCompleteAt time.Time `json:"first_complete_at,omitzero"`
+
+	// A rejection has no claim, event, policy or relays, and has Request.
+
+	Claim      *anchor.Claim `json:"claim,omitzero"`
+	OnBehalfOf string        `json:"on_behalf_of,omitzero"`
+	Event      *nostr.Event  `json:"event,omitzero"`
+	Policy     *Policy       `json:"policy,omitzero"`
+	Relays     []Relay       `json:"relays,omitempty"`
+	Request    *Echo         `json:"request,omitzero"`
+
+	Evidence []Evidence `json:"evidence"`
+	Error    *Error     `json:"error,omitzero"`
+}
+
+// A State is how far an anchor has come. Later versions may add states.
+type State string
+
+// The states.
+const (
+	Pending  State = "pending"  // signed and stored; no relay has acknowledged it
+	Partial  State = "partial"  // acknowledged, but by fewer than the quorum
+	Complete State = "complete" // the quorum counts
+	Failed   State = "failed"   // every relay has refused it for good
+	Rejected State = "rejected" // the request was bad, and nothing was signed
+)
+
+// States lists the states.
+func States() []State { return []State{Pending, Partial, Complete, Failed, Rejected} }
+
+// A Relay is what one relay has said about the anchor's event.
+type Relay struct {
+	URL    string      `json:"url"`
+	Status RelayStatus `json:"status"`
+	// Message is the relay's own words. It is untrusted.
+	Message  string    `json:"message"`
+	AckedAt  time.Time `json:"acked_at,omitzero"`
+	ServedAt time.Time `json:"served_at,omitzero"`
+	// Local marks the daemon's own relay, which is no outside witness.
+	Local bool `json:"local,omitzero"`
+}
+
+// A RelayStatus is how far one relay has come.
+type RelayStatus string
+
+// The statuses.
+const (
+	Waiting RelayStatus = "waiting" // it has given no final answer
+	Acked   RelayStatus = "acked"   // it said OK
+	Served  RelayStatus = "served"  // it returned the event when asked
+	Refused RelayStatus = "refused" // it refused for good
+)
+
+// An Echo is what could be read of a rejected request.
+type Echo struct {
+	Root  string `json:"root,omitzero"`
+	Scope string `json:"scope,omitzero"`
+	// Index is its place in an array, from zero.
+	Index *int `json:"index,omitzero"`
+}
+
+// Marshal returns the record's bytes: one line of JSON that is safe to print.
+func (r Record) Marshal() ([]byte, error) {
+	data, err := json.Marshal(r)
+	if err != nil {
+		return nil, fmt.Errorf("encode record: %w", err)
+	}
+	return []byte(text.Escape(string(data))), nil
+}
+
+// ErrNewer is wrapped by the error for a record of a later format.
+var ErrNewer = errors.New("a newer release wrote it; upgrade to read it")
+
+// Parse reads a record. It ignores members that it does not know.
+func Parse(data []byte) (Record, error) {
+	var r Record
+	err := json.Unmarshal(data, &r)
+	if err != nil { // a newer format may not fit the struct at all
+		var head struct {
+			Version int `json:"record_version"`
+		}
+		_ = json.Unmarshal(data, &head)
+		r.Version = head.Version
+	}
+	switch {
+	case r.Version > Version:
+		return Record{}, fmt.Errorf("the record has record_version %d and this software reads %d: %w", r.Version, Version, ErrNewer)
+	case err != nil:
+		return Record{}, fmt.Errorf("not a record: %w", err)
+	case r.Version != Version || r.Revision < 1 || r.State == "" || r.Source == "":
+		return Record{}, errors.New("not a record: it needs record_version, source, revision and state")
+	case r.State != Rejected && (r.Claim == nil || r.Event == nil || r.Policy == nil):
+		return Record{}, errors.New("not a record: it needs claim, event and policy")
+	}
+	return r, nil
+}
+
+// RejectionID returns the id under which a bad request is recorded. A claim's
+// canonical form starts with "{", so no real anchor can have it.
+func RejectionID(source string, request []byte) anchor.ID {
+	return anchor.ID(digest.Sum(append([]byte("rejected\n"+source+"\n"), request...)))
+}

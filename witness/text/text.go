@@ -1,0 +1,107 @@
+// Package text handles what people, producers and relays wrote: decoding it,
+// and showing it so that it cannot drive a terminal.
+package text
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Decode returns a file's text as UTF-8. It removes a byte-order mark, and
+// converts the UTF-16 that PowerShell writes.
+func Decode(data []byte) ([]byte, error) {
+	var high, low int
+	switch {
+	case bytes.HasPrefix(data, []byte{0xff, 0xfe}):
+		high = 1
+	case bytes.HasPrefix(data, []byte{0xfe, 0xff}):
+		low = 1
+	default:
+		return bytes.TrimPrefix(data, []byte("\ufeff")), nil
+	}
+	// x/text would put U+FFFD in place of damage, and so change a leaf silently.
+	damaged := errors.New("the text starts as UTF-16 but is not valid UTF-16")
+	if len(data)%2 != 0 {
+		return nil, damaged
+	}
+	unit := func(i int) rune { return rune(data[i+high])<<8 | rune(data[i+low]) }
+	out := make([]byte, 0, len(data)/2)
+	for i := 2; i < len(data); i += 2 {
+		r := unit(i)
+		if utf16.IsSurrogate(r) {
+			if i += 2; i == len(data) {
+				return nil, damaged
+			}
+			if r = utf16.DecodeRune(r, unit(i)); r == utf8.RuneError {
+				return nil, damaged
+			}
+		}
+		out = utf8.AppendRune(out, r)
+	}
+	return out, nil
+}
+
+// drivesTerminal reports whether r can move the cursor, break a line or
+// reorder the text around it.
+func drivesTerminal(r rune) bool {
+	return unicode.IsControl(r) || r >= 0x600 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
+
+// Escape makes s safe to print as part of one line, by writing each character
+// that could drive a terminal as \uXXXX. Applied to compact JSON, it leaves
+// the value unchanged.
+func Escape(s string) string {
+	if utf8.ValidString(s) && !strings.ContainsFunc(s, drivesTerminal) {
+		return s
+	}
+	var b strings.Builder
+	for _, r := range s {
+		if drivesTerminal(r) {
+			fmt.Fprintf(&b, `\u%04x`, r)
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+// Clip returns at most limit bytes of s as valid UTF-8, then "…" if it cut.
+func Clip(s string, limit int) string {
+	if len(s) <= limit {
+		return strings.ToValidUTF8(s, "\ufffd")
+	}
+	return strings.ToValidUTF8(s[:limit], "") + "…"
+}
+
+// Quote returns s for use in an error message: short, quoted and escaped.
+func Quote(s string) string { return strconv.Quote(Clip(s, 80)) }
+
+// Suggest returns `did you mean "x"?` for the known word that is nearest to a
+// mistyped one, or else lists the known words.
+func Suggest[S ~string](word string, known []S) string {
+	word = strings.ToLower(Clip(word, 80))
+	names := make([]string, len(known))
+	best, bestDistance := "", max(2, len(word)/3)+1
+	for i, k := range known {
+		names[i] = string(k)
+		distance := levenshtein.ComputeDistance(word, names[i])
+		if len(word) >= 4 && (strings.Contains(names[i], word) || len(k) >= 4 && strings.Contains(word, names[i])) {
+			distance = min(distance, 2) // "merkle_root" for "root"
+		}
+		if distance < bestDistance {
+			best, bestDistance = names[i], distance
+		}
+	}
+	if best != "" {
+		return fmt.Sprintf("did you mean %q?", best)
+	}
+	return "the choices are " + strings.Join(names, ", ")
+}

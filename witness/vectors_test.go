@@ -1,0 +1,126 @@
+package witness_test
+
+import (
+	"encoding/hex"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/digest"
+	"github.com/nostranchor/nostr-anchor/witness/manifest"
+	"github.com/nostranchor/nostr-anchor/witness/tree"
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func readJSON[T any](t *testing.T, name string) (v T) {
+	t.Helper()
+	if err := json.Unmarshal(must(os.ReadFile(name)), &v); err != nil {
+		t.Fatal(err)
+	}
+	return v
+}
+
+type workings struct {
+	LeafBytes  []string          `json:"leaf_bytes"`
+	LeafHashes []digest.Digest   `json:"leaf_hashes"`
+	Levels     [][]digest.Digest `json:"levels"`
+	Root       digest.Digest     `json:"root"`
+}
+
+func work(m *manifest.Manifest, p anchor.Passport) workings {
+	w, tr := workings{Root: must(m.Root(p))}, must(tree.New(p.Rules))
+	for leaf, err := range m.Leaves(p) {
+		w.LeafBytes = append(w.LeafBytes, hex.EncodeToString(must(leaf, err)))
+		w.LeafHashes = append(w.LeafHashes, must(tr.Add(leaf)))
+	}
+	w.Levels = tr.Levels()
+	return w
+}
+
+// The published vectors were computed by a separate program. They are frozen:
+// if this fails, the code is wrong.
+func TestPublishedVectors(t *testing.T) {
+	file := readJSON[struct {
+		Source  anchor.Source `json:"source"`
+		Vectors []struct {
+			Construction anchor.Construction `json:"construction"`
+			Scope        string              `json:"scope"`
+			Manifest     jsontext.Value      `json:"manifest"`
+			workings
+			Claim    string    `json:"claim"`
+			AnchorID anchor.ID `json:"anchor_id"`
+		} `json:"vectors"`
+	}](t, "../docs/vectors.json")
+
+	var covered []anchor.Construction
+	for _, v := range file.Vectors {
+		covered = append(covered, v.Construction)
+		t.Run(string(v.Construction), func(t *testing.T) {
+			p := must(anchor.BuiltIn(v.Construction))
+			if p.OddNode != anchor.Chain {
+				m := must(manifest.Read(strings.NewReader(string(v.Manifest))))
+				if got := work(m, p); !reflect.DeepEqual(got, v.workings) {
+					t.Errorf("got  %v\nwant %v", got, v.workings)
+				}
+				if err := m.CheckConstruction(p); err != nil {
+					t.Error(err)
+				}
+				p.LeafCount = m.Len()
+			}
+			claim := anchor.Claim{Source: file.Source, Root: v.Root, Passport: p, Scope: v.Scope}
+			if got := string(must(claim.Canonical())); got != v.Claim || must(claim.ID()) != v.AnchorID {
+				t.Errorf("claim %s has id %s\nwant  %s with id %s", got, must(claim.ID()), v.Claim, v.AnchorID)
+			}
+		})
+	}
+	if slices.Sort(covered); !slices.Equal(covered, anchor.BuiltIns()) {
+		t.Errorf("there are vectors for %v; want one for each of %v", covered, anchor.BuiltIns())
+	}
+}
+
+// These roots come from other projects' test suites and libraries.
+func TestOutsideVectors(t *testing.T) {
+	dir := os.Getenv("NOSTR_ANCHOR_VECTORS")
+	if dir == "" {
+		t.Skip("NOSTR_ANCHOR_VECTORS does not name a folder of outside vectors")
+	}
+	checked := 0
+	for _, name := range must(filepath.Glob(filepath.Join(dir, "merkle", "*.json"))) {
+		file := readJSON[struct {
+			Vectors []struct {
+				Name   string            `json:"name"`
+				Rules  map[string]string `json:"construction"`
+				Leaves []string          `json:"leaves"`
+				Root   digest.Digest     `json:"root"`
+			} `json:"vectors"`
+		}](t, name)
+		for _, v := range file.Vectors {
+			v.Rules["odd_node_rule"] = v.Rules["shape"]
+			delete(v.Rules, "shape")
+			v.Rules["schema_version"], v.Rules["leaf_rule"], v.Rules["encoding"] = "1", "raw", "hex"
+			p := must(anchor.ParsePassport(must(json.Marshal(v.Rules))))
+			m := must(manifest.Read(strings.NewReader(string(must(json.Marshal(v.Leaves))))))
+			if root, err := m.Root(p); err != nil || root != v.Root {
+				t.Errorf("%s: %s: got %s, %v; want %s", filepath.Base(name), v.Name, root, err, v.Root)
+			}
+			checked++
+		}
+	}
+	if checked == 0 {
+		t.Errorf("no vectors under %s", dir)
+	}
+	t.Logf("checked %d roots", checked)
+}
