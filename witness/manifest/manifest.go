@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -32,32 +31,10 @@ type Manifest struct {
 	scope string
 }
 
-var errTooLarge = fmt.Errorf("larger than the limit of %d MiB", MaxBytes>>20)
-
-// ReadFile reads the manifest in a file. Its errors name the file.
-func ReadFile(name string) (*Manifest, error) {
-	f, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = f.Close() }()
-	if info, err := f.Stat(); err == nil && info.Size() > MaxBytes {
-		return nil, strictjson.In(name, errTooLarge)
-	}
-	m, err := Read(f)
-	return m, strictjson.In(name, err)
-}
-
 // Read reads a manifest of at most [MaxBytes].
 func Read(r io.Reader) (*Manifest, error) {
-	data, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
+	data, err := text.Read(r, MaxBytes)
 	if err != nil {
-		return nil, err
-	}
-	if len(data) > MaxBytes {
-		return nil, errTooLarge
-	}
-	if data, err = text.Decode(data); err != nil {
 		return nil, err
 	}
 	if err := strictjson.Check(data); err != nil {

@@ -6,6 +6,9 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
+	"os"
 	"strconv"
 	"strings"
 	"unicode"
@@ -14,6 +17,38 @@ import (
 
 	"github.com/agnivade/levenshtein"
 )
+
+// Read returns what [Decode] makes of r, which may hold at most limit bytes.
+func Read(r io.Reader, limit int64) ([]byte, error) {
+	tooLarge := fmt.Errorf("larger than the limit of %d bytes", limit)
+	if f, ok := r.(fs.File); ok { // no need to read it
+		if info, err := f.Stat(); err == nil && info.Size() > limit {
+			return nil, tooLarge
+		}
+	}
+	data, err := io.ReadAll(io.LimitReader(r, limit+1))
+	if err != nil {
+		return nil, err
+	}
+	if int64(len(data)) > limit {
+		return nil, tooLarge
+	}
+	return Decode(data)
+}
+
+// ReadFile is [Read] for a named file. Its errors name the file.
+func ReadFile(name string, limit int64) ([]byte, error) {
+	f, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	data, err := Read(f, limit)
+	if _, named := errors.AsType[*fs.PathError](err); err != nil && !named {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return data, err
+}
 
 // Decode returns a file's text as UTF-8. It removes a byte-order mark, and
 // converts the UTF-16 that PowerShell writes.

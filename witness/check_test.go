@@ -1,0 +1,266 @@
+package witness_test
+
+import (
+	"context"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/btcsuite/btcd/btcutil/bech32"
+	"github.com/nbd-wtf/go-nostr"
+	"github.com/nbd-wtf/go-nostr/nip19"
+
+	"github.com/nostranchor/nostr-anchor/relay"
+	"github.com/nostranchor/nostr-anchor/relay/relaytest"
+	"github.com/nostranchor/nostr-anchor/witness"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/manifest"
+)
+
+var (
+	signer   = must(relay.GenerateKey())
+	stranger = must(relay.GenerateKey())
+	epoch    = time.Unix(1_700_000_000, 0)
+	hash     = strings.Repeat("ab", 32)
+	steps    = `[{"seq": 1, "receipt_id": "a", "receipt_hash": "` + hash + `"}]`
+)
+
+func read(s string) *manifest.Manifest { return must(manifest.Read(strings.NewReader(s))) }
+
+func claim() anchor.Claim {
+	p := must(anchor.BuiltIn(anchor.AER1ReceiptID))
+	p.LeafCount = 1
+	return anchor.Claim{Source: "app", Root: must(read(steps).Root(p)), Passport: p, Scope: "счёт/1"}
+}
+
+func sign(c anchor.Claim) *nostr.Event { return must(c.Sign(signer, epoch)) }
+
+func holding(t *testing.T, script relaytest.Script, events ...*nostr.Event) relay.URL {
+	t.Helper()
+	r := relaytest.Scripted(t, script)
+	r.Store(events...)
+	return must(relay.ParseURL(r.URL()))
+}
+
+func honest(t *testing.T, events ...*nostr.Event) relay.URL {
+	t.Helper()
+	return holding(t, relaytest.Script{}, events...)
+}
+
+func byRoot(relays ...relay.URL) witness.Query {
+	return witness.Query{Target: must(witness.ParseTarget(claim().Root.String())), Signers: []relay.PublicKey{signer.Public()}, Relays: relays}
+}
+
+// expect runs the check, and compares the findings that are not "unchecked",
+// then the relays' statuses, then the outcome.
+func expect(t *testing.T, q witness.Query, want string) *witness.Report {
+	t.Helper()
+	r := must(witness.Check(t.Context(), q))
+	if got := summary(r, q); got != want {
+		t.Errorf("\ngot  %s\nwant %s\n%+v", got, want, r)
+	}
+	return r
+}
+
+func summary(r *witness.Report, q witness.Query) string {
+	var parts []string
+	for _, question := range witness.Questions() {
+		if status := r.Findings[question].Status; status != witness.Unchecked {
+			parts = append(parts, fmt.Sprintf("%s=%s", question, status))
+		}
+	}
+	var relays []relay.Status
+	for _, answer := range r.Relays {
+		relays = append(relays, answer.Status)
+	}
+	return fmt.Sprint(strings.Join(parts, " "), " ", relays, " ", r.Meets(q.Required()...))
+}
+
+const (
+	attested  = "signature=pass signer=pass witnessed=pass"
+	unsettled = "signature=unknown signer=unknown witnessed=unknown"
+)
+
+func TestEveryKindOfTarget(t *testing.T) {
+	ev := sign(claim())
+	q := byRoot(honest(t, ev), honest(t, ev))
+	targets := []witness.Target{witness.ScopeTarget("счёт/1"), must(witness.ReadTarget(strings.NewReader("\ufeff" + ev.String())))}
+	for _, s := range []string{
+		"0x" + strings.ToUpper(claim().Root.String()), must(claim().ID()).String(), ev.ID,
+		must(bech32.EncodeFromBase256("note", must(hex.DecodeString(ev.ID)))), "nostr:" + must(nip19.EncodeEvent(ev.ID, nil, "")),
+	} {
+		targets = append(targets, must(witness.ParseTarget(s)))
+	}
+	for _, q.Target = range targets {
+		if r := expect(t, q, attested+" [served served] pass"); r.Event.ID != ev.ID || r.Relays[0].SeenAt.IsZero() {
+			t.Errorf("got %+v", r)
+		}
+	}
+}
+
+func TestStepsAreJudgedApartFromRelays(t *testing.T) {
+	wrongRule, ownRule, noCount := claim(), claim(), claim()
+	wrongRule.Passport = must(anchor.BuiltIn(anchor.AER1SeqReceiptHash))
+	ownRule.Passport.Construction, ownRule.Passport.Hash = "", "x-blake3"
+	noCount.Passport.LeafCount = 0
+	for _, c := range []struct {
+		claim       anchor.Claim
+		steps, want string
+	}{
+		{claim(), steps, "manifest=pass construction=pass root=pass [served] pass"},
+		{noCount, steps, "construction=pass root=pass [served] pass"},
+		{wrongRule, steps, "construction=pass root=fail [served] fail"},
+		{ownRule, steps, "manifest=pass construction=unknown root=unknown [served] unknown"},
+		{claim(), `["a"]`, "manifest=pass construction=unknown root=pass [served] pass"},
+		{claim(), `[{"seq": 2, "receipt_id": "a"}]`, "manifest=pass construction=fail root=pass [served] fail"},
+		{claim(), `[{"id": "a"}, {"id": "b"}]`, "manifest=fail construction=fail root=fail [served] fail"},
+	} {
+		q := byRoot(honest(t, sign(c.claim)))
+		q.Manifest = read(c.steps)
+		expect(t, q, attested+" "+c.want)
+	}
+}
+
+func TestQuorum(t *testing.T) {
+	ev := sign(claim())
+	forged := *ev
+	forged.Sig = sign(anchor.Claim{Source: "a", Passport: claim().Passport}).Sig
+	has, lacks, lies := honest(t, ev), honest(t), honest(t, &forged)
+	refuses := holding(t, relaytest.Script{OnReq: func(c *relaytest.Conn, sub string, _ nostr.Filter) { c.Send("CLOSED", sub, "blocked: no") }})
+
+	const signed = "signature=pass signer=pass witnessed="
+	expect(t, byRoot(has, honest(t, ev), refuses), signed+"pass [served served unknown] pass")
+	expect(t, byRoot(has, lacks, refuses), signed+"unknown [served absent unknown] unknown")
+	expect(t, byRoot(has, lacks, lies), signed+"fail [served absent invalid] fail")
+	expect(t, byRoot(has, must(relay.ParseURL(has.String()+"/")), lacks), signed+"fail [served absent] fail")
+	expect(t, byRoot(refuses), unsettled+" [unknown] unknown")
+
+	q := byRoot(has, has)
+	q.Quorum = 2
+	if _, err := witness.Check(t.Context(), q); err == nil {
+		t.Error("one relay named twice could meet a quorum of two")
+	}
+}
+
+// Each relay answers only once all have been asked, so one at a time would hang.
+func TestRelaysAreAskedInParallelUnderOneDeadline(t *testing.T) {
+	ctx, expire := context.WithCancel(t.Context())
+	var asked, answered sync.WaitGroup
+	asked.Add(3)
+	answered.Add(2)
+	waits := relaytest.Script{
+		OnReq:   func(c *relaytest.Conn, sub string, f nostr.Filter) { asked.Done(); asked.Wait(); c.Serve(sub, f) },
+		OnClose: func(*relaytest.Conn, string) { answered.Done() },
+	}
+	mute := relaytest.Script{OnReq: func(*relaytest.Conn, string, nostr.Filter) { asked.Done() }}
+	go func() { answered.Wait(); expire() }()
+
+	ev := sign(claim())
+	q := byRoot(holding(t, mute), holding(t, waits, ev), holding(t, waits, ev))
+	q.Target = witness.ScopeTarget(claim().Scope)
+	if got := summary(must(witness.Check(ctx, q)), q); got != attested+" [unknown served served] pass" {
+		t.Error(got)
+	}
+}
+
+func TestStrangersCannotCrowdOutTheSigner(t *testing.T) {
+	url := must(relay.ParseURL(relaytest.Khatru(t).URL()))
+	client := relay.NewClient(url, relay.Options{Timeout: time.Minute})
+	defer client.Close()
+	var wg sync.WaitGroup
+	// More than any one answer holds, and all newer than the signer's.
+	for i := range relay.MaxLimit + 20 {
+		wg.Go(func() {
+			if a := client.Publish(t.Context(), must(claim().Sign(stranger, epoch.Add(time.Duration(i+1)*time.Second)))); a.Class != relay.Accepted {
+				t.Errorf("publish: %+v", a)
+			}
+		})
+	}
+	wg.Wait()
+	expect(t, byRoot(url), "signature=unknown signer=unknown witnessed=fail [absent] fail")
+
+	ev := sign(claim())
+	client.Publish(t.Context(), ev)
+	q := byRoot(url)
+	for _, q.Target = range []witness.Target{q.Target, witness.ScopeTarget(claim().Scope), must(witness.ParseTarget(must(claim().ID()).String()))} {
+		if r := expect(t, q, attested+" [served] pass"); r.Event == nil || r.Event.ID != ev.ID {
+			t.Errorf("settled on %v", r.Event)
+		}
+	}
+}
+
+func TestStrangersCannotStandIn(t *testing.T) {
+	ours, theirs := sign(claim()), must(claim().Sign(stranger, epoch))
+	ignoresFilters := relaytest.Script{OnReq: func(c *relaytest.Conn, sub string, _ nostr.Filter) { c.Serve(sub, nostr.Filter{Limit: 9}) }}
+	q := byRoot(honest(t, ours, theirs), honest(t, theirs), holding(t, ignoresFilters, theirs))
+	expect(t, q, "signature=pass signer=pass witnessed=fail [served absent invalid] fail")
+	q.Target = must(witness.ParseTarget(theirs.ID))
+	expect(t, q, "signature=pass signer=fail witnessed=pass [served served served] fail")
+}
+
+func TestCandidates(t *testing.T) {
+	other := claim()
+	other.Source = "App"
+	q := byRoot(honest(t, sign(claim()), sign(other), must(claim().Sign(stranger, epoch))))
+	if r := expect(t, q, unsettled+" [served] unknown"); len(r.Candidates) != 2 || r.Meets() != witness.Unknown {
+		t.Errorf("got %+v", r.Candidates)
+	}
+	q.Source = "App"
+	if r := expect(t, q, attested+" [served] pass"); r.Claim.Source != "App" {
+		t.Errorf("got %+v", r.Claim)
+	}
+	q.Source, q.Signers = "app", nil
+	if r := expect(t, q, "signature=unknown witnessed=unknown [served] unknown"); len(r.Candidates) != 2 {
+		t.Errorf("got %+v", r.Candidates)
+	}
+}
+
+func TestOnlyThisVeryEventCounts(t *testing.T) {
+	first, second := sign(claim()), must(claim().Sign(signer, epoch.Add(time.Second)))
+	expect(t, byRoot(honest(t, first), honest(t, second)), "signature=pass signer=pass witnessed=fail [served absent] fail")
+
+	capped := relaytest.Script{OnReq: func(c *relaytest.Conn, sub string, f nostr.Filter) { f.Limit = 1; c.Serve(sub, f) }}
+	expect(t, byRoot(honest(t, first), holding(t, capped, first, second)), attested+" [served served] pass")
+}
+
+func TestBadEvents(t *testing.T) {
+	good := sign(claim())
+	malformed := &nostr.Event{Kind: anchor.Kind, Tags: slices.Clone(good.Tags), Content: "a bare root"}
+	must(0, signer.Sign(malformed))
+	expect(t, byRoot(honest(t, malformed)), "signature=fail signer=pass witnessed=pass [served] fail")
+	q := byRoot(honest(t, good, malformed))
+	expect(t, q, attested+" [served] pass")
+
+	// The relay has an event of this id, but not this backdated one.
+	q.Target = must(witness.ReadTarget(strings.NewReader(strings.Replace(good.String(), "1700000000", "1600000000", 1))))
+	expect(t, q, "signature=fail signer=unknown witnessed=unknown [unknown] fail")
+}
+
+func TestHintsAreNotFollowedUnasked(t *testing.T) {
+	ev := sign(claim())
+	hinted := holding(t, relaytest.Script{OnConnect: func(*relaytest.Conn) { t.Error("the hinted relay was contacted") }})
+	q := byRoot(honest(t, ev))
+	q.Target = must(witness.ParseTarget(must(nip19.EncodeEvent(ev.ID, []string{hinted.String()}, ""))))
+	expect(t, q, attested+" [served] pass")
+	if hints := q.Target.Hints(); len(hints) != 1 || hints[0].String() != hinted.String() {
+		t.Errorf("the hints are %v", hints)
+	}
+}
+
+func TestBadTargets(t *testing.T) {
+	overrun := must(bech32.EncodeFromBase256("nevent", []byte{0, 200, 1}))
+	for in, want := range map[string]string{
+		overrun:                            "damaged",
+		"note1qqqq":                        "damaged",
+		hash[1:]:                           "63 hex digits",
+		must(nip19.EncodePrivateKey(hash)): "secret key",
+	} {
+		if _, err := witness.ParseTarget(in); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", in, err, want)
+		}
+	}
+}
