@@ -35,8 +35,8 @@ const maxName = 512
 
 // Validate reports whether the claim may be signed as it stands.
 func (c Claim) Validate() error {
-	if !sourceForm.MatchString(strings.TrimPrefix(string(c.Source), "_")) {
-		return errSourceForm(string(c.Source))
+	if err := c.Source.Validate(); err != nil {
+		return err
 	}
 	if err := checkText(c.Scope, maxName); err != nil {
 		return strictjson.In("scope", err)
@@ -112,14 +112,18 @@ func ParseSource(s string) (Source, error) {
 	if strings.HasPrefix(s, "_") {
 		return "", fmt.Errorf(`source: %s is reserved; sources that start with "_" are the daemon's own`, text.Quote(s))
 	}
-	if !sourceForm.MatchString(s) {
-		return "", errSourceForm(s)
+	if err := Source(s).Validate(); err != nil {
+		return "", err
 	}
 	return Source(s), nil
 }
 
-func errSourceForm(s string) error {
-	return fmt.Errorf(`source: %s must be 1 to 64 ASCII letters, digits, "_" or "-", starting with a letter or digit`, text.Quote(s))
+// Validate reports whether s has a source's form. It allows the daemon's own.
+func (s Source) Validate() error {
+	if sourceForm.MatchString(strings.TrimPrefix(string(s), "_")) {
+		return nil
+	}
+	return fmt.Errorf(`source: %s must be 1 to 64 ASCII letters, digits, "_" or "-", starting with a letter or digit`, text.Quote(string(s)))
 }
 
 // checkText keeps out what Nostr implementations escape differently, and would

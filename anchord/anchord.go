@@ -1,0 +1,100 @@
+// Package anchord is the daemon's entry point. The daemon takes roots from
+// NATS, publishes each as a signed Nostr event, and records what every relay
+// answered. Services talk to it through [client].
+//
+// The order that survives a crash is: validate, sign, store the event as
+// pending, acknowledge the request, and send. Relays only ever get stored bytes.
+package anchord
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/nostranchor/nostr-anchor/anchord/client"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/broker"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/config"
+	"github.com/nostranchor/nostr-anchor/relay"
+)
+
+// Options say where the configuration is. The zero value runs with none.
+type Options struct {
+	// ConfigFile is described in docs/operating.md.
+	ConfigFile string
+	// Getenv supplies the ANCHORD_* variables, which override the file. If it
+	// is nil, there are none.
+	Getenv func(string) string
+	// NATSURL, if set, overrides both.
+	NATSURL string
+	Logger  *slog.Logger
+	// Ready is called by [Run] once the daemon takes requests.
+	Ready func(Info)
+}
+
+// Info describes a running daemon.
+type Info struct {
+	// NATSURL holds no credentials.
+	NATSURL, HTTPURL string
+	Signer           relay.PublicKey
+	Relays           []relay.URL
+}
+
+// ErrConfig is wrapped by errors in the configuration or the key file.
+var ErrConfig = errors.New("bad configuration")
+
+func (o Options) load() (*config.Config, *slog.Logger, error) {
+	cfg, err := config.Load(o.ConfigFile, func(name string) string {
+		switch {
+		case name == "ANCHORD_NATS_URL" && o.NATSURL != "":
+			return o.NATSURL
+		case o.Getenv == nil:
+			return ""
+		}
+		return o.Getenv(name)
+	})
+	if err != nil {
+		return nil, nil, fmt.Errorf("%w: %w", ErrConfig, err)
+	}
+	return cfg, cmp.Or(o.Logger, slog.New(slog.DiscardHandler)), nil
+}
+
+// Run runs the daemon until ctx ends, lets the work in hand finish for up to
+// three seconds, and returns nil.
+func Run(ctx context.Context, opts Options) error {
+	cfg, log, err := opts.load()
+	if err != nil {
+		return err
+	}
+	d := &daemon{cfg: cfg, log: log}
+	if err = d.open(ctx); err == nil {
+		err = d.serve(ctx, opts.Ready)
+	} else if ctx.Err() != nil {
+		err = nil // told to stop while starting
+	}
+	return errors.Join(err, d.close())
+}
+
+// Dial returns a client of the daemon that has this configuration, and the
+// connection, which the caller closes.
+func Dial(opts Options) (*client.Client, *nats.Conn, error) {
+	cfg, log, err := opts.load()
+	if err != nil {
+		return nil, nil, err
+	}
+	nc, err := broker.Connect(cfg.NATS, log, nats.Name("anchord client"))
+	if err != nil {
+		return nil, nil, err
+	}
+	c, err := client.New(nc, client.Options{
+		Prefix: string(cfg.NATS.Prefix), Domain: string(cfg.NATS.Domain), JournalStream: string(cfg.NATS.JournalStream),
+	})
+	if err != nil {
+		nc.Close()
+		return nil, nil, err
+	}
+	return c, nc, nil
+}

@@ -1,0 +1,121 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/nostranchor/nostr-anchor/anchord/internal/names"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/pull"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/record"
+)
+
+// FollowOptions say which records to follow. The zero value follows all, live.
+type FollowOptions struct {
+	// Durable names a position in the journal that the server keeps. A new name
+	// starts at the journal's beginning and misses nothing; after a crash, the
+	// last record may come again. Without a name, only what is stored while
+	// the client is connected is seen.
+	Durable string
+	// Source keeps to one source. It is fixed by a durable name's first use.
+	Source anchor.Source
+	// States keeps to these states. A durable position moves past the others.
+	States []record.State
+	// Ready is called once no new record can be missed.
+	Ready func()
+}
+
+// Validate reports whether the name and the source can be used.
+func (o FollowOptions) Validate() error {
+	if err := new(names.Name).UnmarshalText([]byte(o.Durable)); err != nil {
+		return fmt.Errorf("a durable name %w", err)
+	}
+	if o.Source == "" {
+		return nil
+	}
+	return o.Source.Validate()
+}
+
+// Follow calls handle for each record, in order, until ctx ends, which is no
+// error. If handle fails, Follow returns that error, and a durable position
+// stays before that record.
+func (c *Client) Follow(ctx context.Context, opts FollowOptions, handle func(Record) error) error {
+	if err := opts.Validate(); err != nil {
+		return err
+	}
+	source := cmp.Or(string(opts.Source), names.Any)
+	if opts.Ready == nil {
+		opts.Ready = func() {}
+	}
+	visit := func(data []byte) error {
+		r, err := parse(data)
+		if errors.Is(err, record.ErrNewer) {
+			return err
+		}
+		// What is no record at all was not written by the daemon.
+		if err != nil || len(opts.States) > 0 && !slices.Contains(opts.States, r.State) {
+			return nil
+		}
+		return handle(r)
+	}
+	if opts.Durable != "" {
+		return c.followJournal(ctx, opts, c.prefix.Journal(source, names.Any), visit)
+	}
+	return c.followLive(ctx, opts, c.prefix.Anchors(source, names.Any), visit)
+}
+
+func (c *Client) followLive(ctx context.Context, opts FollowOptions, subject string, visit func([]byte) error) error {
+	sub, err := c.nc.SubscribeSync(subject)
+	if err != nil {
+		return fmt.Errorf("subscribe: %w", err)
+	}
+	defer func() { _ = sub.Unsubscribe() }()
+	if err := c.nc.Flush(); err != nil {
+		return fmt.Errorf("subscribe: %w", err)
+	}
+	opts.Ready()
+	for {
+		msg, err := sub.NextMsgWithContext(ctx)
+		if ctx.Err() != nil {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("follow %s: %w", subject, err)
+		}
+		if err := visit(msg.Data); err != nil {
+			return err
+		}
+	}
+}
+
+func (c *Client) followJournal(ctx context.Context, opts FollowOptions, filter string, visit func([]byte) error) error {
+	consumer, err := c.js.Consumer(ctx, c.journal, opts.Durable)
+	if errors.Is(err, jetstream.ErrConsumerNotFound) {
+		consumer, err = c.js.CreateConsumer(ctx, c.journal, jetstream.ConsumerConfig{
+			Durable: opts.Durable, FilterSubject: filter, AckPolicy: jetstream.AckExplicitPolicy, AckWait: pull.AckWait,
+			MaxAckPending: 1, // so that a redelivery keeps its place in the order
+		})
+	}
+	if err != nil {
+		return fmt.Errorf("follow stream %s as %q: %w", c.journal, opts.Durable, err)
+	}
+	if had := consumer.CachedInfo().Config.FilterSubject; had != filter {
+		return fmt.Errorf("the name %q already follows %s, not %s; choose another name", opts.Durable, had, filter)
+	}
+	opts.Ready()
+	return pull.Each(ctx, consumer, func(msg jetstream.Msg) error {
+		if err := visit(msg.Data()); err != nil {
+			return errors.Join(err, msg.Nak())
+		}
+		// The record was handled, so its acknowledgement outlives ctx. If it
+		// is lost all the same, the record comes again.
+		acking, cancel := context.WithTimeout(context.WithoutCancel(ctx), pull.AckWait)
+		defer cancel()
+		_ = msg.DoubleAck(acking)
+		return nil
+	})
+}

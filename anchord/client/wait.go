@@ -1,0 +1,62 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/nostranchor/nostr-anchor/anchord/internal/names"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/record"
+)
+
+// ErrCannotComplete is wrapped by the error for an anchor that was rejected, or
+// that refusals keep from its quorum.
+var ErrCannotComplete = errors.New("the anchor cannot become complete")
+
+// recheck is how soon Wait learns of a confirmation that it missed.
+const recheck = 2 * time.Second
+
+// Wait returns the anchor's record once it is complete. It returns sooner with
+// [ErrCannotComplete], or with ctx's error, and in both cases with the latest
+// record that it saw, if any. It outlasts a daemon or a server that is down,
+// and an id that has no record yet.
+func (c *Client) Wait(ctx context.Context, id anchor.ID) (Record, error) {
+	live := make(chan *nats.Msg, 64)
+	sub, err := c.nc.ChanSubscribe(c.prefix.Anchors(names.Any, id.String()), live)
+	if err != nil {
+		return Record{}, fmt.Errorf("subscribe: %w", err)
+	}
+	defer func() { _ = sub.Unsubscribe() }()
+
+	var latest Record
+	ask := time.NewTimer(0)
+	for {
+		var r Record
+		select {
+		case msg := <-live:
+			r, err = parse(msg.Data)
+		case <-ask.C:
+			asking, cancel := context.WithTimeout(ctx, recheck)
+			r, err = c.Status(asking, id)
+			cancel()
+			ask.Reset(recheck)
+		case <-ctx.Done():
+			return latest, ctx.Err()
+		}
+		switch {
+		case errors.Is(err, record.ErrNewer), errors.Is(err, nats.ErrConnectionClosed):
+			return latest, err
+		case err != nil || r.AnchorID != id || r.Revision <= latest.Revision:
+			continue
+		}
+		if latest = r; r.State == record.Complete {
+			return r, nil
+		} else if r.Error != nil {
+			return r, fmt.Errorf("%w: %w", ErrCannotComplete, r.Error)
+		}
+	}
+}

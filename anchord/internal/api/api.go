@@ -1,0 +1,132 @@
+// Package api answers the daemon's calls over NATS, as a "micro" service.
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/micro"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/nostranchor/nostr-anchor/anchord/internal/index"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/intake"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/names"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/wire"
+	"github.com/nostranchor/nostr-anchor/witness/record"
+	"github.com/nostranchor/nostr-anchor/witness/text"
+)
+
+// An API is the daemon's calls.
+type API struct {
+	Conn    *nats.Conn
+	Prefix  names.Prefix
+	Intake  *intake.Intake
+	Journal *journal.Journal
+	Index   *index.Index
+	Log     *slog.Logger
+}
+
+const (
+	// concurrency bounds the calls under way, for each endpoint.
+	concurrency = 16
+	callTimeout = 30 * time.Second
+)
+
+// A call returns the reply's body. An error that is no *record.Error is
+// reported as "unavailable".
+type call func(ctx context.Context, req micro.Request) ([]byte, error)
+
+// Start begins answering. Calls may take until work ends. stop ends the service
+// and waits for the calls under way.
+func (a *API) Start(work context.Context) (stop func(), err error) {
+	service, err := micro.AddService(a.Conn, micro.Config{Name: "anchord", Version: "1.0.0", Description: "Anchors Merkle roots on Nostr"})
+	if err != nil {
+		return nil, fmt.Errorf("start the API: %w", err)
+	}
+	var gates []*semaphore.Weighted
+	for _, e := range []struct {
+		name, subject string
+		call          call
+	}{
+		{"submit", a.Prefix.Submit(">"), a.submit},
+		{"status", a.Prefix.Status(), a.status},
+		{"find", a.Prefix.Find(), a.find},
+	} {
+		gate := semaphore.NewWeighted(concurrency)
+		gates = append(gates, gate)
+		err = errors.Join(err, service.AddEndpoint(e.name, a.handler(work, gate, e.call), micro.WithEndpointSubject(e.subject)))
+	}
+	if err = errors.Join(err, a.Conn.Flush()); err != nil {
+		return nil, errors.Join(fmt.Errorf("start the API: %w", err), service.Stop())
+	}
+	return func() {
+		_ = service.Stop() // fails only if the connection is gone
+		for _, gate := range gates {
+			if gate.Acquire(work, concurrency) == nil {
+				gate.Release(concurrency) // a call that was still on its way deserves its answer
+			}
+		}
+	}, nil
+}
+
+func (a *API) handler(work context.Context, gate *semaphore.Weighted, answer call) micro.HandlerFunc {
+	return func(req micro.Request) {
+		// NATS does not check reply subjects, so a caller could have us write
+		// the journal, or forge a confirmation, with our permissions.
+		if strings.HasPrefix(req.Reply(), a.Prefix.Under("")) || strings.HasPrefix(req.Reply(), "$") {
+			a.Log.Warn("call ignored: its reply subject is reserved", "reply", text.Clip(req.Reply(), 200))
+			return
+		}
+		if err := gate.Acquire(work, 1); err != nil {
+			a.reply(req.Reply(), nil, errors.New("the daemon is stopping"))
+			return
+		}
+		go func() {
+			defer gate.Release(1)
+			ctx, cancel := context.WithTimeout(work, callTimeout)
+			defer cancel()
+			body, err := answer(ctx, req)
+			a.reply(req.Reply(), body, err)
+		}()
+	}
+}
+
+// statusCodes are the HTTP-like codes that micro's clients expect.
+var statusCodes = map[record.Code]string{
+	record.CodeInvalidRequest: "400", record.CodeNotFound: "404", record.CodeReplyTooLarge: "413", record.CodeUnavailable: "503",
+}
+
+// reply goes around micro, whose Respond may be called only inside the handler.
+func (a *API) reply(subject string, body []byte, err error) {
+	if subject == "" {
+		return
+	}
+	if limit := a.Conn.MaxPayload(); int64(len(body)) > limit {
+		err = failure(record.CodeReplyTooLarge,
+			"the call succeeded, but its reply of %d bytes is past the NATS server's max_payload of %d; ask for fewer at once", len(body), limit)
+	}
+	msg := &nats.Msg{Subject: subject, Data: body}
+	if err != nil {
+		problem, ok := errors.AsType[*record.Error](err)
+		if !ok {
+			a.Log.Warn("call failed", "err", err)
+			problem = failure(record.CodeUnavailable, "%v; it is safe to try again", err)
+		}
+		msg.Data, _ = json.Marshal(wire.Failure{Error: problem}) // failure makes the text valid
+		msg.Header = nats.Header{micro.ErrorCodeHeader: {statusCodes[problem.Code]}, micro.ErrorHeader: {string(problem.Code)}}
+	}
+	if err := a.Conn.PublishMsg(msg); err != nil {
+		a.Log.Warn("reply not sent", "err", err)
+	}
+}
+
+func failure(code record.Code, format string, args ...any) *record.Error {
+	return &record.Error{Code: code, Message: text.Escape(text.Clip(fmt.Sprintf(format, args...), 1024))}
+}

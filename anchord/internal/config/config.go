@@ -1,0 +1,224 @@
+// Package config reads the daemon's configuration. Every key is described in
+// docs/operating.md.
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/nostranchor/nostr-anchor/anchord/internal/names"
+	"github.com/nostranchor/nostr-anchor/witness/record"
+)
+
+// Config is the daemon's configuration.
+type Config struct {
+	// DataDir holds the embedded server's streams, the index, and the local
+	// relay's events. It is empty only if there is no home directory either.
+	DataDir string `toml:"data_dir"`
+	// KeyFile holds the signing key. Without it, one is made in DataDir.
+	KeyFile string      `toml:"key_file"`
+	Quorum  Quorum      `toml:"quorum"`
+	Require Requirement `toml:"require"`
+
+	NATS NATS `toml:"nats"`
+	HTTP struct {
+		Listen Address `toml:"listen"`
+	} `toml:"http"`
+	// LocalRelay runs only while Relays is empty.
+	LocalRelay struct {
+		Listen Address `toml:"listen"`
+	} `toml:"local_relay"`
+	Relays []Relay `toml:"relays"`
+
+	// Only the values that turn these two off are accepted.
+	Batch struct {
+		Window Duration `toml:"window"`
+	} `toml:"batch"`
+	TSA struct {
+		URL string `toml:"url"`
+	} `toml:"tsa"`
+
+	doc *document
+}
+
+// Blame puts the key, and the place where it was set, ahead of err.
+func (c *Config) Blame(key string, err error) error { return c.doc.errorAt(key, err) }
+
+// NATS says which server to use, and under what names.
+type NATS struct {
+	// URL names an external server. Without it, one is embedded.
+	URL    ServerURL `toml:"url"`
+	Listen Address   `toml:"listen"` // embedded only
+	Sync   Sync      `toml:"sync"`   // embedded only
+
+	// The embedded server demands the token, or the user and password.
+	Token           string `toml:"token"`
+	User            string `toml:"user"`
+	Password        string `toml:"password"`
+	CredentialsFile string `toml:"credentials_file"`
+	TLSCA           string `toml:"tls_ca"`
+	TLSCert         string `toml:"tls_cert"`
+	TLSKey          string `toml:"tls_key"`
+
+	Prefix           names.Prefix `toml:"prefix"`
+	Domain           names.Name   `toml:"domain"`
+	RootsStream      names.Name   `toml:"roots_stream"`
+	JournalStream    names.Name   `toml:"journal_stream"`
+	DeadLetterStream names.Name   `toml:"dead_letter_stream"`
+	// DeadLetterTTL is how long a rejected request's bytes are kept.
+	DeadLetterTTL Duration `toml:"dead_letter_ttl"`
+}
+
+// Embedded reports whether the daemon runs its own server.
+func (n NATS) Embedded() bool { return n.URL.Secret() == "" }
+
+// A Relay is one relay to publish to.
+type Relay struct {
+	URL RelayURL `toml:"url"`
+	// Operator is who runs it. Relays with one operator count once.
+	Operator string `toml:"operator"`
+	Rate     Rate   `toml:"rate"`
+}
+
+func defaults() Config {
+	c := Config{
+		Require: Requirement(record.RequireServed),
+		NATS:    NATS{Listen: "127.0.0.1:4222", DeadLetterTTL: Duration{7 * 24 * time.Hour}},
+	}
+	c.HTTP.Listen, c.LocalRelay.Listen = "127.0.0.1:8462", "127.0.0.1:8463"
+	return c
+}
+
+// Load reads the file, if one is named, and then the ANCHORD_* variables. Its
+// errors name the file, line and key, and never repeat a credential.
+func Load(file string, getenv func(string) string) (*Config, error) {
+	c := defaults()
+	c.doc = &document{file: file, places: map[string]string{}}
+	if file != "" {
+		if err := c.doc.decode(&c); err != nil {
+			return nil, err
+		}
+		for _, path := range []*string{&c.DataDir, &c.KeyFile, &c.NATS.CredentialsFile, &c.NATS.TLSCA, &c.NATS.TLSCert, &c.NATS.TLSKey} {
+			*path = resolve(*path, filepath.Dir(file))
+		}
+	}
+	if err := c.readEnvironment(getenv); err != nil {
+		return nil, err
+	}
+	c.NATS.RootsStream = cmp.Or(c.NATS.RootsStream, names.DefaultRoots)
+	c.NATS.JournalStream = cmp.Or(c.NATS.JournalStream, names.DefaultJournal)
+	c.NATS.DeadLetterStream = cmp.Or(c.NATS.DeadLetterStream, names.DefaultDeadLetter)
+	if key, err := c.validate(); err != nil {
+		return nil, c.Blame(key, err)
+	}
+	return &c, nil
+}
+
+func (c *Config) readEnvironment(getenv func(string) string) error {
+	for key, set := range map[string]func([]byte) error{
+		"data_dir":           func(b []byte) error { c.DataDir = string(b); return nil },
+		"nats.url":           c.NATS.URL.UnmarshalText,
+		"nats.listen":        c.NATS.Listen.UnmarshalText,
+		"http.listen":        c.HTTP.Listen.UnmarshalText,
+		"local_relay.listen": c.LocalRelay.Listen.UnmarshalText,
+	} {
+		variable := "ANCHORD_" + strings.ToUpper(strings.ReplaceAll(key, ".", "_"))
+		if value := getenv(variable); value != "" {
+			c.doc.places[key] = variable
+			if err := set([]byte(value)); err != nil {
+				return c.Blame(key, err)
+			}
+		}
+	}
+	if c.DataDir == "" {
+		if state := getenv("XDG_STATE_HOME"); state != "" {
+			c.DataDir = filepath.Join(state, "anchord")
+		} else if home, err := os.UserHomeDir(); err == nil {
+			c.DataDir = filepath.Join(home, ".local", "state", "anchord")
+		}
+	}
+	return nil
+}
+
+// resolve makes a path in the file mean the same from any working directory.
+func resolve(path, dir string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		if home, err := os.UserHomeDir(); err == nil {
+			return filepath.Join(home, rest)
+		}
+	}
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
+// Policy returns the policy for new anchors over the given relays.
+func (c *Config) Policy(relays []Relay) record.Policy {
+	p := record.Policy{Require: record.Requirement(c.Require)}
+	for _, r := range relays {
+		p.Relays = append(p.Relays, record.PolicyRelay{URL: r.URL.String(), Operator: strings.ToLower(strings.TrimSpace(r.Operator))})
+	}
+	p.Quorum = c.Quorum.of(p.Independent())
+	return p
+}
+
+const maxRelays = 32
+
+// validate checks what no one value shows, and returns the key at fault.
+func (c *Config) validate() (key string, err error) {
+	first := map[string]int{}
+	for i, r := range c.Relays {
+		key, url := fmt.Sprintf("relays[%d].url", i+1), r.URL.String()
+		switch {
+		case url == "":
+			return key, errors.New("missing")
+		case first[url] > 0:
+			return key, fmt.Errorf("%s is the same relay as relays[%d], and can count only once", url, first[url])
+		case i == maxRelays:
+			return key, fmt.Errorf("more than %d relays", maxRelays)
+		}
+		first[url] = i + 1
+	}
+	// With no relays, the local one is the only voice.
+	if p := c.Policy(c.Relays); p.Quorum > max(p.Independent(), 1) {
+		return "quorum", fmt.Errorf("%d cannot be reached: %d relays are listed, and %d can count (those with one operator count once)", p.Quorum, len(p.Relays), p.Independent())
+	}
+	switch {
+	case c.Batch.Window.Duration != 0:
+		return "batch.window", errors.New(`this version does not batch; it must be "0s"`)
+	case c.TSA.URL != "":
+		return "tsa.url", errors.New("this version does not ask a time-stamp authority; it must be empty")
+	}
+	key, err = c.NATS.validate()
+	return "nats." + key, err
+}
+
+func (n NATS) validate() (key string, err error) {
+	switch {
+	case n.Token != "" && (n.User != "" || n.CredentialsFile != ""):
+		return "token", errors.New("give only one of token, user and credentials_file")
+	case n.User != "" && n.CredentialsFile != "":
+		return "user", errors.New("give only one of token, user and credentials_file")
+	case n.User != "" && n.Password == "":
+		return "user", errors.New("needs a password")
+	case n.User == "" && n.Password != "":
+		return "password", errors.New("needs a user")
+	case (n.TLSCert == "") != (n.TLSKey == ""):
+		return "tls_cert", errors.New("give both tls_cert and tls_key, or neither")
+	case n.DeadLetterTTL.Duration < time.Second:
+		return "dead_letter_ttl", errors.New(`must be at least "1s"`)
+	case !n.Embedded():
+		return "", nil
+	case cmp.Or(n.CredentialsFile, n.TLSCA, n.TLSCert) != "":
+		return "url", errors.New("missing; credentials_file and tls_* are for an external server")
+	case !n.Listen.IsLoopback() && n.Token == "" && n.User == "":
+		return "listen", errors.New("is not on loopback, so anyone could write the journal; set token, or user and password")
+	}
+	return "", nil
+}

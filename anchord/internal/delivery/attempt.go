@@ -1,0 +1,85 @@
+package delivery
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/nostranchor/nostr-anchor/anchord/internal/lifecycle"
+	"github.com/nostranchor/nostr-anchor/relay"
+	"github.com/nostranchor/nostr-anchor/witness/record"
+)
+
+// ackGrace is how long an acknowledgement waits for its read-back, so that the
+// two usually make one record.
+const ackGrace = 250 * time.Millisecond
+
+// deliver makes one attempt to get the relay to serve the anchor's event.
+func (c *courier) deliver(ctx context.Context, p *parcel) {
+	i := slices.IndexFunc(p.began.Relays, func(r record.Relay) bool { return r.URL == c.url && lifecycle.Owed(r) })
+	if i < 0 {
+		return
+	}
+	heard := p.began.Relays[i]
+	// A relay that acknowledged it earlier may only have been slow to serve it.
+	if heard.Status == record.Acked && c.noteServed(ctx, p, heard, <-c.reader.ask(p.began.Event)) {
+		return
+	}
+
+	answer := c.client.Publish(ctx, p.began.Event)
+	for answer.Class == relay.RateLimited { // the client paces the retry
+		c.note(ctx, p, record.Relay{URL: c.url, Status: record.Waiting, Message: answer.Text})
+		answer = c.client.Publish(ctx, p.began.Event)
+	}
+	heard = record.Relay{URL: c.url, Status: record.Waiting, Message: answer.Text}
+	switch answer.Class {
+	case relay.Accepted:
+		heard.Status, heard.AckedAt = record.Acked, answer.At
+		c.readBack(ctx, p, heard)
+	case relay.Duplicate:
+		c.readBack(ctx, p, heard)
+	case relay.Refused:
+		c.log.Warn("relay refused an event", "relay", c.url, "id", p.key.ID, "text", answer.Text)
+		heard.Status = record.Refused
+		c.note(ctx, p, heard)
+	case relay.Unanswered:
+		// Silence is neither yes nor no, so there is nothing to record.
+		c.log.Debug("no answer from relay", "relay", c.url, "id", p.key.ID, "err", answer.Err)
+	default:
+		c.note(ctx, p, heard)
+	}
+}
+
+// readBack asks for the event, and records what was heard whatever comes of it.
+func (c *courier) readBack(ctx context.Context, p *parcel, heard record.Relay) {
+	grace := ackGrace
+	if p.began.Policy.Counts(heard.Status) {
+		grace = 0
+	}
+	result := c.reader.ask(p.began.Event)
+	select {
+	case presence := <-result:
+		if !c.noteServed(ctx, p, heard, presence) {
+			c.note(ctx, p, heard)
+		}
+	case <-time.After(grace):
+		c.note(ctx, p, heard)
+		c.noteServed(ctx, p, heard, <-result)
+	}
+}
+
+func (c *courier) noteServed(ctx context.Context, p *parcel, heard record.Relay, presence relay.Presence) bool {
+	if presence.Status != relay.Served {
+		c.log.Debug("relay did not serve an event", "relay", c.url, "id", p.key.ID, "status", presence.Status, "err", presence.Err)
+		return false
+	}
+	heard.Status, heard.ServedAt = record.Served, presence.At
+	c.note(ctx, p, heard)
+	return true
+}
+
+func (c *courier) note(ctx context.Context, p *parcel, heard record.Relay) {
+	if err := p.record(ctx, c.journal, c.log, heard); err != nil {
+		c.log.Warn("a relay's answer was not recorded; it will be asked again", "relay", c.url, "id", p.key.ID, "err", err)
+	}
+}

@@ -1,0 +1,106 @@
+package index
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
+	"github.com/nostranchor/nostr-anchor/witness/record"
+)
+
+const (
+	// A commit costs two fsyncs, so it waits a moment for company.
+	linger   = 20 * time.Millisecond
+	maxBatch = 2000
+)
+
+// Follow applies the journal until ctx ends, which is no error.
+func (x *Index) Follow(ctx context.Context) error {
+	entries := make(chan journal.Entry, maxBatch)
+	g, following := errgroup.WithContext(ctx)
+	g.Go(func() error {
+		defer close(entries)
+		cursor, _ := x.position()
+		return x.journal.Tail(following, cursor, func(e journal.Entry, err error) error {
+			if errors.Is(err, record.ErrNewer) {
+				return err // to skip it could leave its anchor undelivered
+			} else if err != nil {
+				x.log.Error("the journal holds something that is not a record; check who may write there", "err", err)
+			}
+			select {
+			case entries <- e:
+				return nil
+			case <-following.Done():
+				return following.Err()
+			}
+		})
+	})
+	g.Go(func() error {
+		for first := range entries {
+			if len(entries) < maxBatch/2 {
+				time.Sleep(linger)
+			}
+			batch := []journal.Entry{first}
+			for range len(entries) {
+				batch = append(batch, <-entries)
+			}
+			if err := x.commit(batch); err != nil {
+				return fmt.Errorf("write the index: %w", err)
+			}
+		}
+		return nil
+	})
+	if err := g.Wait(); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+// commit moves the cursor in the transaction that applies the entries, so a
+// crash can only leave the index behind the journal.
+func (x *Index) commit(batch []journal.Entry) error {
+	last := batch[len(batch)-1]
+	err := x.db.Update(func(tx *bolt.Tx) error {
+		for _, e := range batch {
+			if err := apply(tx, e); err != nil {
+				return err
+			}
+		}
+		return tx.Bucket(metaBucket).Put(cursorKey, cursorValue(last.Seq, last.Bytes))
+	})
+	if err != nil {
+		return err
+	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	close(x.advanced)
+	x.cursor, x.advanced = last.Seq, make(chan struct{})
+	return nil
+}
+
+func (x *Index) position() (cursor uint64, advanced <-chan struct{}) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.cursor, x.advanced
+}
+
+// Sync waits until the index holds everything that was stored before the call.
+func (x *Index) Sync(ctx context.Context) error {
+	head, err := x.journal.Head(ctx)
+	if err != nil {
+		return err
+	}
+	for cursor, advanced := x.position(); cursor < head; cursor, advanced = x.position() {
+		select {
+		case <-advanced:
+		case <-ctx.Done():
+			return fmt.Errorf("the index has read %d of %d records: %w", cursor, head, ctx.Err())
+		}
+	}
+	return nil
+}

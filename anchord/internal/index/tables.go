@@ -1,0 +1,162 @@
+package index
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"iter"
+	"slices"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/lifecycle"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/digest"
+)
+
+// Outside meta, each key ends in an anchor id, and each value is its source.
+var (
+	metaBucket  = []byte("meta")
+	idBucket    = []byte("ids")    // id
+	rootBucket  = []byte("roots")  // root, inverted sequence, id
+	scopeBucket = []byte("scopes") // SHA-256 of the scope, inverted sequence, id
+	owedBucket  = []byte("owed")   // one bucket for each relay: created_at, id
+)
+
+func keyAt(k, v []byte) journal.Key {
+	return journal.Key{Source: anchor.Source(v), ID: anchor.ID(k[len(k)-len(anchor.ID{}):])}
+}
+
+func apply(tx *bolt.Tx, e journal.Entry) (err error) {
+	id, source := e.AnchorID[:], []byte(e.Source)
+	if e.Revision == 1 {
+		err = tx.Bucket(idBucket).Put(id, source)
+		list := func(bucket []byte, d digest.Digest) {
+			// Inverted, so that the newest comes first.
+			err = errors.Join(err, tx.Bucket(bucket).Put(append(binary.BigEndian.AppendUint64(d[:], ^e.Seq), id...), source))
+		}
+		root, scope := subjectOf(e)
+		if root != nil {
+			list(rootBucket, *root)
+		}
+		if scope != "" {
+			list(scopeBucket, digest.Sum([]byte(scope)))
+		}
+	}
+	if err != nil || e.Event == nil {
+		return err
+	}
+	key := append(timeKey(e.Event.CreatedAt.Time()), id...)
+	for _, r := range e.Relays {
+		owed, err := tx.Bucket(owedBucket).CreateBucketIfNotExists([]byte("relay " + r.URL))
+		if err == nil && lifecycle.Owed(r) {
+			err = owed.Put(key, source)
+		} else if err == nil {
+			err = owed.Delete(key)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// subjectOf includes rejections, so that a producer who only published can
+// learn why there is no anchor.
+func subjectOf(e journal.Entry) (root *digest.Digest, scope string) {
+	switch {
+	case e.Claim != nil:
+		return &e.Claim.Root, e.Claim.Scope
+	case e.Request == nil:
+		return nil, ""
+	}
+	if d, err := digest.Parse(e.Request.Root); err == nil {
+		root = &d
+	}
+	return root, e.Request.Scope
+}
+
+func timeKey(t time.Time) []byte { return binary.BigEndian.AppendUint64(nil, uint64(max(t.Unix(), 0))) }
+
+// ByID returns the key of the anchor that has the id.
+func (x *Index) ByID(id anchor.ID) ([]journal.Key, error) {
+	return x.list(idBucket, digest.Digest(id), "", 1)
+}
+
+// ByRoot returns up to limit anchors of a root, newest first. An empty source
+// means any.
+func (x *Index) ByRoot(root digest.Digest, source anchor.Source, limit int) ([]journal.Key, error) {
+	return x.list(rootBucket, root, source, limit)
+}
+
+// ByScope is [Index.ByRoot] for a scope.
+func (x *Index) ByScope(scope string, source anchor.Source, limit int) ([]journal.Key, error) {
+	return x.list(scopeBucket, digest.Sum([]byte(scope)), source, limit)
+}
+
+func (x *Index) list(bucket []byte, d digest.Digest, source anchor.Source, limit int) (keys []journal.Key, err error) {
+	err = x.db.View(func(tx *bolt.Tx) error {
+		c := tx.Bucket(bucket).Cursor()
+		for k, v := c.Seek(d[:]); bytes.HasPrefix(k, d[:]) && len(keys) < limit; k, v = c.Next() {
+			if source == "" || source == anchor.Source(v) {
+				keys = append(keys, keyAt(k, v))
+			}
+		}
+		return nil
+	})
+	return keys, err
+}
+
+// owedPage bounds a read, since an open transaction stops the file from growing.
+const owedPage = 256
+
+// Owed yields the anchors that are owed to a relay and whose events are dated
+// from since up to until, oldest first. A zero until sets no bound.
+func (x *Index) Owed(url string, since, until time.Time) iter.Seq[journal.Key] {
+	return func(yield func(journal.Key) bool) {
+		for from := timeKey(since); from != nil; {
+			var page []journal.Key
+			page, from = x.owedFrom(url, from, until)
+			for _, key := range page {
+				if !yield(key) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (x *Index) owedFrom(url string, from []byte, until time.Time) (page []journal.Key, next []byte) {
+	end := timeKey(until.Add(time.Second))
+	_ = x.db.View(func(tx *bolt.Tx) error { // fails only once the index is closed
+		owed := tx.Bucket(owedBucket).Bucket([]byte("relay " + url))
+		if owed == nil {
+			return nil
+		}
+		c := owed.Cursor()
+		for k, v := c.Seek(from); k != nil && (until.IsZero() || bytes.Compare(k, end) < 0); k, v = c.Next() {
+			if len(page) == owedPage {
+				next = slices.Clone(k)
+				break
+			}
+			page = append(page, keyAt(k, v))
+		}
+		return nil
+	})
+	return page, next
+}
+
+// Creditors returns the relays to which any anchor is owed.
+func (x *Index) Creditors() (urls []string) {
+	_ = x.db.View(func(tx *bolt.Tx) error { // fails only once the index is closed
+		return tx.Bucket(owedBucket).ForEachBucket(func(name []byte) error {
+			if first, _ := tx.Bucket(owedBucket).Bucket(name).Cursor().First(); first != nil {
+				urls = append(urls, string(bytes.TrimPrefix(name, []byte("relay "))))
+			}
+			return nil
+		})
+	})
+	return urls
+}

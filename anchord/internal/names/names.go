@@ -1,0 +1,86 @@
+// Package names spells the NATS subjects, streams and headers that the daemon
+// and its clients share. They are specified in docs/nats.md.
+package names
+
+import (
+	"cmp"
+	"errors"
+	"regexp"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// StateHeader holds a record's state, so that subscribers can skip its body.
+const StateHeader = "Anchor-State"
+
+// Any stands for every source or every anchor id.
+const Any = "*"
+
+// Defaults.
+const (
+	DefaultPrefix     Prefix = "anchord"
+	DefaultRoots      Name   = "ANCHORD_ROOTS"
+	DefaultJournal    Name   = "ANCHORD_JOURNAL"
+	DefaultDeadLetter Name   = "ANCHORD_DEAD_LETTER"
+)
+
+// A Prefix is the first tokens of every subject. Empty means the default.
+type Prefix string
+
+var prefixForm = regexp.MustCompile(`^([\w-]{1,64}(\.[\w-]{1,64}){0,7})?$`)
+
+// UnmarshalText refuses wildcards and spaces.
+func (p *Prefix) UnmarshalText(text []byte) error {
+	if !prefixForm.Match(text) {
+		return errors.New(`must be tokens of letters, digits, "_" and "-", joined by dots`)
+	}
+	*p = Prefix(text)
+	return nil
+}
+
+// Under returns the subject that has rest after the prefix.
+func (p Prefix) Under(rest string) string { return string(cmp.Or(p, DefaultPrefix)) + "." + rest }
+
+// Roots is where a source's requests are queued.
+func (p Prefix) Roots(source string) string { return p.Under("roots." + source) }
+
+// Submit is where a source's requests are answered.
+func (p Prefix) Submit(source string) string { return p.Under("api.submit." + source) }
+
+// Status is where an anchor's latest record is asked for.
+func (p Prefix) Status() string { return p.Under("api.status") }
+
+// Find is where anchors are looked up by root or scope.
+func (p Prefix) Find() string { return p.Under("api.find") }
+
+// Anchors is where an anchor's records are confirmed, once stored.
+func (p Prefix) Anchors(source, id string) string { return p.Under("anchors." + source + "." + id) }
+
+// Journal is where an anchor's records are stored.
+func (p Prefix) Journal(source, id string) string { return p.Under("journal." + source + "." + id) }
+
+// DeadLetter is where a rejected request's bytes are kept.
+func (p Prefix) DeadLetter(source, id string) string { return p.Under("dead." + source + "." + id) }
+
+// A Name is the name of a stream, consumer or JetStream domain.
+type Name string
+
+var nameForm = regexp.MustCompile(`^[\w-]{0,64}$`)
+
+// UnmarshalText refuses what cannot be one token of a subject.
+func (n *Name) UnmarshalText(text []byte) error {
+	if !nameForm.Match(text) {
+		return errors.New(`must be at most 64 letters, digits, "_" and "-"`)
+	}
+	*n = Name(text)
+	return nil
+}
+
+// JetStream opens the named domain, or the connection's own if it is empty.
+func JetStream(nc *nats.Conn, domain Name, opts ...jetstream.JetStreamOpt) (jetstream.JetStream, error) {
+	if domain == "" {
+		return jetstream.New(nc, opts...)
+	}
+	return jetstream.NewWithDomain(nc, string(domain), opts...)
+}

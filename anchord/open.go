@@ -1,0 +1,150 @@
+package anchord
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/nats-io/nats.go"
+
+	"github.com/nostranchor/nostr-anchor/anchord/internal/broker"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/config"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/index"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/keyfile"
+	"github.com/nostranchor/nostr-anchor/relay"
+	"github.com/nostranchor/nostr-anchor/relay/localrelay"
+)
+
+// A daemon is everything that one run holds open.
+type daemon struct {
+	cfg *config.Config
+	log *slog.Logger
+
+	key        *relay.Key
+	relays     []config.Relay
+	localRelay string // its URL, if one runs
+	http       net.Listener
+	natsURL    string
+	nc         *nats.Conn
+	journal    *journal.Journal
+	index      *index.Index
+
+	closers []func() error
+}
+
+func (d *daemon) open(ctx context.Context) error {
+	for _, step := range []func(context.Context) error{d.lockDataDir, d.readKey, d.listen, d.chooseRelays, d.connect, d.openStores} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// close releases whatever open acquired, last first.
+func (d *daemon) close() (err error) {
+	for _, release := range slices.Backward(d.closers) {
+		err = errors.Join(err, release())
+	}
+	return err
+}
+
+func (d *daemon) path(name string) string { return filepath.Join(d.cfg.DataDir, name) }
+
+func (d *daemon) lockDataDir(context.Context) error {
+	if d.cfg.DataDir == "" {
+		return fmt.Errorf("%w: data_dir is not set, and there is no home directory to keep the data in", ErrConfig)
+	}
+	if err := os.MkdirAll(d.cfg.DataDir, 0o700); err != nil {
+		return fmt.Errorf("create data_dir: %w", err)
+	}
+	lock := flock.New(d.path("lock"))
+	if locked, err := lock.TryLock(); err != nil {
+		return fmt.Errorf("lock data_dir: %w", err)
+	} else if !locked {
+		return fmt.Errorf("another anchord is using %s", d.cfg.DataDir)
+	}
+	d.closers = append(d.closers, lock.Unlock)
+	return nil
+}
+
+// readKey makes a key only where none was named: a mistyped key_file must not
+// quietly become a new identity.
+func (d *daemon) readKey(context.Context) (err error) {
+	created := false
+	if d.cfg.KeyFile != "" {
+		d.key, err = keyfile.Read(d.cfg.KeyFile)
+	} else {
+		d.key, created, err = keyfile.ReadOrCreate(d.path("key"))
+	}
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrConfig, d.cfg.Blame("key_file", err))
+	}
+	if created {
+		d.log.Info("made a signing key; keep a copy of it", "file", d.path("key"))
+	}
+	return nil
+}
+
+func (d *daemon) listen(ctx context.Context) (err error) {
+	if d.http, err = new(net.ListenConfig).Listen(ctx, "tcp", string(d.cfg.HTTP.Listen)); err != nil {
+		return fmt.Errorf("http.listen: %w", err)
+	}
+	d.closers = append(d.closers, func() error { _ = d.http.Close(); return nil }) // serving closes it too
+	return nil
+}
+
+func (d *daemon) chooseRelays(context.Context) error {
+	if d.relays = d.cfg.Relays; len(d.relays) > 0 {
+		return nil
+	}
+	local, err := localrelay.Start(d.path("relay"), string(d.cfg.LocalRelay.Listen))
+	if err != nil {
+		return fmt.Errorf("start the local relay (local_relay.listen): %w", err)
+	}
+	d.closers = append(d.closers, local.Close)
+	url, err := relay.ParseURL(local.URL())
+	d.relays, d.localRelay = []config.Relay{{URL: config.RelayURL{URL: url}}}, url.String()
+	d.log.Warn("no relays are configured, so anchors go only to a relay inside this daemon; it is no outside witness", "relay", d.localRelay)
+	return err
+}
+
+func (d *daemon) connect(ctx context.Context) (err error) {
+	var opts []nats.Option
+	if d.natsURL = d.cfg.NATS.URL.String(); d.cfg.NATS.Embedded() {
+		server, err := broker.Embed(ctx, d.cfg.NATS, d.cfg.DataDir, d.log)
+		if err != nil {
+			return err
+		}
+		d.closers = append(d.closers, func() error { server.Close(); return nil })
+		d.natsURL, opts = server.URL(), []nats.Option{nats.InProcessServer(server)}
+	}
+	if d.nc, err = broker.Connect(d.cfg.NATS, d.log, opts...); err != nil {
+		return err
+	}
+	d.closers = append(d.closers, func() error {
+		_ = d.nc.FlushTimeout(time.Second) // the last replies and acknowledgements
+		d.nc.Close()
+		return nil
+	})
+	return nil
+}
+
+func (d *daemon) openStores(ctx context.Context) (err error) {
+	if d.journal, err = journal.Open(ctx, d.nc, d.cfg.NATS); err != nil {
+		return err
+	}
+	if d.index, err = index.Open(ctx, d.path("index.db"), d.journal, d.log); err != nil {
+		return err
+	}
+	d.closers = append(d.closers, d.index.Close)
+	return nil
+}
