@@ -1,0 +1,146 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/go-json-experiment/json"
+	"github.com/spf13/cobra"
+
+	"github.com/nostranchor/nostr-anchor/cmd/internal/cli"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/digest"
+	"github.com/nostranchor/nostr-anchor/witness/manifest"
+	"github.com/nostranchor/nostr-anchor/witness/request"
+)
+
+// requestFlags describe one request.
+type requestFlags struct {
+	passport                              cli.PassportFlags
+	root, manifest                        string
+	scope, series, supersedes, onBehalfOf string
+	leafCount                             uint64
+	bindManifest                          bool
+}
+
+func (r *requestFlags) register(cmd *cobra.Command) {
+	r.passport.Register(cmd)
+	f := cmd.Flags()
+	f.StringVar(&r.root, "root", "", "the root, as `HEX`; with a manifest, the root that it must give")
+	f.StringVar(&r.manifest, "manifest", "", "`FILE` of steps from which to compute the root; it is not sent")
+	f.BoolVar(&r.bindManifest, "bind-manifest", false, "sign the manifest's digest, which binds what the leaves leave out")
+	f.Uint64Var(&r.leafCount, "leaf-count", 0, "sign that there are `N` leaves")
+	f.StringVar(&r.scope, "scope", "", "public `TEXT` that names the one thing anchored (default the manifest's workflow or run id)")
+	f.StringVar(&r.series, "series", "", "public `NAME` of a log that is anchored again as it grows")
+	f.StringVar(&r.supersedes, "supersedes", "", "anchor `ID` of the claim that this one succeeds")
+	f.StringVar(&r.onBehalfOf, "on-behalf-of", "", "`TEXT` kept in the record and never sent to a relay")
+}
+
+// message returns what to send: the request that the flags describe, or with
+// none of them, the file as it is written.
+func (r requestFlags) message(source anchor.Source, args []string) ([]byte, error) {
+	if r == (requestFlags{}) {
+		if info, err := os.Stdin.Stat(); len(args) == 0 && err == nil && info.Mode()&os.ModeCharDevice != 0 {
+			return nil, errors.New("give a root or a manifest with --construction, or a file of requests; see anchord submit --help")
+		}
+		if name := append(args, "-")[0]; !isRoot(name) {
+			return cli.Read(name, readMessage)
+		}
+	}
+	if len(args) > 0 {
+		given := &r.manifest
+		if isRoot(args[0]) {
+			given = &r.root
+		}
+		if *given != "" {
+			return nil, errors.New("the root or the manifest is given twice")
+		}
+		*given = args[0]
+	}
+	req, err := r.request()
+	if err != nil {
+		return nil, err
+	}
+	message, err := json.Marshal(req)
+	if err != nil {
+		return nil, err
+	}
+	// A mistake in the flags is bad usage, and need not leave a rejection.
+	if fault := request.Parse(string(source), message)[0].Fault; fault != nil {
+		return nil, fault
+	}
+	return message, nil
+}
+
+func isRoot(arg string) bool {
+	_, err := digest.Parse(arg)
+	return err == nil
+}
+
+// readMessage leaves the bytes as they are, since a rejection's id depends on them.
+func readMessage(r io.Reader) ([]byte, error) {
+	message, err := io.ReadAll(io.LimitReader(r, request.MaxBytes+1))
+	if err == nil && len(message) > request.MaxBytes {
+		err = fmt.Errorf("a message is at most %d bytes long; split the array, or give a large manifest with --manifest", request.MaxBytes)
+	}
+	return message, err
+}
+
+func (r requestFlags) request() (req request.Request, err error) {
+	req = request.Request{Scope: r.scope, Series: r.series, OnBehalfOf: r.onBehalfOf}
+	if req.Passport, err = r.passport.Passport(); err != nil {
+		return req, err
+	}
+	if stated := req.Passport.LeafCount; stated != 0 && r.leafCount != 0 && stated != r.leafCount {
+		return req, fmt.Errorf("--leaf-count %d contradicts the passport, which has %d", r.leafCount, stated)
+	}
+	req.Passport.LeafCount = cmp.Or(r.leafCount, req.Passport.LeafCount)
+	if r.supersedes != "" {
+		id, err := anchor.ParseID(r.supersedes)
+		if err != nil {
+			return req, fmt.Errorf("--supersedes: %w", err)
+		}
+		req.Supersedes = &id
+	}
+	if r.root != "" {
+		if req.Root, err = digest.Parse(r.root); err != nil {
+			return req, fmt.Errorf("--root: %w", err)
+		}
+	}
+	switch {
+	case r.manifest != "":
+		return r.fromManifest(req)
+	case r.root == "":
+		return req, errors.New("give --root or --manifest")
+	case r.bindManifest:
+		return req, errors.New("--bind-manifest needs --manifest")
+	}
+	return req, nil
+}
+
+func (r requestFlags) fromManifest(req request.Request) (request.Request, error) {
+	m, err := cli.Read(r.manifest, manifest.Read)
+	if err != nil {
+		return req, err
+	}
+	root, err := m.Root(req.Passport)
+	if err != nil {
+		return req, fmt.Errorf("%s: %w", r.manifest, err)
+	}
+	if r.root != "" && root != req.Root {
+		err = fmt.Errorf("its steps give the root %s, not %s", root, req.Root)
+	}
+	if err = cmp.Or(err, m.CheckConstruction(req.Passport), m.CheckBinding(req.Passport)); err != nil {
+		return req, cli.Failed(fmt.Errorf("%s: %w; nothing was sent", r.manifest, err))
+	}
+	req.Root, req.Passport.LeafCount, req.Scope = root, m.Len(), cmp.Or(req.Scope, m.Scope())
+	if r.bindManifest {
+		d, err := m.Digest()
+		req.Passport.ManifestDigest = &d
+		return req, err
+	}
+	return req, nil
+}

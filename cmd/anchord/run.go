@@ -1,0 +1,46 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nostranchor/nostr-anchor/anchord"
+	"github.com/nostranchor/nostr-anchor/cmd/internal/cli"
+)
+
+func runCommand() *cobra.Command {
+	var config, levelName string
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Run the daemon",
+		Long: `Run the daemon until SIGTERM or SIGINT. It logs to standard error.
+
+With no configuration it makes a key, embeds a NATS server, and runs a relay of
+its own, all on loopback. That relay is no outside witness.`,
+		Example: "  anchord run --config /etc/anchord/anchord.toml",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			var level slog.Level
+			if level.UnmarshalText([]byte(levelName)) != nil {
+				return fmt.Errorf("--log-level: %q is not debug, info, warn or error", levelName)
+			}
+			return daemonError(anchord.Run(cli.UntilSignal(cmd.Context()), anchord.Options{
+				ConfigFile: findConfig(config), Getenv: os.Getenv, Logger: logger(level),
+			}))
+		},
+	}
+	cmd.Flags().StringVar(&config, "config", "", configUsage)
+	cmd.Flags().StringVar(&levelName, "log-level", "info", "least `LEVEL` to log: debug, info, warn or error")
+	return cmd
+}
+
+func daemonError(err error) error {
+	if errors.Is(err, anchord.ErrConfig) {
+		return err
+	}
+	return cli.Failed(err)
+}

@@ -1,0 +1,150 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nostranchor/nostr-anchor/anchord/client"
+	"github.com/nostranchor/nostr-anchor/cmd/internal/cli"
+	"github.com/nostranchor/nostr-anchor/cmd/internal/view"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/record"
+	"github.com/nostranchor/nostr-anchor/witness/request"
+)
+
+type submitFlags struct {
+	clientFlags
+	request requestFlags
+	source  string
+	wait    bool
+	timeout time.Duration
+}
+
+func submitCommand() *cobra.Command {
+	var flags submitFlags
+	cmd := &cobra.Command{
+		Use:   "submit [ROOT|FILE]",
+		Short: "Ask for a root to be anchored",
+		Long: `Ask for a root to be anchored, and print its record. To repeat this is safe.
+
+With --construction or --passport, the argument is a root, or a manifest from
+which the root, the leaf count and the scope are taken. Without flags that
+describe a request, FILE or standard input holds a JSON request, or an array of
+them. If NATS is up and the daemon is not, the request is queued for it.
+
+A rejection exits 1. With --wait, the exit code is 0 once every anchor is
+complete, 1 if one cannot become so, and 3 if time runs out.`,
+		Example: `  anchord submit --manifest workflow.json --construction aer1/receipt-id-v0 --wait
+  anchord submit --root 7c4817ca… --construction rfc6962 --source billing --scope run/17
+  anchord submit --source billing < requests.json`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			source, err := anchor.ParseSource(flags.source)
+			if err != nil {
+				return err
+			}
+			if flags.timeout <= 0 {
+				return errors.New("--timeout must be more than zero")
+			}
+			message, err := flags.request.message(source, args)
+			if err != nil {
+				return err
+			}
+			return flags.with(func(c *client.Client) error { return flags.submit(cmd.Context(), c, source, message) })
+		},
+	}
+	flags.register(cmd)
+	flags.request.register(cmd)
+	cmd.Flags().StringVar(&flags.source, "source", "cli", "public `NAME` of the producer; part of the claim")
+	cmd.Flags().BoolVar(&flags.wait, "wait", false, "wait until complete")
+	cmd.Flags().DurationVar(&flags.timeout, "timeout", time.Minute, "how long to wait")
+	return cmd
+}
+
+func (f submitFlags) submit(ctx context.Context, c *client.Client, source anchor.Source, message []byte) error {
+	ctx, cancel := context.WithTimeout(ctx, f.timeout)
+	defer cancel()
+	records, err := c.SubmitJSON(ctx, source, message)
+	if errors.Is(err, client.ErrNoDaemon) {
+		records, err = enqueue(ctx, c, source, message)
+	}
+	if err != nil {
+		return callError(err)
+	}
+	if f.wait {
+		awaitAll(ctx, c, records)
+	}
+
+	form := view.Record
+	if len(records) > 1 {
+		form = view.RecordLine
+	}
+	for _, r := range records {
+		switch {
+		case r.Revision > 0:
+			f.print(r, form)
+		case f.json:
+			cli.Stdout.Line(`{"anchor_id":"%s","queued":true}`, r.AnchorID)
+		default:
+			cli.Stdout.Line("queued    %s", r.AnchorID)
+		}
+	}
+	return f.verdict(records)
+}
+
+// enqueue returns, for each request, a stand-in for the record that it will
+// get: revision 0, with its id, and the fault if it will be rejected.
+func enqueue(ctx context.Context, c *client.Client, source anchor.Source, message []byte) ([]client.Record, error) {
+	ids, err := c.Enqueue(ctx, source, message)
+	if err != nil {
+		return nil, fmt.Errorf("%w, and %w", client.ErrNoDaemon, err)
+	}
+	cli.Stderr.Line("The daemon is not running. The request is stored, and will be taken when it starts.")
+	records := make([]client.Record, len(ids))
+	for i, item := range request.Parse(string(source), message) {
+		records[i].AnchorID = ids[i]
+		if item.Fault != nil {
+			records[i].State, records[i].Error = record.Rejected, item.Fault
+		}
+	}
+	return records, nil
+}
+
+// awaitAll replaces each unfinished record by the last that is seen in time.
+func awaitAll(ctx context.Context, c *client.Client, records []client.Record) {
+	var wg sync.WaitGroup
+	for i, r := range records {
+		if r.State != record.Complete && r.Error == nil {
+			wg.Go(func() {
+				// Whatever ended the wait, the record says how far it got.
+				if latest, _ := c.Wait(ctx, r.AnchorID); latest.Revision > r.Revision {
+					records[i] = latest
+				}
+			})
+		}
+	}
+	wg.Wait()
+}
+
+func (f submitFlags) verdict(records []client.Record) (err error) {
+	for i, r := range records {
+		which := ""
+		if len(records) > 1 {
+			which = fmt.Sprintf("request at index %d: ", i)
+		}
+		switch {
+		case r.State == record.Rejected:
+			return cli.Failed(fmt.Errorf("%srejected: %w", which, r.Error))
+		case r.Error != nil:
+			return cli.Failed(fmt.Errorf("%scannot become complete: %w", which, r.Error))
+		case f.wait && r.State != record.Complete && err == nil:
+			err = cli.Unsettled(fmt.Errorf("%snot complete after %s; the daemon keeps trying", which, f.timeout))
+		}
+	}
+	return err
+}

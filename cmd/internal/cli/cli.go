@@ -1,0 +1,131 @@
+// Package cli holds what the two programs share: exit codes, flags, and output
+// that cannot drive a terminal.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/nostranchor/nostr-anchor/witness/text"
+)
+
+// The exit codes. An error that is given no other means bad usage or input.
+const (
+	codeFailed    = 1
+	codeUsage     = 2
+	codeUnsettled = 3
+)
+
+type exitError struct {
+	error
+	code int
+}
+
+// Failed makes err end the program with 1: something failed. It keeps nil.
+func Failed(err error) error { return withCode(err, codeFailed) }
+
+// Unsettled makes err end the program with 3: it is not known either way. It
+// keeps nil.
+func Unsettled(err error) error { return withCode(err, codeUnsettled) }
+
+func withCode(err error, code int) error {
+	if err == nil {
+		return nil
+	}
+	return exitError{err, code}
+}
+
+// Main runs the program and returns its exit code.
+func Main(root *cobra.Command) int {
+	root.SilenceErrors, root.SilenceUsage, root.Version = true, true, version()
+	root.PersistentPreRunE = noEmptyFlags
+	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	root.AddCommand(&cobra.Command{
+		Use: "version", Short: "Print the version", Example: "  " + root.Name() + " version", Args: cobra.NoArgs,
+		Run: func(*cobra.Command, []string) { Stdout.Line("%s %s", root.Name(), root.Version) },
+	})
+
+	err := root.Execute()
+	if err == nil {
+		err = Failed(Stdout.Err())
+	}
+	if err == nil {
+		return 0
+	}
+	Stderr.Line("%s: %s", root.Name(), oneLine.Replace(strings.TrimSpace(err.Error())))
+	if exit, ok := errors.AsType[exitError](err); ok {
+		return exit.code
+	}
+	return codeUsage
+}
+
+// oneLine flattens joined errors and cobra's suggestions.
+var oneLine = strings.NewReplacer("\n\t", " ", "\n\n", "; ", "\n", "; ")
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+// UntilSignal returns a context that ends on SIGINT or SIGTERM. A second signal
+// kills the program as usual.
+func UntilSignal(ctx context.Context) context.Context {
+	ctx, restore := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, restore)
+	return ctx
+}
+
+// Read gives read the named file, or standard input for "-". Its errors say
+// which it was.
+func Read[T any](name string, read func(io.Reader) (T, error)) (v T, err error) {
+	f, shown := os.Stdin, "standard input"
+	if name != "-" {
+		if f, err = os.Open(name); err != nil {
+			return v, err
+		}
+		defer func() { _ = f.Close() }()
+		shown = name
+	}
+	if v, err = read(f); err != nil {
+		return v, fmt.Errorf("%s: %w", shown, err)
+	}
+	return v, nil
+}
+
+// OneOf returns the known words that a flag's values name.
+func OneOf[S ~string](flag string, values []string, known []S) ([]S, error) {
+	words := make([]S, len(values))
+	for i, value := range values {
+		if words[i] = S(strings.ToLower(strings.TrimSpace(value))); !slices.Contains(known, words[i]) {
+			return nil, fmt.Errorf("--%s: unknown value %s; %s", flag, text.Quote(value), text.Suggest(value, known))
+		}
+	}
+	return words, nil
+}
+
+// noEmptyFlags refuses a flag whose value is empty. That is usually an unset
+// shell variable, and to ignore it would quietly skip what was asked for.
+func noEmptyFlags(cmd *cobra.Command, _ []string) (err error) {
+	cmd.Flags().Visit(func(f *pflag.Flag) {
+		if value := f.Value.String(); value == "" || value == "[]" {
+			err = fmt.Errorf("--%s is empty", f.Name)
+		}
+	})
+	return err
+}
