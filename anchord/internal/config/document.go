@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"encoding"
 	"errors"
 	"fmt"
@@ -67,24 +68,27 @@ var leadingKey = regexp.MustCompile(`^\s*([a-z_.]+)\s*=`)
 func (d *document) locate(data []byte) {
 	var p unstable.Parser
 	p.Reset(data)
+	mark := func(key string, line int) {
+		d.places[key] = cmp.Or(d.places[key], fmt.Sprintf("%s:%d", d.file, line))
+	}
 	table, seen := "", map[string]int{}
 	for p.NextExpression() {
 		node, key, line := p.Expression(), "", 0
+		if node.Kind == unstable.KeyValue {
+			key = table
+		}
 		for parts := node.Key(); parts.Next(); {
 			key, line = join(key, string(parts.Node().Data)), p.Shape(parts.Node().Raw).Start.Line
+			mark(key, line)
 		}
-		place := fmt.Sprintf("%s:%d", d.file, line)
-		if node.Kind == unstable.KeyValue {
-			d.places[join(table, key)] = place
-			continue
+		if node.Kind == unstable.ArrayTable {
+			seen[key]++
+			key = fmt.Sprintf("%s[%d]", key, seen[key])
+			mark(key, line)
 		}
-		if table = key; node.Kind == unstable.ArrayTable {
-			if seen[key]++; seen[key] == 1 {
-				d.places[key] = place
-			}
-			table = fmt.Sprintf("%s[%d]", key, seen[key])
+		if node.Kind != unstable.KeyValue {
+			table = key
 		}
-		d.places[table] = place
 	}
 }
 
@@ -106,7 +110,7 @@ func (d *document) set(target reflect.Value, key string, value any) error {
 			}
 			return err
 		}
-	case string, int64:
+	case string, int64, float64:
 		if parses {
 			if err := parser.UnmarshalText(fmt.Append(nil, v)); err != nil {
 				return d.errorAt(key, err)

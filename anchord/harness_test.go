@@ -1,0 +1,263 @@
+package anchord_test
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/nostranchor/nostr-anchor/anchord"
+	"github.com/nostranchor/nostr-anchor/anchord/client"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/digest"
+	"github.com/nostranchor/nostr-anchor/witness/record"
+)
+
+func TestMain(m *testing.M) {
+	log.SetOutput(io.Discard) // the relays' store chatters there
+	m.Run()
+}
+
+// patience bounds every wait. It is reached only when a test fails.
+const patience = 2 * time.Minute
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func eventually(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !done(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("gave up waiting until", what)
+		}
+	}
+}
+
+type logBuffer struct {
+	mu sync.Mutex
+	b  bytes.Buffer
+}
+
+func (l *logBuffer) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.b.Write(p)
+}
+
+func (l *logBuffer) String() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.b.String()
+}
+
+// A rig is a real daemon, with a client, that can be stopped and started again.
+type rig struct {
+	*testing.T
+	*client.Client
+	dir  string
+	log  logBuffer
+	info anchord.Info
+	nc   *nats.Conn
+	// journal is the stream that is audited when the test ends.
+	journal string
+	stop    func()
+}
+
+type urler interface{ URL() string }
+
+func relays(list ...urler) (config string) {
+	for _, r := range list {
+		config += fmt.Sprintf("\n[[relays]]\nurl = %q\n", r.URL())
+	}
+	return config
+}
+
+func newRig(t *testing.T, config string) *rig {
+	t.Helper()
+	r := &rig{T: t, dir: t.TempDir(), journal: "ANCHORD_JOURNAL", stop: func() {}}
+	r.configure(config)
+	t.Cleanup(func() {
+		defer r.stop()
+		if r.nc != nil && r.nc.IsConnected() {
+			r.audit()
+		}
+		if t.Failed() {
+			t.Log(r.log.String())
+		}
+	})
+	return r
+}
+
+func start(t *testing.T, config string) *rig {
+	t.Helper()
+	r := newRig(t, config)
+	r.start()
+	return r
+}
+
+func (r *rig) configure(config string) {
+	must(0, os.WriteFile(filepath.Join(r.dir, "anchord.toml"), []byte(config), 0o600))
+}
+
+func (r *rig) options() anchord.Options {
+	return anchord.Options{
+		ConfigFile: filepath.Join(r.dir, "anchord.toml"),
+		Logger:     slog.New(slog.NewTextHandler(&r.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
+		Getenv: func(name string) string {
+			if strings.HasSuffix(name, "_LISTEN") {
+				return "127.0.0.1:0"
+			}
+			return map[string]string{"XDG_STATE_HOME": r.dir}[name]
+		},
+	}
+}
+
+func (r *rig) dataFile(name string) string { return filepath.Join(r.dir, "anchord", name) }
+
+// run is for a daemon that should refuse to run.
+func (r *rig) run(wantErr string) {
+	r.Helper()
+	ctx, cancel := context.WithTimeout(r.Context(), patience)
+	defer cancel()
+	if err := anchord.Run(ctx, r.options()); err == nil || !strings.Contains(err.Error(), wantErr) {
+		r.Errorf("got %v, want %q", err, wantErr)
+	}
+}
+
+func (r *rig) start() {
+	r.Helper()
+	ctx, cancel := context.WithCancel(context.Background())
+	ready, ended := make(chan anchord.Info, 1), make(chan error, 1)
+	opts := r.options()
+	opts.Ready = func(info anchord.Info) { ready <- info }
+	go func() { defer cancel(); ended <- anchord.Run(ctx, opts) }()
+	select {
+	case r.info = <-ready:
+	case err := <-ended:
+		r.Fatal("the daemon did not start:", err)
+	}
+	r.stop = sync.OnceFunc(func() {
+		r.nc.Close()
+		cancel()
+		if err := <-ended; err != nil {
+			r.Error("the daemon did not stop cleanly:", err)
+		}
+	})
+	dial := opts
+	dial.NATSURL = r.info.NATSURL
+	var err error
+	if r.Client, r.nc, err = anchord.Dial(dial); err != nil {
+		r.Fatal(err)
+	}
+}
+
+func (r *rig) stream(name string) jetstream.Stream {
+	return must(must(jetstream.New(r.nc)).Stream(context.Background(), name))
+}
+
+func rootOf(n int) digest.Digest { return digest.Sum(fmt.Append(nil, n)) }
+
+func requestFor(n int) string {
+	return fmt.Sprintf(`{"root": "%s", "scope": "run/%d é", "passport": {"construction": "rfc6962"}}`, rootOf(n), n)
+}
+
+func idOf(n int) anchor.ID {
+	return must(anchor.Claim{Source: "app", Root: rootOf(n), Scope: fmt.Sprintf("run/%d é", n), Passport: must(anchor.BuiltIn(anchor.RFC6962))}.ID())
+}
+
+func (r *rig) submit(message string) []client.Record {
+	r.Helper()
+	ctx, cancel := context.WithTimeout(r.Context(), patience)
+	defer cancel()
+	records, err := r.SubmitJSON(ctx, "app", []byte(message))
+	if err != nil {
+		r.Fatal(err)
+	}
+	return records
+}
+
+// describe gives a record as "partial quorum_unreachable served,refused".
+func describe(r record.Record) string {
+	parts := []string{string(r.State)}
+	if r.Error != nil {
+		parts = append(parts, string(r.Error.Code))
+	}
+	var statuses []string
+	for _, relay := range r.Relays {
+		statuses = append(statuses, string(relay.Status))
+	}
+	return strings.TrimSpace(strings.Join(parts, " ") + " " + strings.Join(statuses, ","))
+}
+
+// await returns the anchor's record once describe gives want.
+func (r *rig) await(id anchor.ID, want string) (latest client.Record) {
+	r.Helper()
+	eventually(r.T, "the record is "+want, func() bool {
+		ctx, cancel := context.WithTimeout(r.Context(), 5*time.Second)
+		defer cancel()
+		latest, _ = r.Status(ctx, id)
+		return describe(latest.Record) == want
+	})
+	return latest
+}
+
+// history returns every record of every anchor, read from the stream itself.
+func (r *rig) history() map[anchor.ID][]client.Record {
+	stream, all := r.stream(r.journal), map[anchor.ID][]client.Record{}
+	for seq := range stream.CachedInfo().State.LastSeq {
+		data := must(stream.GetMsg(context.Background(), seq+1)).Data
+		if parsed, err := record.Parse(data); err == nil {
+			all[parsed.AnchorID] = append(all[parsed.AnchorID], client.Record{Record: parsed, Bytes: data})
+		}
+	}
+	return all
+}
+
+// audit checks what must hold of any journal.
+func (r *rig) audit() {
+	for id, records := range r.history() {
+		completed := false
+		for i, rec := range records {
+			if rec.Revision != i+1 || (i == 0) != (rec.Previous == nil) || i > 0 && *rec.Previous != digest.Sum(records[i-1].Bytes) {
+				r.Errorf("%s: revision %d is out of its chain", id, i+1)
+			}
+			if rec.FirstComplete != (rec.State == record.Complete && !completed) || len(rec.Evidence) == 0 {
+				r.Errorf("%s: wrong first_complete, or no evidence: %s", id, rec.Bytes)
+			}
+			if rec.State != record.Rejected && rec.Event.String() != records[0].Event.String() {
+				r.Errorf("%s: revision %d has a second event", id, i+1)
+			}
+			if rec.State == record.Complete {
+				completed = true
+				r.auditQuorum(rec)
+			}
+		}
+	}
+}
+
+// auditQuorum counts only the relays that the record's evidence cites.
+func (r *rig) auditQuorum(rec client.Record) {
+	cited := slices.DeleteFunc(slices.Clone(rec.Relays), func(relay record.Relay) bool {
+		evidence := relay.Evidence(rec.Event)
+		return len(evidence) == 0 || slices.ContainsFunc(evidence, func(e record.Evidence) bool { return !slices.Contains(rec.Evidence, e) })
+	})
+	if rec.Policy.Count(cited) < rec.Policy.Quorum {
+		r.Errorf("complete without the evidence: %s", rec.Bytes)
+	}
+}

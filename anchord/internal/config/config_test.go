@@ -1,0 +1,114 @@
+package config_test
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nostranchor/nostr-anchor/anchord/internal/config"
+)
+
+func noEnv(string) string { return "" }
+
+func load(t *testing.T, text string, getenv func(string) string) (*config.Config, error) {
+	t.Helper()
+	t.Chdir(t.TempDir())
+	if err := errors.Join(os.Mkdir("etc", 0o700), os.WriteFile("etc/a.toml", []byte(text), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	return config.Load("etc/a.toml", getenv)
+}
+
+func TestExamplesLoad(t *testing.T) {
+	files, err := filepath.Glob("../../../configs/*.toml")
+	if err != nil || len(files) == 0 {
+		t.Fatal("no examples:", err)
+	}
+	for _, file := range files {
+		c, err := config.Load(file, noEnv)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if p := c.Policy(c.Relays); p.Quorum != 2 || len(p.Relays) != 3 {
+			t.Errorf("%s gives %+v", file, p)
+		}
+	}
+}
+
+func TestDefaultsStayOnLoopback(t *testing.T) {
+	c, err := config.Load("", noEnv)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !c.NATS.Embedded() || c.NATS.Sync.Interval != 0 || len(c.Relays) != 0 ||
+		!c.NATS.Listen.IsLoopback() || !c.HTTP.Listen.IsLoopback() || !c.LocalRelay.Listen.IsLoopback() {
+		t.Errorf("got %+v", c)
+	}
+}
+
+func TestOrdinarySpellings(t *testing.T) {
+	c, err := load(t, "\ufeff"+strings.ReplaceAll(`
+key_file = "key"
+data_dir = "/ignored"
+quorum = "2"
+require = "ACK"
+relays = [{url = "A.example:443/", rate = "2 / 3m"}, {url = "https://b.example", rate = "720/hour"}]
+http.listen = 9000
+[nats]
+url = ""
+listen = ":4333"
+sync = "2m"
+[batch]
+window = "0s"
+[tsa]
+url = ""
+`, "\n", "\r\n"), func(name string) string { return map[string]string{"ANCHORD_DATA_DIR": "here"}[name] })
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := c.Policy(c.Relays)
+	if c.KeyFile != "etc/key" || c.DataDir != "here" || p.Quorum != 2 || p.Require != "ack" ||
+		p.Relays[0].URL != "wss://a.example" || c.Relays[0].Rate.Gap != 90*time.Second || c.Relays[1].Rate.Gap != 5*time.Second ||
+		c.HTTP.Listen != "127.0.0.1:9000" || c.NATS.Listen != "127.0.0.1:4333" || c.NATS.Sync.Interval != 2*time.Minute {
+		t.Errorf("got %+v", c)
+	}
+}
+
+func TestFaultsNameTheFileLineAndKey(t *testing.T) {
+	const a, b = "[[relays]]\nurl = 'wss://a.example'\n", "[[relays]]\nurl = 'wss://b.example'\n"
+	for text, want := range map[string]string{
+		"\nquorom = 2":                        `:2: quorom: unknown key; did you mean "quorum"?`,
+		"[nats]\nquorum = 2":                  ":2: nats.quorum: unknown key; it belongs above the first [table]",
+		"\n[[relay]]\nurl = 'wss://a'":        `:2: relay: unknown key; did you mean "relays"?`,
+		"\nnat.url = 'a'":                     `:2: nat: unknown key; did you mean "nats"?`,
+		"[relays]\nurl = 'wss://a'":           ":1: relays: write each one as its own table",
+		"relays = ['wss://a']":                ":1: relays[1]: write each one as its own table",
+		"quorum = 0":                          ":1: quorum: must be a number from 1 up",
+		"quorum = 1.5":                        ":1: quorum: must be a number from 1 up",
+		"quorum = 1\nquorum = 2":              ":2: quorum: not valid TOML",
+		"quorum = 2":                          ":1: quorum: 2 cannot be reached",
+		"quorum = 3\n" + a + b:                ":1: quorum: 3 cannot be reached",
+		"require = 'serve'":                   `:1: require: unknown value "serve"; did you mean "served"?`,
+		"data_dir = true":                     ":1: data_dir: must be text in quotes",
+		a + "[[relays]]\nurl = 'ftp://b'":     ":4: relays[2].url: a relay URL starts with",
+		a + "[[relays]]\nrate = '1/s'":        ":3: relays[2].url: missing",
+		a + "rate = '6'":                      `:3: relays[1].rate: "6" is not a rate`,
+		a + "[[relays]]\nurl = 'A.example/'":  ":4: relays[2].url: wss://a.example is the same relay as relays[1]",
+		"[nats]\nlisten = '0.0.0.0:4222'":     ":2: nats.listen: is not on loopback",
+		"[nats]\nprefix = 'a.>'":              ":2: nats.prefix: must be tokens",
+		"[nats]\nsync = 'never'":              `:2: nats.sync: must be "always" or an interval`,
+		"[nats]\ntoken = sesame":              ":2: token: not valid TOML",
+		"[nats]\npassword = 'sesame'":         ":2: nats.password: needs a user",
+		"[nats]\nurl = 'nats://u:1/sesame@h'": ":2: nats.url: not a NATS URL",
+		"[batch]\nwindow = '1s'":              ":2: batch.window: this version does not batch",
+
+		"quorum = 2\n" + a + "operator = 'x'\n" + b + "operator = 'X'": ":1: quorum: 2 cannot be reached",
+	} {
+		if _, err := load(t, text, noEnv); err == nil || !strings.HasPrefix(err.Error(), "etc/a.toml"+want) || strings.Contains(err.Error(), "sesame") {
+			t.Errorf("%q:\ngot  %v\nwant %s", text, err, want)
+		}
+	}
+}
