@@ -12,9 +12,11 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
 	"github.com/nostranchor/nostr-anchor/witness/manifest"
+	"github.com/nostranchor/nostr-anchor/witness/request"
 	"github.com/nostranchor/nostr-anchor/witness/tree"
 )
 
@@ -123,4 +125,23 @@ func TestOutsideVectors(t *testing.T) {
 		t.Errorf("no vectors under %s", dir)
 	}
 	t.Logf("checked %d roots", checked)
+}
+
+func TestTheExamplesInTheDocuments(t *testing.T) {
+	example := func(page string) []byte {
+		_, rest, _ := strings.Cut(string(must(os.ReadFile("../docs/"+page))), "```json\n")
+		block, _, _ := strings.Cut(rest, "```")
+		return []byte(block)
+	}
+	if _, err := anchor.ParsePassport(example("passport.md")); err != nil {
+		t.Error(err)
+	}
+	if fault := request.Parse("app", example("nats.md"))[0].Fault; fault != nil {
+		t.Error(fault)
+	}
+	ev := must(relay.DecodeEvent(example("event.md")))
+	again := must(must(anchor.ReadEvent(ev)).Sign(must(relay.ParseKey(strings.Repeat("0", 63)+"3")), ev.CreatedAt.Time()))
+	if again.String() != ev.String() {
+		t.Errorf("signing that claim gives %s", again)
+	}
 }
