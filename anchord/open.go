@@ -102,11 +102,11 @@ func (d *daemon) listen(ctx context.Context) (err error) {
 	return nil
 }
 
-func (d *daemon) chooseRelays(context.Context) error {
+func (d *daemon) chooseRelays(ctx context.Context) error {
 	if d.relays = d.cfg.Relays; len(d.relays) > 0 {
 		return nil
 	}
-	local, err := localrelay.Start(d.path("relay"), string(d.cfg.LocalRelay.Listen))
+	local, err := localrelay.Start(ctx, d.path("relay"), string(d.cfg.LocalRelay.Listen))
 	if err != nil {
 		return fmt.Errorf("start the local relay (local_relay.listen): %w", err)
 	}

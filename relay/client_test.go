@@ -90,7 +90,7 @@ func TestCredentialsAreSentAndNeverShown(t *testing.T) {
 func TestParseURL(t *testing.T) {
 	for in, want := range map[string]string{
 		"wss://relay.example":            "wss://relay.example",
-		" WSS://Relay.Example.:443/ \n":  "wss://relay.example",
+		"\tWSS://Relay.Example.:443/ \n": "wss://relay.example",
 		"https://relay.example/#top":     "wss://relay.example",
 		"relay.example":                  "wss://relay.example",
 		"wss://u:p@relay.example/A/?k=v": "wss://relay.example/A",

@@ -46,7 +46,9 @@ func TestAbsentIsToldFromCouldNotAsk(t *testing.T) {
 			c.Send("EOSE", sub)
 		}, want: relay.Unknown},
 		"endless": {onReq: func(c *conn, sub string, _ nostr.Filter) {
-			for other := note(1); c.Send("EVENT", sub, other); {
+			other := note(1)
+			for open := true; open; {
+				open = c.Send("EVENT", sub, other)
 			}
 		}, want: relay.Unknown},
 	} {

@@ -57,11 +57,10 @@ func (c *Client) Follow(ctx context.Context, opts FollowOptions, handle func(Rec
 		if errors.Is(err, record.ErrNewer) {
 			return err
 		}
-		// What is no record at all was not written by the daemon.
-		if err != nil || len(opts.States) > 0 && !slices.Contains(opts.States, r.State) {
-			return nil
+		if err == nil && (len(opts.States) == 0 || slices.Contains(opts.States, r.State)) {
+			return handle(r)
 		}
-		return handle(r)
+		return nil // unwanted, or no record at all and so not the daemon's
 	}
 	if opts.Durable != "" {
 		return c.followJournal(ctx, opts, c.prefix.Journal(source, names.Any), visit)

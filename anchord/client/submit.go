@@ -62,11 +62,13 @@ func (c *Client) Enqueue(ctx context.Context, source anchor.Source, message []by
 	}
 	var ids []anchor.ID
 	for _, item := range request.Parse(string(source), message) {
-		id, err := record.RejectionID(string(source), item.Bytes), error(nil)
-		if item.Fault == nil {
-			if id, err = item.Request.Claim(source).ID(); err != nil {
-				return nil, err
-			}
+		if item.Fault != nil {
+			ids = append(ids, record.RejectionID(string(source), item.Bytes))
+			continue
+		}
+		id, err := item.Request.Claim(source).ID()
+		if err != nil {
+			return nil, err
 		}
 		ids = append(ids, id)
 	}

@@ -37,7 +37,7 @@ func withStage(ctx context.Context, show func(context.Context, *stage) error) (e
 	s := &stage{manifest: filepath.Join(dir, "workflow.json")}
 	config := []byte("data_dir = 'data'\nquorum = 'all'\nnats.listen = '127.0.0.1:0'\nhttp.listen = '127.0.0.1:0'\n")
 	for i := range 3 {
-		r, startErr := localrelay.Start(filepath.Join(dir, fmt.Sprint("relay", i+1)), "127.0.0.1:0")
+		r, startErr := localrelay.Start(ctx, filepath.Join(dir, fmt.Sprint("relay", i+1)), "127.0.0.1:0")
 		if startErr != nil {
 			return startErr
 		}

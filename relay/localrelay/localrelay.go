@@ -34,8 +34,9 @@ type Relay struct {
 var errClosed = errors.New("error: the relay is shutting down")
 
 // Start opens or creates the store in dir and listens on addr.
-func Start(dir, addr string) (*Relay, error) {
-	l, err := net.Listen("tcp", addr)
+// The context bounds only the start; the relay runs until Close.
+func Start(ctx context.Context, dir, addr string) (*Relay, error) {
+	l, err := new(net.ListenConfig).Listen(ctx, "tcp", addr)
 	if err != nil {
 		return nil, err
 	}
@@ -69,8 +70,8 @@ func smallAndDurable(o badger.Options) badger.Options {
 // URL returns the relay's ws:// address.
 func (r *Relay) URL() string { return "ws://" + r.listener.Addr().String() }
 
-// SetOnline(false) simulates an outage: the relay drops its connections and
-// each new one. It keeps its port, so that it can come back at the same URL.
+// SetOnline ends or begins an outage, in which the relay drops its connections
+// and each new one. It keeps its port, to come back at the same URL.
 func (r *Relay) SetOnline(online bool) { r.listener.setOnline(online) }
 
 // Close stops the relay and closes its store.

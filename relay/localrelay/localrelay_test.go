@@ -14,11 +14,11 @@ import (
 // converse starts a relay, sends each frame, and expects each reply's prefix.
 func converse(t *testing.T, dir string, turns ...[]string) {
 	t.Helper()
-	r, err := localrelay.Start(dir, "127.0.0.1:0")
+	r, err := localrelay.Start(t.Context(), dir, "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	ws, _, err := websocket.Dial(t.Context(), r.URL(), nil) //nolint:bodyclose // Dial owns the body
+	ws, _, err := websocket.Dial(t.Context(), r.URL(), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -21,7 +21,7 @@ import (
 // Khatru starts a real relay that lasts as long as the test.
 func Khatru(t testing.TB) *localrelay.Relay {
 	t.Helper()
-	r, err := localrelay.Start(t.TempDir(), "127.0.0.1:0")
+	r, err := localrelay.Start(t.Context(), t.TempDir(), "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -95,7 +95,7 @@ func (d *document) locate(data []byte) {
 func join(table, key string) string { return strings.TrimPrefix(table+"."+key, ".") }
 
 func (d *document) set(target reflect.Value, key string, value any) error {
-	parser, parses := target.Addr().Interface().(encoding.TextUnmarshaler)
+	parser, parses := reflect.TypeAssert[encoding.TextUnmarshaler](target.Addr())
 	var err error
 	switch v := value.(type) {
 	case map[string]any:
