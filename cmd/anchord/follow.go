@@ -53,7 +53,7 @@ at the journal's beginning, and each later run resumes where the last stopped.`,
 	flags.register(cmd)
 	cmd.Flags().StringVar(&durable, "durable", "", "keep your place under `NAME`")
 	cmd.Flags().StringVar(&source, "source", "", "keep to the source `NAME`")
-	cmd.Flags().StringSliceVar(&states, "state", nil, "keep to these `STATES`: pending, partial, complete, failed, rejected")
+	cmd.Flags().Var((*cli.List)(&states), "state", "keep to these `STATES`: pending, partial, complete, failed, rejected")
 	cmd.Flags().UintVar(&count, "count", 0, "stop after `N` records")
 	return cmd
 }

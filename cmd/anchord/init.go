@@ -37,6 +37,6 @@ output.`,
 		},
 	}
 	cmd.Flags().StringVar(&config, "config", defaultConfig, "`FILE` to write")
-	cmd.Flags().StringSliceVar(&relays, "relay", nil, "`URL` of a relay to publish to; repeat for more")
+	cmd.Flags().Var((*cli.List)(&relays), "relay", "`URL` of a relay to publish to; repeat for more")
 	return cmd
 }

@@ -48,13 +48,13 @@ listed and the exit code is 3.`,
 		},
 	}
 	f := cmd.Flags()
-	f.StringSliceVar(&flags.relays, "relay", nil, "`URL` of a relay to ask; repeat for more")
-	f.StringSliceVar(&flags.signers, "signer", nil, "public `KEY` that you trust, as hex or npub; repeat for more")
+	f.Var((*cli.List)(&flags.relays), "relay", "`URL` of a relay to ask; repeat for more")
+	f.Var((*cli.List)(&flags.signers), "signer", "public `KEY` that you trust, as hex or npub; repeat for more")
 	f.IntVar(&flags.quorum, "quorum", 0, "`N` relays must serve the event (default a majority)")
 	f.StringVar(&flags.manifest, "manifest", "", "`FILE` of steps from which to recompute the root")
 	f.StringVar(&flags.scope, "scope", "", "check the anchor whose scope is `TEXT`")
 	f.StringVar(&flags.source, "source", "", "keep to the claims of the source `NAME`")
-	f.StringSliceVar(&flags.require, "require", nil, "`FINDINGS` that must pass (default signature,signer,witnessed; and root with --manifest)")
+	f.Var((*cli.List)(&flags.require), "require", "`FINDINGS` that must pass (default signature,signer,witnessed; and root with --manifest)")
 	f.BoolVar(&flags.useHints, "use-hints", false, "also ask, and count, the relays that the target suggests")
 	f.DurationVar(&flags.timeout, "timeout", witness.DefaultTimeout, "deadline for all the relays together")
 	f.BoolVar(&flags.json, "json", false, "print the report as JSON")

@@ -10,14 +10,10 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
-	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
-
-	"github.com/nostranchor/nostr-anchor/witness/text"
 )
 
 // The exit codes. An error that is given no other means bad usage or input.
@@ -106,26 +102,4 @@ func Read[T any](name string, read func(io.Reader) (T, error)) (v T, err error) 
 		return v, fmt.Errorf("%s: %w", shown, err)
 	}
 	return v, nil
-}
-
-// OneOf returns the known words that a flag's values name.
-func OneOf[S ~string](flag string, values []string, known []S) ([]S, error) {
-	words := make([]S, len(values))
-	for i, value := range values {
-		if words[i] = S(strings.ToLower(strings.TrimSpace(value))); !slices.Contains(known, words[i]) {
-			return nil, fmt.Errorf("--%s: unknown value %s; %s", flag, text.Quote(value), text.Suggest(value, known))
-		}
-	}
-	return words, nil
-}
-
-// noEmptyFlags refuses a flag whose value is empty. That is usually an unset
-// shell variable, and to ignore it would quietly skip what was asked for.
-func noEmptyFlags(cmd *cobra.Command, _ []string) (err error) {
-	cmd.Flags().Visit(func(f *pflag.Flag) {
-		if value := f.Value.String(); value == "" || value == "[]" {
-			err = fmt.Errorf("--%s is empty", f.Name)
-		}
-	})
-	return err
 }
