@@ -145,6 +145,19 @@ func TestABadElementSparesItsNeighbours(t *testing.T) {
 	}
 }
 
+func TestNestingOfAnyDepthSparesItsNeighbours(t *testing.T) {
+	for _, depth := range []int{32, 33, 50_000} {
+		deep := with(`"manifest": ` + strings.Repeat("[", depth) + `"]\"]"` + strings.Repeat("]", depth))
+		items := request.Parse("app", []byte("["+clean+","+deep+","+clean+"]"))
+		if len(items) != 3 || items[0].Fault != nil || items[2].Fault != nil {
+			t.Fatalf("depth %d: %d items, the first with %v", depth, len(items), items[0].Fault)
+		}
+		if f := items[1].Fault; f == nil || f.Code != record.CodeTooLarge || string(items[1].Bytes) != deep {
+			t.Errorf("depth %d: got %v", depth, f)
+		}
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(clean))
 	f.Add([]byte("[" + with(`"manifest": {"steps": [{"id": "a"}]}`) + ", 7]"))
