@@ -55,10 +55,14 @@ func Check(ctx context.Context, q Query) (*Report, error) {
 	defer s.close()
 
 	var matches []match
+	badInHand := false // such an event fails whoever signed it
 	if ev := q.Target.event; ev != nil {
 		matches = []match{newMatch(ev, relay.Verify(ev))}
+		badInHand = matches[0].fault() != nil
 	} else {
-		s.search(ctx, q.filters())
+		searching, cancel := context.WithTimeout(ctx, searchTime(ctx))
+		s.search(searching, q.filters())
+		cancel()
 		matches = q.shortlist(s)
 	}
 
@@ -67,12 +71,12 @@ func Check(ctx context.Context, q Query) (*Report, error) {
 	case len(matches) == 0:
 		r.Relays = s.report(nil)
 		r.findNothing(q)
-	case len(matches) > 1 || len(q.Signers) == 0 && matches[0].forged == nil:
+	case len(matches) > 1 || len(q.Signers) == 0 && !badInHand:
 		r.Relays = s.report(matches)
 		r.findCandidates(q, matches)
 	default:
 		m := matches[0]
-		if m.claim != nil && q.Source != "" && m.claim.Source != q.Source {
+		if !q.fitsSource(m) {
 			return nil, fmt.Errorf("the target is an anchor of source %q, not %q", m.claim.Source, q.Source)
 		}
 		if m.forged == nil {
@@ -83,6 +87,13 @@ func Check(ctx context.Context, q Query) (*Report, error) {
 	}
 	r.findSteps(q.Manifest)
 	return r, nil
+}
+
+// searchTime keeps a fifth of the time back, so that one silent relay cannot
+// use up the others' chance to be asked for the event by its id.
+func searchTime(ctx context.Context) time.Duration {
+	deadline, _ := ctx.Deadline()
+	return time.Until(deadline) / 5 * 4
 }
 
 func (q *Query) normalise() error {

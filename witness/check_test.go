@@ -18,6 +18,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/relay/relaytest"
 	"github.com/nostranchor/nostr-anchor/witness"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/digest"
 	"github.com/nostranchor/nostr-anchor/witness/manifest"
 )
 
@@ -103,7 +104,8 @@ func TestEveryKindOfTarget(t *testing.T) {
 }
 
 func TestStepsAreJudgedApartFromRelays(t *testing.T) {
-	wrongRule, ownRule, noCount := claim(), claim(), claim()
+	wrongRule, ownRule, ownName, noCount := claim(), claim(), claim(), claim()
+	ownName.Passport.Construction = "x-mine"
 	wrongRule.Passport = must(anchor.BuiltIn(anchor.AER1SeqReceiptHash))
 	ownRule.Passport.Construction, ownRule.Passport.Hash = "", "x-blake3"
 	noCount.Passport.LeafCount = 0
@@ -115,6 +117,8 @@ func TestStepsAreJudgedApartFromRelays(t *testing.T) {
 		{noCount, steps, "construction=pass root=pass [served] pass"},
 		{wrongRule, steps, "construction=pass root=fail [served] fail"},
 		{ownRule, steps, "manifest=pass construction=unknown root=unknown [served] unknown"},
+		{ownName, steps, "manifest=pass construction=unknown root=pass [served] pass"},
+		{claim(), `{"merkle_version": "receipt-id-v0", "steps": ` + steps + `}`, "manifest=pass construction=pass root=pass [served] pass"},
 		{claim(), `["a"]`, "manifest=pass construction=unknown root=pass [served] pass"},
 		{claim(), `[{"seq": 2, "receipt_id": "a"}]`, "manifest=pass construction=fail root=pass [served] fail"},
 		{claim(), `[{"id": "a"}, {"id": "b"}]`, "manifest=fail construction=fail root=fail [served] fail"},
@@ -219,11 +223,12 @@ func TestCandidates(t *testing.T) {
 	}
 }
 
+// capped gives one event to an answer.
+var capped = relaytest.Script{OnReq: func(c *relaytest.Conn, sub string, f nostr.Filter) { f.Limit = 1; c.Serve(sub, f) }}
+
 func TestOnlyThisVeryEventCounts(t *testing.T) {
 	first, second := sign(claim()), must(claim().Sign(signer, epoch.Add(time.Second)))
 	expect(t, byRoot(honest(t, first), honest(t, second)), "signature=pass signer=pass witnessed=fail [served absent] fail")
-
-	capped := relaytest.Script{OnReq: func(c *relaytest.Conn, sub string, f nostr.Filter) { f.Limit = 1; c.Serve(sub, f) }}
 	expect(t, byRoot(honest(t, first), holding(t, capped, first, second)), attested+" [served served] pass")
 }
 
@@ -238,6 +243,45 @@ func TestBadEvents(t *testing.T) {
 	// The relay has an event of this id, but not this backdated one.
 	q.Target = must(witness.ReadTarget(strings.NewReader(strings.Replace(good.String(), "1700000000", "1600000000", 1))))
 	expect(t, q, "signature=fail signer=unknown witnessed=unknown [unknown] fail")
+	q.Manifest = read(steps)
+	expect(t, q, "signature=fail signer=unknown witnessed=unknown manifest=unknown construction=unknown root=unknown [unknown] fail")
+
+	expect(t, witness.Query{Target: must(witness.ReadTarget(strings.NewReader(malformed.String())))}, "signature=fail [] fail")
+}
+
+func TestAnUnreadableClaimToAScopeIsNotHidden(t *testing.T) {
+	newer := sign(claim())
+	newer.Content = strings.Replace(newer.Content, `"schema_version":1`, `"schema_version":2`, 1)
+	must(0, signer.Sign(newer))
+	q := byRoot(honest(t, sign(claim()), newer))
+	q.Target = witness.ScopeTarget(claim().Scope)
+	if r := expect(t, q, unsettled+" [served] unknown"); len(r.Candidates) != 2 {
+		t.Errorf("got %+v", r.Candidates)
+	}
+}
+
+func TestAnIDThatIsAlsoARootNamesItsOwnAnchor(t *testing.T) {
+	id := must(claim().ID())
+	stamp := anchor.Claim{Source: "notary", Root: digest.Digest(id), Passport: must(anchor.BuiltIn(anchor.SingleDigest))}
+	q := byRoot(honest(t, sign(claim()), sign(stamp)))
+	q.Target = must(witness.ParseTarget(id.String()))
+	if r := expect(t, q, attested+" [served] pass"); r.AnchorID == nil || *r.AnchorID != id {
+		t.Errorf("settled on %v", r.AnchorID)
+	}
+}
+
+func TestASilentRelayLeavesTimeToAskTheOthersAgain(t *testing.T) {
+	t.Parallel()
+	first, second := sign(claim()), must(claim().Sign(signer, epoch.Add(time.Second)))
+	mute := relaytest.Script{OnReq: func(*relaytest.Conn, string, nostr.Filter) {}}
+	expect(t, byRoot(honest(t, first), holding(t, capped, first, second), holding(t, mute)), attested+" [served served unknown] pass")
+}
+
+func TestARejectionIsNoTarget(t *testing.T) {
+	rejection := `{"record_version": 1, "source": "app", "revision": 1, "state": "rejected", "event": ` + sign(claim()).String() + `}`
+	if _, err := witness.ReadTarget(strings.NewReader(rejection)); err == nil || !strings.Contains(err.Error(), "is a rejection") {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestHintsAreNotFollowedUnasked(t *testing.T) {

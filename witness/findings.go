@@ -1,9 +1,9 @@
 package witness
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
@@ -58,7 +58,7 @@ func (r *Report) findCandidates(q Query, matches []match) {
 
 func (r *Report) findEvent(q Query, m match) {
 	r.Event, r.Claim, r.AnchorID = m.event, m.claim, m.id
-	if err := cmp.Or(m.forged, m.malformed); err != nil {
+	if err := m.fault(); err != nil {
 		r.set(finding(Fail, "%v", err), Signature)
 	} else {
 		r.set(finding(Pass, "the id, signature, content and tags agree"), Signature)
@@ -67,9 +67,12 @@ func (r *Report) findEvent(q Query, m match) {
 		r.set(finding(Unknown, "without a good id and signature, the event is nobody's"), Signer, Witnessed)
 		return
 	}
-	if q.trusts(m.event) {
+	switch {
+	case len(q.Signers) == 0:
+		r.set(noSigner, Signer)
+	case q.trusts(m.event):
 		r.set(finding(Pass, "signed by a key that you named"), Signer)
-	} else {
+	default:
 		r.set(finding(Fail, "signed by %s, which you did not name", m.event.PubKey), Signer)
 	}
 	r.set(r.witnessed(), Witnessed)
@@ -98,8 +101,8 @@ func (r *Report) findSteps(m *manifest.Manifest) {
 	switch {
 	case m == nil:
 		r.set(finding(Unchecked, "no manifest was given"), Manifest, Construction, Root)
-	case r.Claim == nil:
-		r.set(finding(Unknown, "there is no claim to hold the manifest to"), Manifest, Construction, Root)
+	case r.Findings[Signature].Status != Pass:
+		r.set(finding(Unknown, "there is no signed claim to hold the manifest to"), Manifest, Construction, Root)
 	default:
 		r.set(findBinding(m, r.Claim.Passport), Manifest)
 		r.Findings[Construction], r.Findings[Root] = findRoot(m, r.Claim)
@@ -127,16 +130,20 @@ func findRoot(m *manifest.Manifest, claim *anchor.Claim) (construction, root Fin
 		return finding(Unknown, "%v", err), finding(Unknown, "%v", err)
 	case err != nil:
 		return finding(Fail, "%v", err), finding(Fail, "the steps give no root under the signed passport")
-	case computed == claim.Root:
+	case computed != claim.Root:
+		root = finding(Fail, "under the signed passport, the steps give %s, not the anchored root", computed)
+	case m.ShowsLeafRule(p):
 		root = finding(Pass, "under the signed passport, the steps give the anchored root")
 	default:
-		root = finding(Fail, "under the signed passport, the steps give %s, not the anchored root", computed)
+		root = finding(Pass, "these finished leaves give the anchored root; leaf_rule %q was not applied", p.LeafRule)
 	}
 	switch err := m.CheckConstruction(p); {
 	case err != nil:
 		return finding(Fail, "%v", err), root
 	case !m.ShowsLeafRule(p):
 		return finding(Unknown, "the manifest gives finished leaves, which cannot show that leaf_rule %q made them", p.LeafRule), root
+	case strings.HasPrefix(string(p.Construction), "x-"):
+		return finding(Unknown, "the steps follow the passport's rules, but only its producer knows what else %q demands", p.Construction), root
 	default:
 		return finding(Pass, "the steps follow the passport's rules, with leaf_rule %q", p.LeafRule), root
 	}

@@ -31,6 +31,8 @@ func newMatch(ev *nostr.Event, forged error) match {
 	return m
 }
 
+func (m match) fault() error { return cmp.Or(m.forged, m.malformed) }
+
 // filters returns the questions for each relay. They name the signers, so that
 // no number of strangers' events can fill an answer.
 func (q Query) filters() (filters []nostr.Filter) {
@@ -65,18 +67,27 @@ func (q Query) trusts(ev *nostr.Event) bool {
 	return slices.ContainsFunc(q.Signers, func(k relay.PublicKey) bool { return k.String() == ev.PubKey })
 }
 
+// fitsSource is needed because sources that differ only in case share a tag.
+func (q Query) fitsSource(m match) bool {
+	return q.Source == "" || m.claim == nil || m.claim.Source == q.Source
+}
+
 // shortlist returns one event for each claim that the auditor may have meant.
 func (q Query) shortlist(s *survey) []match {
 	var matches []match
 	for _, ev := range s.events() {
 		m := newMatch(ev, nil)
-		// Sources that differ only in case share a tag.
-		if q.Source == "" || m.claim == nil || m.claim.Source == q.Source || q.Target.isID(m) {
+		if q.fitsSource(m) || q.Target.isID(m) {
 			matches = append(matches, m)
 		}
 	}
 	matches = prefer(matches, func(m match) bool { return q.trusts(m.event) })
-	matches = prefer(matches, func(m match) bool { return m.claim != nil })
+	// What we cannot read may give this scope another root, in a newer schema.
+	if q.Target.scope == "" {
+		matches = prefer(matches, func(m match) bool { return m.claim != nil })
+	}
+	// An id can itself be anchored as a root. It must still name its own anchor.
+	matches = prefer(matches, func(m match) bool { return q.Target.isID(m) && q.fitsSource(m) })
 	slices.SortFunc(matches, func(a, b match) int {
 		return cmp.Or(
 			cmp.Compare(s.servers(b.event), s.servers(a.event)),
@@ -87,13 +98,13 @@ func (q Query) shortlist(s *survey) []match {
 
 	// A claim may have been signed more than once. The best served event stands
 	// for it, but with no signer named, each signer's is a candidate.
-	type key struct{ content, signer string }
+	type key struct {
+		content, signer string
+		readable        bool
+	}
 	seen := map[key]bool{}
 	return slices.DeleteFunc(matches, func(m match) bool {
-		var k key
-		if m.claim != nil {
-			k.content = m.event.Content
-		}
+		k := key{content: m.event.Content, readable: m.claim != nil}
 		if len(q.Signers) == 0 {
 			k.signer = m.event.PubKey
 		}
@@ -104,7 +115,7 @@ func (q Query) shortlist(s *survey) []match {
 
 // isID reports whether the target is the anchor id or event id of m.
 func (t Target) isID(m match) bool {
-	return t.eventID != nil && t.eventID.String() == m.event.ID || t.anchorID != nil && anchor.ID(*t.anchorID) == *m.id
+	return t.eventID != nil && t.eventID.String() == m.event.ID || t.anchorID != nil && m.id != nil && anchor.ID(*t.anchorID) == *m.id
 }
 
 // prefer returns the good matches, or all of them if none is good.

@@ -92,12 +92,13 @@ func recordTarget(data []byte) (Target, error) {
 	if err != nil {
 		return Target{}, err
 	}
-	if r.Event == nil {
+	if r.State == record.Rejected {
 		return Target{}, errors.New("the record is a rejection, so nothing was signed")
 	}
-	// Otherwise a pass for the event would seem to vouch for another claim.
+	// Otherwise a pass for the event would seem to vouch for another claim. An
+	// altered event goes on, to fail its own finding.
 	signed := anchor.ID(digest.Sum([]byte(r.Event.Content)))
-	if stated, err := r.Claim.ID(); err != nil || stated != signed || r.AnchorID != signed {
+	if stated, err := r.Claim.ID(); (err != nil || stated != signed || r.AnchorID != signed) && relay.Verify(r.Event) == nil {
 		return Target{}, errors.New("the record's claim and anchor_id are not those of its event")
 	}
 	t := Target{event: r.Event}

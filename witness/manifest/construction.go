@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -19,6 +20,11 @@ import (
 func (m *Manifest) CheckConstruction(p anchor.Passport) error {
 	if !slices.Contains([]anchor.Construction{anchor.AER1ReceiptID, anchor.AER1SeqOutput, anchor.AER1SeqReceiptHash}, p.Construction) {
 		return nil
+	}
+	if m.merkleVersion != nil {
+		if stated := cmp.Or(idText(m.merkleVersion), string(m.merkleVersion)); "aer1/"+stated != string(p.Construction) {
+			return fmt.Errorf("the manifest's merkle_version is %s, but the passport names %q", text.Quote(stated), p.Construction)
+		}
 	}
 	if len(m.steps) == 0 {
 		return errors.New("an AER-1 workflow has at least one step")

@@ -4,6 +4,7 @@
 package manifest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -29,6 +30,8 @@ type Manifest struct {
 	list  jsontext.Value
 	steps []jsontext.Value
 	scope string
+	// merkleVersion is how an AER-1 workflow names its construction, if it does.
+	merkleVersion jsontext.Value
 }
 
 // Read reads a manifest of at most [MaxBytes].
@@ -68,13 +71,22 @@ func (m *Manifest) readObject(data []byte) (member string, err error) {
 		return "", errors.New(`has neither "steps" nor "leaves"`)
 	}
 	m.list = o[member]
-	for _, name := range []string{"workflow_id", "run_id", "run"} {
-		if id, err := o.Text(name); err == nil && id != "" {
-			m.scope = id
-			break
-		}
+	m.scope = cmp.Or(idText(o["workflow_id"]), idText(o["run_id"]), idText(o["run"]))
+	if o.Has("merkle_version") {
+		m.merkleVersion = o["merkle_version"]
 	}
 	return member, nil
+}
+
+// idText returns a string as it is, a whole number in decimal, and otherwise "".
+func idText(v jsontext.Value) string {
+	if s, err := strictjson.String(v); err == nil {
+		return s
+	}
+	if n, err := strictjson.Integer(v); err == nil {
+		return n.String()
+	}
+	return ""
 }
 
 // Len returns the number of steps.

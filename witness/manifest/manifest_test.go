@@ -51,6 +51,8 @@ func TestFaultsNameTheStep(t *testing.T) {
 		{anchor.Bitcoin, `[]`, "no steps"},
 		{anchor.SingleDigest, `["` + hash + `", "` + hash + `"]`, "has 2 steps"},
 		{anchor.AER1ReceiptID, `[]`, "at least one step"},
+		{anchor.AER1ReceiptID, `{"merkle_version": "seq-output-v1", "leaves": ["a"]}`, `merkle_version is "seq-output-v1"`},
+		{anchor.AER1ReceiptID, `{"merkle_version": true, "leaves": ["a"]}`, `merkle_version is "true"`},
 		{anchor.AER1ReceiptID, `[{"receipt_id": "a"}, {"receipt_id": "a"}]`, "step 2: repeats step 1's receipt_id"},
 		{anchor.AER1ReceiptID, `[{"seq": 2, "receipt_id": "a"}]`, "step 1: its seq is not 1"},
 		{anchor.AER1SeqOutput, `[{"seq": 1, "receipt_hash": "` + hash + `"}]`, `step 1: has no "output_hash"`},
@@ -90,6 +92,18 @@ func TestUnreadableManifests(t *testing.T) {
 	} {
 		if _, err := manifest.Read(strings.NewReader(in)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", in, err, want)
+		}
+	}
+}
+
+func TestScope(t *testing.T) {
+	for members, want := range map[string]string{
+		`"workflow_id": "007", "run_id": "b"`: "007",
+		`"workflow_id": null, "run_id": 17`:   "17",
+		`"run": {"id": 1}`:                    "",
+	} {
+		if got := read(`{"steps": [], ` + members + `}`).Scope(); got != want {
+			t.Errorf("%s: got %q, want %q", members, got, want)
 		}
 	}
 }
