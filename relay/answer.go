@@ -53,7 +53,7 @@ func clip(text string) string {
 
 // datedAhead matches the ways in which relays say that created_at is ahead of
 // their clock: khatru and nostream, strfry, and nostr-rs-relay.
-var datedAhead = regexp.MustCompile(`future|created_at too late|created_at.*\(\+\d+`)
+var datedAhead = regexp.MustCompile(`(in|into|from) the future|future (date|time)|created_at.*future|created_at too late|created_at.*\(\+\d+`)
 
 // classify reads the text of an OK false or a CLOSED.
 func classify(text string) Class {

@@ -3,6 +3,7 @@ package relay
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/nbd-wtf/go-nostr/nip42"
 	"golang.org/x/sync/singleflight"
@@ -82,7 +83,7 @@ func (c *Client) answerChallenge(s *session) error {
 	if !ok.accepted {
 		c.opts.Logger.Warn("relay refused our authentication", "text", ok.text)
 		reason := fmt.Sprintf("the relay said %q", ok.text)
-		if class := classify(ok.text); class == Transient || class == RateLimited {
+		if !s.refusesKey(challenge, ok.text) {
 			return &authError{Transient, reason} // not remembered, so that a retry can succeed
 		}
 		verdict = &authError{Refused, reason}
@@ -91,4 +92,14 @@ func (c *Client) answerChallenge(s *session) error {
 	s.auth.answered, s.auth.verdict = challenge, verdict
 	s.mu.Unlock()
 	return verdict
+}
+
+// refusesKey reports whether a refused AUTH is about who we are. "invalid:"
+// faults only that one event, as for a stale challenge or a wrong clock, and the
+// next will be another.
+func (s *session) refusesKey(challenge, text string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	class := classify(text)
+	return challenge == s.auth.challenge && class != Transient && class != RateLimited && !strings.Contains(strings.ToLower(text), "invalid:")
 }

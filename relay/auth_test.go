@@ -71,6 +71,7 @@ func TestAuthenticationDoesNotLoop(t *testing.T) {
 	}{
 		"accepted, then demanded again": {true, "", relay.Refused, 2},
 		"refused":                       {false, "restricted: not a member", relay.Refused, 1},
+		"this AUTH is at fault":         {false, "invalid: created_at is too far off", relay.Transient, 1},
 		"failed for now":                {false, "error: try later", relay.Transient, 1},
 	} {
 		c, r := scripted(t, script{
@@ -82,6 +83,24 @@ func TestAuthenticationDoesNotLoop(t *testing.T) {
 		}, relay.Options{Key: key})
 		if a := c.Publish(t.Context(), note(0)); a.Class != tc.want || a.Text != "auth-required: again" || len(r.Received()) != tc.sends {
 			t.Errorf("%s: got %+v after %d sends", name, a, len(r.Received()))
+		}
+	}
+}
+
+func TestAReplacedChallengeIsNoRefusal(t *testing.T) {
+	var known atomic.Bool
+	c, _ := scripted(t, script{
+		OnConnect: func(c *conn) { c.Send("AUTH", "first") },
+		OnEvent:   func(c *conn, ev *nostr.Event) { c.Send("OK", ev.ID, known.Load(), "auth-required: who is it") },
+		OnAuth: func(c *conn, ev *nostr.Event) {
+			known.Store(ev.Tags.FindWithValue("challenge", "second") != nil)
+			c.Send("AUTH", "second")
+			c.Send("OK", ev.ID, known.Load(), "restricted: wrong challenge")
+		},
+	}, relay.Options{Key: key})
+	for _, want := range []relay.Class{relay.Transient, relay.Accepted} {
+		if a := c.Publish(t.Context(), note(0)); a.Class != want {
+			t.Errorf("got %+v, want %s", a, want)
 		}
 	}
 }

@@ -98,6 +98,8 @@ func TestParseURL(t *testing.T) {
 		"http://relay.example:080":       "ws://relay.example",
 		"localhost:7447":                 "ws://localhost:7447",
 		"[0:0::1]:7447":                  "ws://[::1]:7447",
+		"relay.example/@a":               "wss://relay.example/@a",
+		"wss://tok/en@relay.example":     "",
 		"ftp://relay.example":            "",
 		"wss://":                         "",
 		"wss://relay.example:70000":      "",

@@ -9,6 +9,8 @@ import (
 const (
 	firstPenalty = 250 * time.Millisecond
 	maxPenalty   = 2 * time.Minute
+	// forgetAfter is the quiet time after which an old complaint no longer counts.
+	forgetAfter = 5 * time.Minute
 )
 
 // A pacer spaces the events sent to one relay. The gap doubles when the relay
@@ -27,6 +29,15 @@ type pacer struct {
 
 func newPacer(floor time.Duration) *pacer {
 	return &pacer{floor: floor, turn: make(chan struct{}, 1)}
+}
+
+// Gap returns the present least time between two events: [Options.Gap], or more
+// after the relay has asked us to slow down.
+func (c *Client) Gap() time.Duration {
+	p := c.pacer
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return max(p.floor, p.penalty)
 }
 
 // wait returns when the next event may be sent.
@@ -49,6 +60,9 @@ func (p *pacer) wait(ctx context.Context) error {
 func (p *pacer) take() time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if time.Since(p.last) > forgetAfter {
+		p.penalty = 0
+	}
 	left := time.Until(p.last.Add(max(p.floor, p.penalty)))
 	if left <= 0 {
 		p.last = time.Now()

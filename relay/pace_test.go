@@ -58,6 +58,17 @@ func TestPacerSlowsOncePerBurstAndRecovers(t *testing.T) {
 	})
 }
 
+func TestPacerForgetsAComplaintAfterAQuietTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPacer(0)
+		p.slowDown(time.Now())
+		time.Sleep(forgetAfter + time.Second)
+		if got := gap(t, p) + gap(t, p); got != 0 {
+			t.Errorf("gap %v", got)
+		}
+	})
+}
+
 func TestReconnectionIsJitteredAndGrowsToMinutes(t *testing.T) {
 	delays := reconnectDelays()
 	if first := delays.NextBackOff(); first > time.Second {

@@ -61,6 +61,7 @@ func TestAnswersAreClassedAndKept(t *testing.T) {
 		{false, "invalid: created_at too early", relay.Refused},
 		{false, "invalid: bad signature", relay.Refused},
 		{false, "blocked: not on the list", relay.Refused},
+		{false, "blocked: banned from future posting", relay.Refused},
 		{false, "restricted: pay first", relay.Refused},
 		{false, "pow: difficulty 3 is less than 20", relay.Refused},
 		{false, "mute: no one was listening", relay.Refused},

@@ -32,6 +32,10 @@ func ParseURL(s string) (URL, error) {
 	if err != nil || u.Hostname() == "" {
 		return URL{}, errors.New("not a relay URL; write it as wss://host[:port][/path]")
 	}
+	// A "/" in a password ends the host early, and would leave the rest in print.
+	if strings.Contains(strings.ReplaceAll(u.EscapedPath(), "/@", ""), "@") {
+		return URL{}, errors.New(`a relay URL has "@" in its path; in a user or password, write "/" as %2F`)
+	}
 	host := strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")
 	addr, err := netip.ParseAddr(host)
 	if err == nil {
