@@ -12,7 +12,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/micro"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/index"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/intake"
@@ -33,50 +32,60 @@ type API struct {
 	Log     *slog.Logger
 }
 
-const (
-	// concurrency bounds the calls under way, for each endpoint.
-	concurrency = 16
-	callTimeout = 30 * time.Second
-)
+// An endpoint is one kind of call. An error from answer that is no
+// *record.Error is reported as "unavailable".
+type endpoint struct {
+	name, subject string
+	answer        func(ctx context.Context, req micro.Request) ([]byte, error)
+}
 
-// A call returns the reply's body. An error that is no *record.Error is
-// reported as "unavailable".
-type call func(ctx context.Context, req micro.Request) ([]byte, error)
+// flushTimeout keeps a server that is gone from holding up a stop.
+const flushTimeout = 2 * time.Second
 
 // Start begins answering. Calls may take until work ends. stop ends the service
-// and waits for the calls under way.
+// and replies to every call that has reached it.
 func (a *API) Start(work context.Context) (stop func(), err error) {
+	return a.start(work,
+		endpoint{"submit", a.Prefix.Submit(">"), a.submit},
+		endpoint{"status", a.Prefix.Status(), a.status},
+		endpoint{"find", a.Prefix.Find(), a.find},
+	)
+}
+
+func (a *API) start(work context.Context, endpoints ...endpoint) (stop func(), err error) {
 	service, err := micro.AddService(a.Conn, micro.Config{Name: "anchord", Version: "1.0.0", Description: "Anchors Merkle roots on Nostr"})
 	if err != nil {
 		return nil, fmt.Errorf("start the API: %w", err)
 	}
-	var gates []*semaphore.Weighted
-	for _, e := range []struct {
-		name, subject string
-		call          call
-	}{
-		{"submit", a.Prefix.Submit(">"), a.submit},
-		{"status", a.Prefix.Status(), a.status},
-		{"find", a.Prefix.Find(), a.find},
-	} {
-		gate := semaphore.NewWeighted(concurrency)
-		gates = append(gates, gate)
-		err = errors.Join(err, service.AddEndpoint(e.name, a.handler(work, gate, e.call), micro.WithEndpointSubject(e.subject)))
+	queues := make([]queue, len(endpoints))
+	for i, e := range endpoints {
+		queues[i] = newQueue()
+		err = errors.Join(err, service.AddEndpoint(e.name, a.handler(work, queues[i], e), micro.WithEndpointSubject(e.subject)))
 	}
 	if err = errors.Join(err, a.Conn.Flush()); err != nil {
 		return nil, errors.Join(fmt.Errorf("start the API: %w", err), service.Stop())
 	}
 	return func() {
 		_ = service.Stop() // fails only if the connection is gone
-		for _, gate := range gates {
-			if gate.Acquire(work, concurrency) == nil {
-				gate.Release(concurrency) // a call that was still on its way deserves its answer
-			}
+		a.awaitArrivals(work)
+		for _, q := range queues {
+			q.drain()
 		}
+		_ = a.Conn.FlushTimeout(flushTimeout) // nobody is left to tell
 	}, nil
 }
 
-func (a *API) handler(work context.Context, gate *semaphore.Weighted, answer call) micro.HandlerFunc {
+// awaitArrivals returns once the handlers have seen each call that the server
+// sent before it heard of the stop.
+func (a *API) awaitArrivals(work context.Context) {
+	ctx, arrived := context.WithTimeout(context.WithoutCancel(work), flushTimeout)
+	defer arrived()
+	if a.Conn.FlushWithContext(ctx) == nil && a.Conn.Barrier(arrived) == nil {
+		<-ctx.Done()
+	}
+}
+
+func (a *API) handler(work context.Context, q queue, e endpoint) micro.HandlerFunc {
 	return func(req micro.Request) {
 		// NATS does not check reply subjects, so a caller could have us write
 		// the journal, or forge a confirmation, with our permissions.
@@ -84,17 +93,9 @@ func (a *API) handler(work context.Context, gate *semaphore.Weighted, answer cal
 			a.Log.Warn("call ignored: its reply subject is reserved", "reply", text.Clip(req.Reply(), 200))
 			return
 		}
-		if err := gate.Acquire(work, 1); err != nil {
-			a.reply(req.Reply(), nil, errors.New("the daemon is stopping"))
-			return
-		}
-		go func() {
-			defer gate.Release(1)
-			ctx, cancel := context.WithTimeout(work, callTimeout)
-			defer cancel()
-			body, err := answer(ctx, req)
-			a.reply(req.Reply(), body, err)
-		}()
+		q.add(work, len(req.Data()),
+			func(ctx context.Context) ([]byte, error) { return e.answer(ctx, req) },
+			func(body []byte, err error) { a.reply(req.Reply(), body, err) })
 	}
 }
 

@@ -1,0 +1,56 @@
+package api
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/nostranchor/nostr-anchor/witness/record"
+)
+
+const (
+	concurrency = 16
+	callTimeout = 30 * time.Second
+	// queueBytes bounds the calls that one endpoint holds. Each weighs its body
+	// and callOverhead, which stands for its goroutine.
+	queueBytes   = 64 << 20
+	callOverhead = 4 << 10
+)
+
+var (
+	errBusy     = failure(record.CodeUnavailable, "too many calls are waiting; it is safe to try again")
+	errStopping = failure(record.CodeUnavailable, "the daemon is stopping; it is safe to try again")
+)
+
+// A queue holds one endpoint's calls. Left to wait in the subscription, those
+// past its limit would be dropped with no reply.
+type queue struct{ room, turns *semaphore.Weighted }
+
+func newQueue() queue {
+	return queue{room: semaphore.NewWeighted(queueBytes), turns: semaphore.NewWeighted(concurrency)}
+}
+
+// add never waits, and has reply called exactly once.
+func (q queue) add(work context.Context, size int, answer func(context.Context) ([]byte, error), reply func([]byte, error)) {
+	weight := min(int64(size)+callOverhead, queueBytes)
+	if !q.room.TryAcquire(weight) {
+		reply(nil, errBusy)
+		return
+	}
+	go func() {
+		defer q.room.Release(weight)
+		if q.turns.Acquire(work, 1) != nil {
+			reply(nil, errStopping)
+			return
+		}
+		defer q.turns.Release(1)
+		ctx, cancel := context.WithTimeout(work, callTimeout)
+		defer cancel()
+		reply(answer(ctx))
+	}()
+}
+
+// drain returns once every call has its reply, which the end of work hastens.
+// The queue takes no more.
+func (q queue) drain() { _ = q.room.Acquire(context.Background(), queueBytes) }
