@@ -3,6 +3,8 @@ package anchord_test
 import (
 	"errors"
 	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -62,6 +64,8 @@ func TestPartialCompletesWhenARelayReturns(t *testing.T) {
 	}
 }
 
+var setback = regexp.MustCompile(`level=WARN msg="[^"]*relay[^"]*" relay=\S+ id=`)
+
 func TestAnAnswerThatTimeMayCureIsRetried(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
@@ -83,6 +87,9 @@ func TestAnAnswerThatTimeMayCureIsRetried(t *testing.T) {
 			eventually(t, "it is sent again", func() bool { return len(target.Received()) > 1 })
 			if got := r.await(idOf(1), c.want); got.Relays[0].Message != c.message || got.Revision > 2 {
 				t.Errorf("got %s", got.Bytes)
+			}
+			if n := len(setback.FindAllString(r.log.String(), -1)); n != 1 {
+				t.Errorf("warned %d times", n)
 			}
 			mended.Store(true)
 			r.await(idOf(1), "complete served")
@@ -192,6 +199,30 @@ func TestADeadRelayHoldsUpNothingAndCatchesUp(t *testing.T) {
 	dead.SetOnline(true)
 	for n := range backlog {
 		r.await(idOf(n), "complete served,served")
+	}
+}
+
+func TestABacklogDoesNotHoldUpNewAnchorsOnAPacedRelay(t *testing.T) {
+	t.Parallel()
+	const backlog = 80
+	var mended atomic.Bool
+	target := onEvent(t, until(&mended, says(false, "error: later")))
+	r := start(t, relays(target))
+	for n := range backlog {
+		r.submit(requestFor(n))
+	}
+	r.stop()
+	mended.Store(true)
+	r.configure(relays(target) + "rate = '5/s'")
+	sent := len(target.Received())
+	r.start()
+	eventually(t, "the backlog is moving", func() bool { return len(target.Received()) > sent+2 })
+
+	fresh := r.submit(requestFor(backlog))[0].Event
+	sent = len(target.Received())
+	r.await(idOf(backlog), "complete served")
+	if ahead := slices.IndexFunc(target.Received(), func(ev *nostr.Event) bool { return ev.ID == fresh.ID }) - sent; ahead > backlog/4 {
+		t.Errorf("%d resends went first", ahead)
 	}
 }
 

@@ -143,7 +143,7 @@ func (f submitFlags) verdict(records []client.Record) (err error) {
 		case r.Error != nil:
 			return cli.Failed(fmt.Errorf("%scannot become complete: %w", which, r.Error))
 		case f.wait && r.State != record.Complete && err == nil:
-			err = cli.Unsettled(fmt.Errorf("%snot complete after %s; the daemon keeps trying", which, f.timeout))
+			err = cli.Unsettled(fmt.Errorf("%snot complete after %s; it is stored, and anchord status shows what it waits for", which, f.timeout))
 		}
 	}
 	return err

@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"context"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -28,6 +29,7 @@ func (c *courier) deliver(ctx context.Context, p *parcel) {
 
 	answer := c.client.Publish(ctx, p.began.Event)
 	for answer.Class == relay.RateLimited { // the client paces the retry
+		c.complain(ctx, p, "relay asks us to slow down", slog.String("text", answer.Text))
 		c.note(ctx, p, record.Relay{URL: c.url, Status: record.Waiting, Message: answer.Text})
 		answer = c.client.Publish(ctx, p.began.Event)
 	}
@@ -44,8 +46,9 @@ func (c *courier) deliver(ctx context.Context, p *parcel) {
 		c.note(ctx, p, heard)
 	case relay.Unanswered:
 		// Silence is neither yes nor no, so there is nothing to record.
-		c.log.Debug("no answer from relay", "relay", c.url, "id", p.key.ID, "err", answer.Err)
+		c.complain(ctx, p, "no answer from relay", slog.Any("err", answer.Err))
 	default:
+		c.complain(ctx, p, "relay turned an event away for now", slog.String("text", answer.Text))
 		c.note(ctx, p, heard)
 	}
 }
@@ -70,7 +73,7 @@ func (c *courier) readBack(ctx context.Context, p *parcel, heard record.Relay) {
 
 func (c *courier) noteServed(ctx context.Context, p *parcel, heard record.Relay, presence relay.Presence) bool {
 	if presence.Status != relay.Served {
-		c.log.Debug("relay did not serve an event", "relay", c.url, "id", p.key.ID, "status", presence.Status, "err", presence.Err)
+		c.complain(ctx, p, "relay did not serve an event", slog.Any("status", presence.Status), slog.Any("err", presence.Err))
 		return false
 	}
 	heard.Status, heard.ServedAt = record.Served, presence.At
@@ -82,4 +85,11 @@ func (c *courier) note(ctx context.Context, p *parcel, heard record.Relay) {
 	if err := p.record(ctx, c.journal, c.log, heard); err != nil {
 		c.log.Warn("a relay's answer was not recorded; it will be asked again", "relay", c.url, "id", p.key.ID, "err", err)
 	}
+}
+
+// complain logs a setback, since a record keeps only a relay's first.
+func (c *courier) complain(ctx context.Context, p *parcel, message string, details ...slog.Attr) {
+	level := slog.LevelDebug
+	c.complaints.Do(func() { level = slog.LevelWarn })
+	c.log.With("relay", c.url, "id", p.key.ID).LogAttrs(ctx, level, message, details...)
 }

@@ -7,6 +7,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
+
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
@@ -20,6 +23,9 @@ const (
 	queueSize = 1024
 	// maxRetryLevel makes 2^9 seconds the longest wait between two attempts.
 	maxRetryLevel = 9
+	// resendLead is how much of a paced relay's time resends may book ahead, and
+	// so about how long they can delay a new anchor.
+	resendLead = time.Second
 )
 
 // A courier decides what to send to one relay, and when.
@@ -31,6 +37,10 @@ type courier struct {
 
 	queue chan *parcel  // new anchors, which need no read of the journal
 	slots chan struct{} // the window
+	// resends weighs each resend in flight by its share of resendLead.
+	resends *semaphore.Weighted
+	// complaints keeps a troubled relay to one warning a minute.
+	complaints rate.Sometimes
 	// claimed holds the anchors that are queued or in flight.
 	claimed sync.Map
 	// behind asks for a sweep of everything that is owed.
@@ -42,6 +52,7 @@ func newCourier(d *Delivery, url string, client *relay.Client) *courier {
 	return &courier{
 		Delivery: d, url: url, client: client, reader: newReader(client),
 		queue: make(chan *parcel, queueSize), slots: make(chan struct{}, window),
+		resends: semaphore.NewWeighted(int64(resendLead)), complaints: rate.Sometimes{Interval: time.Minute},
 	}
 }
 
@@ -98,8 +109,9 @@ func (c *courier) sendNew(connected, work context.Context) {
 	}
 }
 
-// launch runs the delivery of a claimed anchor once the window has room.
-func (c *courier) launch(connected context.Context, id anchor.ID, deliver func()) {
+// launch runs the delivery of a claimed anchor once the window has room. It
+// reports false if the connection ended first.
+func (c *courier) launch(connected context.Context, id anchor.ID, deliver func()) bool {
 	select {
 	case c.slots <- struct{}{}:
 		c.inFlight.Go(func() {
@@ -107,8 +119,10 @@ func (c *courier) launch(connected context.Context, id anchor.ID, deliver func()
 			c.claimed.Delete(id)
 			<-c.slots
 		})
+		return true
 	case <-connected.Done():
 		c.claimed.Delete(id)
+		return false
 	}
 }
 
@@ -136,11 +150,17 @@ func (c *courier) resend(connected, work context.Context) {
 
 func (c *courier) sweep(connected, work context.Context, since, until time.Time) {
 	for key := range c.index.Owed(c.url, since, until) {
-		if connected.Err() != nil {
+		// Even with no pace to keep, half of the window is left to new anchors.
+		share := int64(min(max(c.client.Gap(), resendLead/(window/2)), resendLead))
+		if c.resends.Acquire(connected, share) != nil {
 			return
 		}
-		if c.claim(key.ID) {
-			c.launch(connected, key.ID, func() { c.redeliver(work, key) })
+		resend := func() {
+			defer c.resends.Release(share)
+			c.redeliver(work, key)
+		}
+		if !c.claim(key.ID) || !c.launch(connected, key.ID, resend) {
+			c.resends.Release(share)
 		}
 	}
 }
