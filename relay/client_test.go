@@ -44,11 +44,17 @@ func TestHangsUpOnARelayThatStopsReading(t *testing.T) {
 
 	writing, _ := scripted(t, deaf, relay.Options{Timeout: brief.Timeout, PingInterval: time.Hour})
 	lost := must(writing.Connected(t.Context()))
-	// Far more than the socket's buffers hold.
-	if a := writing.Publish(t.Context(), &nostr.Event{Content: strings.Repeat("x", 32<<20)}); a.Class != relay.Unanswered {
-		t.Errorf("got %+v", a)
+	// A write blocks only once the socket's buffers are full.
+	for large := (&nostr.Event{Content: strings.Repeat("x", 2<<20)}); ; {
+		if a := writing.Publish(t.Context(), large); a.Class != relay.Unanswered {
+			t.Fatalf("got %+v", a)
+		}
+		select {
+		case <-lost:
+			return
+		default:
+		}
 	}
-	<-lost
 }
 
 func TestRedirectsAreNotFollowed(t *testing.T) {
