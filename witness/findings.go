@@ -3,7 +3,6 @@ package witness
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
@@ -125,6 +124,7 @@ func findBinding(m *manifest.Manifest, p anchor.Passport) Finding {
 func findRoot(m *manifest.Manifest, claim *anchor.Claim) (construction, root Finding) {
 	p := claim.Passport
 	computed, err := m.Root(p)
+	ruleShown := m.ShowsLeafRule(p)
 	switch {
 	case errors.Is(err, manifest.ErrNotRecomputable):
 		return finding(Unknown, "%v", err), finding(Unknown, "%v", err)
@@ -132,7 +132,7 @@ func findRoot(m *manifest.Manifest, claim *anchor.Claim) (construction, root Fin
 		return finding(Fail, "%v", err), finding(Fail, "the steps give no root under the signed passport")
 	case computed != claim.Root:
 		root = finding(Fail, "under the signed passport, the steps give %s, not the anchored root", computed)
-	case m.ShowsLeafRule(p):
+	case ruleShown:
 		root = finding(Pass, "under the signed passport, the steps give the anchored root")
 	default:
 		root = finding(Pass, "these finished leaves give the anchored root; leaf_rule %q was not applied", p.LeafRule)
@@ -140,9 +140,9 @@ func findRoot(m *manifest.Manifest, claim *anchor.Claim) (construction, root Fin
 	switch err := m.CheckConstruction(p); {
 	case err != nil:
 		return finding(Fail, "%v", err), root
-	case !m.ShowsLeafRule(p):
+	case !ruleShown:
 		return finding(Unknown, "the manifest gives finished leaves, which cannot show that leaf_rule %q made them", p.LeafRule), root
-	case strings.HasPrefix(string(p.Construction), "x-"):
+	case p.Construction.IsOwn():
 		return finding(Unknown, "the steps follow the passport's rules, but only its producer knows what else %q demands", p.Construction), root
 	default:
 		return finding(Pass, "the steps follow the passport's rules, with leaf_rule %q", p.LeafRule), root

@@ -8,7 +8,6 @@ import (
 
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
-	"github.com/nostranchor/nostr-anchor/witness/digest"
 )
 
 // A match is an event that fits the target.
@@ -26,7 +25,7 @@ func newMatch(ev *nostr.Event, forged error) match {
 	m := match{event: ev, forged: forged}
 	claim, err := anchor.ReadEvent(ev)
 	if m.malformed = err; err == nil {
-		m.claim, m.id = &claim, new(anchor.ID(digest.Sum([]byte(ev.Content))))
+		m.claim, m.id = &claim, new(anchor.IDOf(ev))
 	}
 	return m
 }

@@ -97,7 +97,7 @@ func recordTarget(data []byte) (Target, error) {
 	}
 	// Otherwise a pass for the event would seem to vouch for another claim. An
 	// altered event goes on, to fail its own finding.
-	signed := anchor.ID(digest.Sum([]byte(r.Event.Content)))
+	signed := anchor.IDOf(r.Event)
 	if stated, err := r.Claim.ID(); (err != nil || stated != signed || r.AnchorID != signed) && relay.Verify(r.Event) == nil {
 		return Target{}, errors.New("the record's claim and anchor_id are not those of its event")
 	}

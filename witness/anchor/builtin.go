@@ -14,6 +14,9 @@ import (
 // own, starting with "x-".
 type Construction string
 
+// IsOwn reports whether the name is the producer's own.
+func (c Construction) IsOwn() bool { return isOwn(string(c)) }
+
 // The built-in constructions. Published events rely on their meaning, so it
 // never changes: a changed rule gets a new name.
 const (

@@ -71,6 +71,9 @@ func (c Claim) Sign(key *relay.Key, at time.Time) (*nostr.Event, error) {
 	return ev, nil
 }
 
+// IDOf returns the anchor id of an event's content, which it does not check.
+func IDOf(ev *nostr.Event) ID { return ID(digest.Sum([]byte(ev.Content))) }
+
 // ReadEvent returns the claim in a well-formed anchor event: the right kind,
 // canonical content, and tags that agree with it. It checks neither the id nor
 // the signature; [relay.Verify] does.

@@ -43,7 +43,7 @@ type endpoint struct {
 const flushTimeout = 2 * time.Second
 
 // Start begins answering. Calls may take until work ends. stop ends the service
-// and replies to every call that has reached it.
+// and replies to every call that has reached it; the connection's owner flushes.
 func (a *API) Start(work context.Context) (stop func(), err error) {
 	return a.start(work,
 		endpoint{"submit", a.Prefix.Submit(">"), a.submit},
@@ -71,7 +71,6 @@ func (a *API) start(work context.Context, endpoints ...endpoint) (stop func(), e
 		for _, q := range queues {
 			q.drain()
 		}
-		_ = a.Conn.FlushTimeout(flushTimeout) // nobody is left to tell
 	}, nil
 }
 
@@ -118,7 +117,7 @@ func (a *API) reply(subject string, body []byte, err error) {
 		problem, ok := errors.AsType[*record.Error](err)
 		if !ok {
 			a.Log.Warn("call failed", "err", err)
-			problem = failure(record.CodeUnavailable, "%v; it is safe to try again", err)
+			problem = unavailable(err.Error())
 		}
 		msg.Data, _ = json.Marshal(wire.Failure{Error: problem}) // failure makes the text valid
 		msg.Header = nats.Header{micro.ErrorCodeHeader: {statusCodes[problem.Code]}, micro.ErrorHeader: {string(problem.Code)}}
@@ -130,4 +129,8 @@ func (a *API) reply(subject string, body []byte, err error) {
 
 func failure(code record.Code, format string, args ...any) *record.Error {
 	return &record.Error{Code: code, Message: text.Escape(text.Clip(fmt.Sprintf(format, args...), 1024))}
+}
+
+func unavailable(reason string) *record.Error {
+	return failure(record.CodeUnavailable, "%s; it is safe to try again", reason)
 }

@@ -52,7 +52,7 @@ func sendBurst(work context.Context, t *testing.T, calls, size int) burst {
 		}
 	}})
 	check(t, err)
-	b.stop = func() { stop(); a.Conn.Close() }
+	b.stop = func() { stop(); check(t, a.Conn.FlushTimeout(time.Minute)); a.Conn.Close() }
 
 	caller := connect()
 	b.replies, err = caller.SubscribeSync("replies")

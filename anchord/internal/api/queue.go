@@ -5,8 +5,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
-
-	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
 const (
@@ -19,8 +17,8 @@ const (
 )
 
 var (
-	errBusy     = failure(record.CodeUnavailable, "too many calls are waiting; it is safe to try again")
-	errStopping = failure(record.CodeUnavailable, "the daemon is stopping; it is safe to try again")
+	errBusy     = unavailable("too many calls are waiting")
+	errStopping = unavailable("the daemon is stopping")
 )
 
 // A queue holds one endpoint's calls. Left to wait in the subscription, those

@@ -91,5 +91,5 @@ func (c *courier) note(ctx context.Context, p *parcel, heard record.Relay) {
 func (c *courier) complain(ctx context.Context, p *parcel, message string, details ...slog.Attr) {
 	level := slog.LevelDebug
 	c.complaints.Do(func() { level = slog.LevelWarn })
-	c.log.With("relay", c.url, "id", p.key.ID).LogAttrs(ctx, level, message, details...)
+	c.log.LogAttrs(ctx, level, message, append([]slog.Attr{slog.String("relay", c.url), slog.Any("id", p.key.ID)}, details...)...)
 }

@@ -25,6 +25,9 @@ var (
 	owedBucket  = []byte("owed")   // one bucket for each relay: created_at, id
 )
 
+// relayPrefix starts the name of a relay's bucket, which bbolt needs non-empty.
+const relayPrefix = "relay "
+
 func keyAt(k, v []byte) journal.Key {
 	return journal.Key{Source: anchor.Source(v), ID: anchor.ID(k[len(k)-len(anchor.ID{}):])}
 }
@@ -50,7 +53,7 @@ func apply(tx *bolt.Tx, e journal.Entry) (err error) {
 	}
 	key := append(timeKey(e.Event.CreatedAt.Time()), id...)
 	for _, r := range e.Relays {
-		owed, err := tx.Bucket(owedBucket).CreateBucketIfNotExists([]byte("relay " + r.URL))
+		owed, err := tx.Bucket(owedBucket).CreateBucketIfNotExists([]byte(relayPrefix + r.URL))
 		if err == nil && lifecycle.Owed(r) {
 			err = owed.Put(key, source)
 		} else if err == nil {
@@ -131,7 +134,7 @@ func (x *Index) Owed(url string, since, until time.Time) iter.Seq[journal.Key] {
 func (x *Index) owedFrom(url string, from []byte, until time.Time) (page []journal.Key, next []byte) {
 	end := timeKey(until.Add(time.Second))
 	_ = x.db.View(func(tx *bolt.Tx) error { // fails only once the index is closed
-		owed := tx.Bucket(owedBucket).Bucket([]byte("relay " + url))
+		owed := tx.Bucket(owedBucket).Bucket([]byte(relayPrefix + url))
 		if owed == nil {
 			return nil
 		}
@@ -153,7 +156,7 @@ func (x *Index) Creditors() (urls []string) {
 	_ = x.db.View(func(tx *bolt.Tx) error { // fails only once the index is closed
 		return tx.Bucket(owedBucket).ForEachBucket(func(name []byte) error {
 			if first, _ := tx.Bucket(owedBucket).Bucket(name).Cursor().First(); first != nil {
-				urls = append(urls, string(bytes.TrimPrefix(name, []byte("relay "))))
+				urls = append(urls, string(bytes.TrimPrefix(name, []byte(relayPrefix))))
 			}
 			return nil
 		})

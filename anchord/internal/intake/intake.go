@@ -77,7 +77,7 @@ func (in *Intake) sign(m Message, item request.Item) (record.Record, error) {
 		return record.Record{}, err
 	}
 	r := record.Record{
-		AnchorID: anchor.ID(digest.Sum([]byte(ev.Content))), Source: claim.Source, State: record.Pending, At: now,
+		AnchorID: anchor.IDOf(ev), Source: claim.Source, State: record.Pending, At: now,
 		Claim: &claim, OnBehalfOf: item.Request.OnBehalfOf, Event: ev, Policy: &in.Policy,
 		Evidence: []record.Evidence{{Role: record.Authorization, Ref: "request:" + m.Origin, Digest: digest.Sum(item.Bytes)}},
 	}
