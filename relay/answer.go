@@ -55,6 +55,12 @@ func clip(text string) string {
 // their clock: khatru and nostream, strfry, and nostr-rs-relay.
 var datedAhead = regexp.MustCompile(`(in|into|from) the future|future (date|time)|created_at.*future|created_at too late|created_at.*\(\+\d+`)
 
+// datedBehind matches strfry's, khatru's and nostream's words for the opposite.
+var datedBehind = regexp.MustCompile(`(?i)too old|created_at too early|in the past`)
+
+// TooOld reports whether a refusal's text blames the event's age.
+func TooOld(text string) bool { return datedBehind.MatchString(text) }
+
 // classify reads the text of an OK false or a CLOSED.
 func classify(text string) Class {
 	// strfry puts "ERROR: " ahead of the real prefix.

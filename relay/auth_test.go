@@ -69,7 +69,7 @@ func TestAuthenticationDoesNotLoop(t *testing.T) {
 		want  relay.Class
 		sends int
 	}{
-		"accepted, then demanded again": {true, "", relay.Refused, 2},
+		"accepted, then demanded again": {true, "", relay.Transient, 2},
 		"refused":                       {false, "restricted: not a member", relay.Refused, 1},
 		"this AUTH is at fault":         {false, "invalid: created_at is too far off", relay.Transient, 1},
 		"failed for now":                {false, "error: try later", relay.Transient, 1},

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -13,6 +14,12 @@ import (
 // names its id. It sends a second time only after authenticating. While the
 // relay is unreachable it returns Unanswered at once.
 func (c *Client) Publish(ctx context.Context, ev *nostr.Event) Answer {
+	return c.PublishWhile(ctx, ctx, ev)
+}
+
+// PublishWhile is [Client.Publish] for an event that may be withdrawn. Once
+// wanted ends the event is not sent, but if it has left, the answer is awaited.
+func (c *Client) PublishWhile(ctx, wanted context.Context, ev *nostr.Event) Answer {
 	s, err := c.current(ctx)
 	if err != nil {
 		return unanswered(err)
@@ -20,7 +27,7 @@ func (c *Client) Publish(ctx context.Context, ev *nostr.Event) Answer {
 	ctx, cancel := s.bind(ctx)
 	defer cancel()
 
-	answer := s.publish(ctx, ev)
+	answer := s.publish(ctx, wanted, ev)
 	if answer.Class != authRequired {
 		return answer
 	}
@@ -31,14 +38,19 @@ func (c *Client) Publish(ctx context.Context, ev *nostr.Event) Answer {
 	} else if err != nil {
 		return unanswered(err)
 	}
-	if answer = s.publish(ctx, ev); answer.Class == authRequired {
-		answer.Class = Refused // we did authenticate; doing so again would loop
+	if answer = s.publish(ctx, wanted, ev); answer.Class == authRequired {
+		// To authenticate again now would loop. But the relay has not turned our
+		// key down, and may only have lost track of it.
+		answer.Class = Transient
 	}
 	return answer
 }
 
-func (s *session) publish(ctx context.Context, ev *nostr.Event) Answer {
-	if err := s.pacer.wait(ctx); err != nil {
+func (s *session) publish(ctx, wanted context.Context, ev *nostr.Event) Answer {
+	queued, withdraw := context.WithCancel(ctx)
+	defer withdraw()
+	defer context.AfterFunc(wanted, withdraw)()
+	if err := cmp.Or(s.pacer.wait(queued), wanted.Err()); err != nil {
 		return unanswered(err)
 	}
 	sent := time.Now()

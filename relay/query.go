@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/nbd-wtf/go-nostr"
+	"golang.org/x/time/rate"
 )
 
 // MaxLimit is the most events that one query asks for. Asking for more makes
@@ -92,6 +93,12 @@ const confirmBatch = 100
 // has signed or verified. It asks for many in one request, and returns one
 // result for each, in order.
 func (c *Client) Confirm(ctx context.Context, events ...*nostr.Event) []Presence {
+	return c.ConfirmWithin(ctx, rate.NewLimiter(rate.Inf, 0), events...)
+}
+
+// ConfirmWithin is [Client.Confirm] on a budget. Each request waits for its
+// turn, also those that follow up a short answer.
+func (c *Client) ConfirmWithin(ctx context.Context, budget *rate.Limiter, events ...*nostr.Event) []Presence {
 	found := map[string]Presence{}
 	for batch := range slices.Chunk(events, confirmBatch) {
 		wanted := map[string]*nostr.Event{}
@@ -101,7 +108,10 @@ func (c *Client) Confirm(ctx context.Context, events ...*nostr.Event) []Presence
 		// An answer may have been capped, so ask again until one is empty.
 		for len(wanted) > 0 {
 			before := len(wanted)
-			rest := c.confirmRound(ctx, wanted, found)
+			rest := Presence{Status: Unknown, Err: budget.Wait(ctx)}
+			if rest.Err == nil {
+				rest = c.confirmRound(ctx, wanted, found)
+			}
 			if len(wanted) == before || rest.Status == Unknown {
 				for id := range wanted {
 					found[id] = rest

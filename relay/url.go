@@ -2,7 +2,6 @@ package relay
 
 import (
 	"errors"
-	"fmt"
 	"net"
 	"net/netip"
 	"net/url"
@@ -32,9 +31,10 @@ func ParseURL(s string) (URL, error) {
 	if err != nil || u.Hostname() == "" {
 		return URL{}, errors.New("not a relay URL; write it as wss://host[:port][/path]")
 	}
-	// A "/" in a password ends the host early, and would leave the rest in print.
-	if strings.Contains(strings.ReplaceAll(u.EscapedPath(), "/@", ""), "@") {
-		return URL{}, errors.New(`a relay URL has "@" in its path; in a user or password, write "/" as %2F`)
+	// A "/", "?" or "#" in a password ends the host early, so that the part
+	// before it would be printed, and dialled, as the host.
+	if _, rest, _ := strings.Cut(s, "://"); strings.Contains(rest[strings.IndexAny(rest+"/", "/?#"):], "@") {
+		return URL{}, errors.New(`a relay URL has "@" after its host; in a user or password write "/" as %2F, "?" as %3F and "#" as %23, and elsewhere write "@" as %40`)
 	}
 	host := strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")
 	addr, err := netip.ParseAddr(host)
@@ -49,7 +49,7 @@ func ParseURL(s string) (URL, error) {
 	case u.Scheme == "wss", u.Scheme == "https":
 		u.Scheme, defaultPort = "wss", 443
 	default:
-		return URL{}, fmt.Errorf("a relay URL starts with wss:// or ws://, not %s://", u.Scheme)
+		return URL{}, errors.New("a relay URL starts with wss:// or ws://")
 	}
 	port := defaultPort
 	if u.Port() != "" {

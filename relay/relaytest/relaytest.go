@@ -6,8 +6,6 @@ import (
 	"context"
 	"net/http"
 	"net/http/httptest"
-	"slices"
-	"sync"
 	"testing"
 
 	"github.com/coder/websocket"
@@ -49,16 +47,14 @@ type Script struct {
 type Relay struct {
 	url    string
 	script Script
-
-	mu       sync.Mutex
-	received []*nostr.Event
-	stored   []*nostr.Event
+	memory
 }
 
 // Scripted starts a relay that lasts as long as the test.
 func Scripted(t testing.TB, script Script) *Relay {
 	t.Helper()
 	r := &Relay{script: script}
+	r.byID, r.acked, r.served, r.conns = map[string]*nostr.Event{}, map[string]bool{}, map[string]bool{}, map[*Conn]bool{}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		switch {
 		case req.Header.Get("Upgrade") != "":
@@ -79,24 +75,6 @@ func Scripted(t testing.TB, script Script) *Relay {
 // URL returns the relay's ws:// address.
 func (r *Relay) URL() string { return r.url }
 
-// Received returns every event sent to the relay, repeats included.
-func (r *Relay) Received() []*nostr.Event {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return slices.Clone(r.received)
-}
-
-// Store makes the relay hold the events, without checking them.
-func (r *Relay) Store(events ...*nostr.Event) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, ev := range events {
-		if !slices.ContainsFunc(r.stored, func(e *nostr.Event) bool { return e.ID == ev.ID }) {
-			r.stored = append(r.stored, ev)
-		}
-	}
-}
-
 // A Conn is one client's connection to a scripted relay.
 type Conn struct {
 	relay *Relay
@@ -110,6 +88,7 @@ func (c *Conn) Send(elements ...any) bool {
 	if err != nil {
 		panic(err)
 	}
+	c.relay.remember(elements)
 	return c.SendRaw(string(frame))
 }
 
@@ -129,11 +108,8 @@ func (c *Conn) Accept(ev *nostr.Event) {
 
 // Serve answers a REQ as an honest relay does, last stored first.
 func (c *Conn) Serve(sub string, filter nostr.Filter) {
-	c.relay.mu.Lock()
-	stored := slices.Clone(c.relay.stored)
-	c.relay.mu.Unlock()
 	sent := 0
-	for _, ev := range slices.Backward(stored) {
+	for _, ev := range c.relay.candidates(filter) {
 		if sent < filter.Limit && filter.Matches(ev) {
 			c.Send("EVENT", sub, ev)
 			sent++
@@ -144,6 +120,9 @@ func (c *Conn) Serve(sub string, filter nostr.Filter) {
 
 func (c *Conn) serve() {
 	defer c.Drop()
+	if !c.relay.admit(c) {
+		return
+	}
 	c.ws.SetReadLimit(-1)
 	if c.relay.script.OnConnect != nil {
 		c.relay.script.OnConnect(c)
