@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -33,6 +34,8 @@ type Options struct {
 	Logger  *slog.Logger
 	// Ready is called by [Run] once the daemon takes requests.
 	Ready func(Info)
+
+	now func() time.Time // for tests
 }
 
 // Info describes a running daemon.
@@ -69,7 +72,7 @@ func Run(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
-	d := &daemon{cfg: cfg, log: log}
+	d := &daemon{cfg: cfg, log: log, now: opts.now}
 	if err = d.open(ctx); err == nil {
 		err = d.serve(ctx, opts.Ready)
 	} else if ctx.Err() != nil {

@@ -186,13 +186,7 @@ func TestADeadRelayHoldsUpNothingAndCatchesUp(t *testing.T) {
 	dead := relaytest.Khatru(t)
 	dead.SetOnline(false)
 	r := start(t, "quorum = 1\nnats.sync = '1m'"+relays(honest(t), dead))
-	for first := 0; first < backlog; first += 100 {
-		var requests []string
-		for n := range 100 {
-			requests = append(requests, requestFor(first+n))
-		}
-		r.submit("[" + strings.Join(requests, ",") + "]")
-	}
+	r.submitMany(0, backlog)
 	for n := range backlog {
 		r.await(idOf(n), "complete served,waiting")
 	}

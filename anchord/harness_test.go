@@ -9,7 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"slices"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -20,6 +20,7 @@ import (
 
 	"github.com/nostranchor/nostr-anchor/anchord"
 	"github.com/nostranchor/nostr-anchor/anchord/client"
+	"github.com/nostranchor/nostr-anchor/relay/relaytest"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
 	"github.com/nostranchor/nostr-anchor/witness/record"
@@ -77,12 +78,23 @@ type rig struct {
 	// journal is the stream that is audited when the test ends.
 	journal string
 	stop    func()
+	// partial marks a journal of samples, which no audit would pass.
+	partial bool
+	now     func() time.Time
+	// taps are the scripted relays that were ever configured, by URL.
+	taps map[string]*relaytest.Relay
+	// confirmed holds what a live subscriber has seen.
+	confirmed sync.Map
 }
 
 type urler interface{ URL() string }
 
+// scripted lets a rig find, by URL, the relays that its configuration names.
+var scripted sync.Map
+
 func relays(list ...urler) (config string) {
 	for _, r := range list {
+		scripted.Store(r.URL(), r)
 		config += fmt.Sprintf("\n[[relays]]\nurl = %q\n", r.URL())
 	}
 	return config
@@ -90,11 +102,11 @@ func relays(list ...urler) (config string) {
 
 func newRig(t *testing.T, config string) *rig {
 	t.Helper()
-	r := &rig{T: t, dir: t.TempDir(), journal: "ANCHORD_JOURNAL", stop: func() {}}
+	r := &rig{T: t, dir: t.TempDir(), journal: "ANCHORD_JOURNAL", stop: func() {}, taps: map[string]*relaytest.Relay{}}
 	r.configure(config)
 	t.Cleanup(func() {
 		defer r.stop()
-		if r.nc != nil && r.nc.IsConnected() {
+		if r.nc != nil && r.nc.IsConnected() && !r.partial {
 			r.audit()
 		}
 		if t.Failed() {
@@ -111,7 +123,15 @@ func start(t *testing.T, config string) *rig {
 	return r
 }
 
+var loopbackRelay = regexp.MustCompile(`ws://127\.0\.0\.1:\d+`)
+
 func (r *rig) configure(config string) {
+	for _, url := range loopbackRelay.FindAllString(config, -1) {
+		found, _ := scripted.Load(url)
+		if tap, ok := found.(*relaytest.Relay); ok {
+			r.taps[url] = tap
+		}
+	}
 	must(0, os.WriteFile(filepath.Join(r.dir, "anchord.toml"), []byte(config), 0o600))
 }
 
@@ -145,6 +165,7 @@ func (r *rig) start() {
 	ctx, cancel := context.WithCancel(context.Background())
 	ready, ended := make(chan anchord.Info, 1), make(chan error, 1)
 	opts := r.options()
+	opts.SetClock(r.now)
 	opts.Ready = func(info anchord.Info) { ready <- info }
 	go func() { defer cancel(); ended <- anchord.Run(ctx, opts) }()
 	select {
@@ -165,6 +186,15 @@ func (r *rig) start() {
 	if r.Client, r.nc, err = anchord.Dial(dial); err != nil {
 		r.Fatal(err)
 	}
+	r.watch()
+}
+
+// restart stops the daemon, and starts it with another configuration.
+func (r *rig) restart(config string) {
+	r.Helper()
+	r.stop()
+	r.configure(config)
+	r.start()
 }
 
 func (r *rig) stream(name string) jetstream.Stream {
@@ -215,49 +245,4 @@ func (r *rig) await(id anchor.ID, want string) (latest client.Record) {
 		return describe(latest.Record) == want
 	})
 	return latest
-}
-
-// history returns every record of every anchor, read from the stream itself.
-func (r *rig) history() map[anchor.ID][]client.Record {
-	stream, all := r.stream(r.journal), map[anchor.ID][]client.Record{}
-	for seq := range stream.CachedInfo().State.LastSeq {
-		data := must(stream.GetMsg(context.Background(), seq+1)).Data
-		if parsed, err := record.Parse(data); err == nil {
-			all[parsed.AnchorID] = append(all[parsed.AnchorID], client.Record{Record: parsed, Bytes: data})
-		}
-	}
-	return all
-}
-
-// audit checks what must hold of any journal.
-func (r *rig) audit() {
-	for id, records := range r.history() {
-		completed := false
-		for i, rec := range records {
-			if rec.Revision != i+1 || (i == 0) != (rec.Previous == nil) || i > 0 && *rec.Previous != digest.Sum(records[i-1].Bytes) {
-				r.Errorf("%s: revision %d is out of its chain", id, i+1)
-			}
-			if rec.FirstComplete != (rec.State == record.Complete && !completed) || len(rec.Evidence) == 0 {
-				r.Errorf("%s: wrong first_complete, or no evidence: %s", id, rec.Bytes)
-			}
-			if rec.State != record.Rejected && rec.Event.String() != records[0].Event.String() {
-				r.Errorf("%s: revision %d has a second event", id, i+1)
-			}
-			if rec.State == record.Complete {
-				completed = true
-				r.auditQuorum(rec)
-			}
-		}
-	}
-}
-
-// auditQuorum counts only the relays that the record's evidence cites.
-func (r *rig) auditQuorum(rec client.Record) {
-	cited := slices.DeleteFunc(slices.Clone(rec.Relays), func(relay record.Relay) bool {
-		evidence := relay.Evidence(rec.Event)
-		return len(evidence) == 0 || slices.ContainsFunc(evidence, func(e record.Evidence) bool { return !slices.Contains(rec.Evidence, e) })
-	})
-	if rec.Policy.Count(cited) < rec.Policy.Quorum {
-		r.Errorf("complete without the evidence: %s", rec.Bytes)
-	}
 }

@@ -13,12 +13,14 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/broker"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/config"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/index"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/keyfile"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/pause"
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/relay/localrelay"
 )
@@ -27,6 +29,7 @@ import (
 type daemon struct {
 	cfg *config.Config
 	log *slog.Logger
+	now func() time.Time
 
 	key        *relay.Key
 	relays     []config.Relay
@@ -35,13 +38,14 @@ type daemon struct {
 	natsURL    string
 	nc         *nats.Conn
 	journal    *journal.Journal
+	requests   jetstream.Consumer
 	index      *index.Index
 
 	closers []func() error
 }
 
 func (d *daemon) open(ctx context.Context) error {
-	for _, step := range []func(context.Context) error{d.lockDataDir, d.readKey, d.listen, d.chooseRelays, d.connect, d.openStores} {
+	for _, step := range []func(context.Context) error{d.lockDataDir, d.readKey, d.listen, d.chooseRelays, d.connect, d.openStreams, d.openIndex} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -138,10 +142,23 @@ func (d *daemon) connect(ctx context.Context) (err error) {
 	return nil
 }
 
-func (d *daemon) openStores(ctx context.Context) (err error) {
-	if d.journal, err = journal.Open(ctx, d.nc, d.cfg.NATS); err != nil {
-		return err
+// openStreams gives a cluster that is electing a leader a few tries.
+func (d *daemon) openStreams(ctx context.Context) (err error) {
+	for tries := 5; ; tries-- {
+		if d.journal, err = journal.Open(ctx, d.nc, d.cfg.NATS); err == nil {
+			d.requests, err = d.journal.Requests(ctx)
+		}
+		if err == nil && d.now != nil {
+			d.journal.Now = d.now
+		}
+		if tries == 0 || !journal.Unsettled(err) || !pause.For(ctx, time.Second) {
+			return err
+		}
+		d.log.Warn("JetStream is not ready; retrying", "err", err)
 	}
+}
+
+func (d *daemon) openIndex(ctx context.Context) (err error) {
 	if d.index, err = index.Open(ctx, d.path("index.db"), d.journal, d.log); err != nil {
 		return err
 	}

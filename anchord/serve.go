@@ -11,8 +11,12 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/api"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/checkpoint"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/control"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/delivery"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/intake"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/lifecycle"
 )
 
 // drainTimeout bounds a stop. Whatever it cuts short is done on the next start.
@@ -26,16 +30,12 @@ func (d *daemon) serve(ctx context.Context, ready func(Info)) error {
 	work, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
 
-	couriers := delivery.New(d.journal, d.index, d.relays, d.key, d.log)
+	couriers := delivery.New(d.journal, d.index, d.relays, d.cfg.Reread, d.key, d.log)
 	defer couriers.Close()
-	in := &intake.Intake{
-		Journal: d.journal, Key: d.key, Policy: d.cfg.Policy(d.relays), LocalRelay: d.localRelay, Deliver: couriers.Offer, Log: d.log,
-	}
-	queue, err := d.journal.Requests(work)
-	if err != nil {
-		return err
-	}
-	calls := &api.API{Conn: d.nc, Prefix: d.cfg.NATS.Prefix, Intake: in, Journal: d.journal, Index: d.index, Log: d.log}
+	in := d.intake(couriers.Offer)
+	acts := &control.Control{Journal: d.journal, Index: d.index, Delivery: couriers, Terms: in.Terms, Log: d.log}
+	checkpoints := d.checkpoints(in)
+	calls := &api.API{Conn: d.nc, Prefix: d.cfg.NATS.Prefix, Intake: in, Control: acts, Journal: d.journal, Index: d.index, Log: d.log}
 	stopCalls, err := calls.Start(work)
 	if err != nil {
 		return err
@@ -43,9 +43,11 @@ func (d *daemon) serve(ctx context.Context, ready func(Info)) error {
 
 	following, stopFollowing := context.WithCancel(work)
 	defer stopFollowing()
-	g.Go(func() error { return d.index.Follow(following) })
-	g.Go(func() error { return in.Consume(stop, work, queue, d.cfg.NATS.Prefix) })
+	g.Go(func() error { return d.index.Follow(following, couriers.Observe) })
+	g.Go(func() error { return in.Consume(stop, work, d.requests, d.cfg.NATS.Prefix) })
 	g.Go(func() error { couriers.Run(stop, work); return nil })
+	g.Go(func() error { acts.FinishCancellations(stop); return nil })
+	g.Go(func() error { checkpoints.Run(stop, d.cfg.Checkpoint.Interval.Duration); return nil })
 	g.Go(func() error { return d.serveHTTP(stop) })
 	g.Go(func() error {
 		<-stop.Done()
@@ -61,11 +63,20 @@ func (d *daemon) serve(ctx context.Context, ready func(Info)) error {
 		info.Relays = append(info.Relays, r.URL.URL)
 	}
 	d.log.Info("ready", "signer", info.Signer, "nats", info.NATSURL, "http", info.HTTPURL,
-		"relays", len(d.relays), "quorum", in.Policy.Quorum, "require", in.Policy.Require, "data_dir", d.cfg.DataDir)
+		"relays", len(d.relays), "quorum", in.Terms.Policy.Quorum, "require", in.Terms.Policy.Require, "data_dir", d.cfg.DataDir)
 	if ready != nil {
 		ready(info)
 	}
 	return g.Wait()
+}
+
+func (d *daemon) intake(deliver func(journal.Entry)) *intake.Intake {
+	terms := lifecycle.Terms{Policy: d.cfg.Policy(d.relays), LocalRelay: d.localRelay}
+	return &intake.Intake{Journal: d.journal, Index: d.index, Key: d.key, Terms: terms, Deliver: deliver, Log: d.log}
+}
+
+func (d *daemon) checkpoints(in *intake.Intake) *checkpoint.Checkpoints {
+	return &checkpoint.Checkpoints{Intake: in, FirstSeries: string(d.cfg.NATS.JournalStream)}
 }
 
 func (d *daemon) serveHTTP(stop context.Context) error {

@@ -167,6 +167,8 @@ func TestTheDaemonOutlastsItsServer(t *testing.T) {
 	eventually(t, "all are back", func() bool { return r.readiness() == http.StatusOK && r.nc.IsConnected() })
 	must(r.Enqueue(t.Context(), "app", []byte(requestFor(1))))
 	r.await(idOf(1), "complete served")
+	r.audit() // while the second server runs
+	r.stop()
 }
 
 func TestOtherNames(t *testing.T) {

@@ -43,6 +43,7 @@ func TestAnIndexOfAnotherJournalIsRebuilt(t *testing.T) {
 	r.await(idOf(1), "complete served")
 	r.stop()
 	must(0, os.RemoveAll(r.dataFile("jetstream")))
+	r.forgetWitnesses()
 	r.start()
 	r.submit(requestFor(2))
 	r.await(idOf(2), "complete served")
@@ -55,6 +56,7 @@ func store(r *rig, subject string, data []byte) {
 func TestAVersion1JournalOpens(t *testing.T) {
 	t.Parallel()
 	r := start(t, relays(honest(t)))
+	r.partial = true
 	store(r, "app.junk", []byte("not a record"))
 	var last record.Record
 	for line := range bytes.Lines(must(os.ReadFile("../witness/record/testdata/v1.jsonl"))) {

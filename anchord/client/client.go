@@ -53,14 +53,11 @@ func New(nc *nats.Conn, opts Options) (*Client, error) {
 
 // A Record is a record together with its stored bytes, whose SHA-256 the next
 // revision cites.
-type Record struct {
-	record.Record
-	Bytes []byte `json:"-"`
-}
+type Record = record.Stored
 
 func parse(data []byte) (Record, error) {
 	r, err := record.Parse(data)
-	return Record{r, data}, err
+	return Record{Record: r, Bytes: data}, err
 }
 
 func parseAll(list []jsontext.Value) ([]Record, error) {
@@ -123,16 +120,32 @@ func (c *Client) explain(err error, body []byte) error {
 	return err
 }
 
-// Status returns an anchor's latest record, or [ErrNotFound].
-func (c *Client) Status(ctx context.Context, id anchor.ID) (Record, error) {
-	body, err := json.Marshal(wire.Status{AnchorID: id.String()})
+// ask makes a call, and reads its reply into a T.
+func ask[T any](ctx context.Context, c *Client, call names.Call, request any) (reply T, err error) {
+	body, err := json.Marshal(request)
 	if err == nil {
-		body, err = c.call(ctx, c.prefix.Status(), body)
+		body, err = c.call(ctx, c.prefix.Call(call), body)
 	}
+	if err == nil {
+		err = json.Unmarshal(body, &reply)
+	}
+	return reply, err
+}
+
+// askRecord makes a call whose reply is a record.
+func (c *Client) askRecord(ctx context.Context, call names.Call, request any) (Record, error) {
+	data, err := ask[jsontext.Value](ctx, c, call, request)
 	if err != nil {
 		return Record{}, err
 	}
-	return parse(body)
+	return parse(data)
+}
+
+func target(id anchor.ID) wire.Target { return wire.Target{AnchorID: id.String()} }
+
+// Status returns an anchor's latest record, or [ErrNotFound].
+func (c *Client) Status(ctx context.Context, id anchor.ID) (Record, error) {
+	return c.askRecord(ctx, names.Status, target(id))
 }
 
 // A Search names a root or a scope, and optionally a source.
@@ -145,14 +158,7 @@ type Search struct {
 // Find returns the latest records of up to 100 anchors and rejections that fit,
 // newest first, and whether there are more.
 func (c *Client) Find(ctx context.Context, s Search) (records []Record, more bool, err error) {
-	body, err := json.Marshal(s)
-	if err == nil {
-		body, err = c.call(ctx, c.prefix.Find(), body)
-	}
-	var found wire.Found
-	if err == nil {
-		err = json.Unmarshal(body, &found)
-	}
+	found, err := ask[wire.Found](ctx, c, names.Find, s)
 	if err != nil {
 		return nil, false, err
 	}

@@ -105,7 +105,9 @@ func (c *Client) followJournal(ctx context.Context, opts FollowOptions, filter s
 	if had := consumer.CachedInfo().Config.FilterSubject; had != filter {
 		return fmt.Errorf("the name %q already follows %s, not %s; choose another name", opts.Durable, had, filter)
 	}
-	opts.Ready()
+	if opts.Ready(); ctx.Err() != nil {
+		return nil //nolint:nilerr // the end of ctx is no error, and nothing may be pulled after it
+	}
 	return pull.Each(ctx, consumer, func(msg jetstream.Msg) error {
 		if err := visit(msg.Data()); err != nil {
 			return errors.Join(err, msg.Nak())

@@ -13,8 +13,8 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
-// ErrCannotComplete is wrapped by the error for an anchor that was rejected, or
-// that refusals keep from its quorum.
+// ErrCannotComplete is wrapped by the error for an anchor that was rejected,
+// cancelled or retired, or that refusals keep from its quorum.
 var ErrCannotComplete = errors.New("the anchor cannot become complete")
 
 // recheck is how soon Wait learns of a confirmation that it missed.
@@ -55,8 +55,8 @@ func (c *Client) Wait(ctx context.Context, id anchor.ID) (Record, error) {
 		}
 		if latest = r; r.State == record.Complete {
 			return r, nil
-		} else if r.Error != nil {
-			return r, fmt.Errorf("%w: %w", ErrCannotComplete, r.Error)
+		} else if obstacle := r.Obstacle(); obstacle != nil {
+			return r, fmt.Errorf("%w: %w", ErrCannotComplete, obstacle)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 
 	"github.com/nats-io/nats.go"
 	"github.com/spf13/cobra"
@@ -68,10 +69,16 @@ func (f clientFlags) with(use func(*client.Client) error) error {
 
 // callError gives a failed call its exit code.
 func callError(err error) error {
-	if refusal, ok := errors.AsType[*record.Error](err); ok && refusal.Code == record.CodeInvalidRequest || errors.Is(err, nats.ErrMaxPayload) {
+	refusal, refused := errors.AsType[*record.Error](err)
+	switch {
+	case errors.Is(err, nats.ErrMaxPayload), refused && refusal.Code == record.CodeInvalidRequest:
 		return err
+	case errors.Is(err, client.ErrNotFound):
+		return cli.Failed(fmt.Errorf("%w; anchord status finds an anchor's id by its root", err))
+	case !refused, slices.Contains([]record.Code{record.CodeUnavailable, record.CodeReplyTooLarge, record.CodeNotFresh}, refusal.Code):
+		return cli.Unsettled(err)
 	}
-	return cli.Unsettled(err)
+	return cli.Failed(fmt.Errorf("%s: %w", refusal.Code, err))
 }
 
 // print writes a record: as stored with --json, or else in the given form.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -18,6 +19,7 @@ func followCommand() *cobra.Command {
 		durable, source string
 		states          []string
 		count           uint
+		createOnly      bool
 	)
 	cmd := &cobra.Command{
 		Use:   "follow",
@@ -38,6 +40,11 @@ at the journal's beginning, and each later run resumes where the last stopped.`,
 			}
 			ctx, enough := context.WithCancel(cli.UntilSignal(cmd.Context()))
 			defer enough()
+			if createOnly && durable == "" {
+				return errors.New("--create-only needs --durable")
+			} else if createOnly {
+				opts.Ready = enough
+			}
 			return flags.with(func(c *client.Client) error {
 				var printed uint
 				return cli.Failed(c.Follow(ctx, opts, func(r client.Record) error {
@@ -53,7 +60,8 @@ at the journal's beginning, and each later run resumes where the last stopped.`,
 	flags.register(cmd)
 	cmd.Flags().StringVar(&durable, "durable", "", "keep your place under `NAME`")
 	cmd.Flags().StringVar(&source, "source", "", "keep to the source `NAME`")
-	cmd.Flags().Var((*cli.List)(&states), "state", "keep to these `STATES`: pending, partial, complete, failed, rejected")
+	cmd.Flags().Var((*cli.List)(&states), "state", "keep to these `STATES`: pending, partial, complete, failed, cancelling, cancelled, retired, rejected")
 	cmd.Flags().UintVar(&count, "count", 0, "stop after `N` records")
+	cmd.Flags().BoolVar(&createOnly, "create-only", false, "make the durable name for a subscriber that may not, and print nothing")
 	return cmd
 }

@@ -22,6 +22,7 @@ type requestFlags struct {
 	passport                              cli.PassportFlags
 	root, manifest                        string
 	scope, series, supersedes, onBehalfOf string
+	migrateFrom                           string
 	leafCount                             uint64
 	bindManifest                          bool
 }
@@ -36,6 +37,7 @@ func (r *requestFlags) register(cmd *cobra.Command) {
 	f.StringVar(&r.scope, "scope", "", "public `TEXT` that names the one thing anchored (default the manifest's workflow or run id)")
 	f.StringVar(&r.series, "series", "", "public `NAME` of a log that is anchored again as it grows")
 	f.StringVar(&r.supersedes, "supersedes", "", "anchor `ID` of the claim that this one succeeds")
+	f.StringVar(&r.migrateFrom, "migrate-from", "", "also anchor the manifest under this old construction (a `NAME` or a passport file), and supersede that")
 	f.StringVar(&r.onBehalfOf, "on-behalf-of", "", "`TEXT` kept in the record and never sent to a relay")
 }
 
@@ -60,19 +62,32 @@ func (r requestFlags) message(source anchor.Source, args []string) ([]byte, erro
 		}
 		*given = args[0]
 	}
-	req, err := r.request()
-	if err != nil {
-		return nil, err
-	}
-	message, err := json.Marshal(req)
+	message, err := r.encode(source)
 	if err != nil {
 		return nil, err
 	}
 	// A mistake in the flags is bad usage, and need not leave a rejection.
-	if fault := request.Parse(string(source), message)[0].Fault; fault != nil {
-		return nil, fault
+	for _, item := range request.Parse(string(source), message) {
+		if item.Fault != nil {
+			return nil, item.Fault
+		}
 	}
 	return message, nil
+}
+
+func (r requestFlags) encode(source anchor.Source) ([]byte, error) {
+	if r.migrateFrom != "" {
+		pair, err := r.migration(source)
+		if err != nil {
+			return nil, err
+		}
+		return json.Marshal(pair)
+	}
+	req, err := r.request()
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(req)
 }
 
 func isRoot(arg string) bool {
@@ -89,7 +104,8 @@ func readMessage(r io.Reader) ([]byte, error) {
 	return message, err
 }
 
-func (r requestFlags) request() (req request.Request, err error) {
+// describe returns the request as far as the flags alone give it.
+func (r requestFlags) describe() (req request.Request, err error) {
 	req = request.Request{Scope: r.scope, Series: r.series, OnBehalfOf: r.onBehalfOf}
 	if req.Passport, err = r.passport.Passport(); err != nil {
 		return req, err
@@ -110,9 +126,20 @@ func (r requestFlags) request() (req request.Request, err error) {
 			return req, fmt.Errorf("--root: %w", err)
 		}
 	}
+	return req, nil
+}
+
+func (r requestFlags) request() (request.Request, error) {
+	req, err := r.describe()
 	switch {
+	case err != nil:
+		return req, err
 	case r.manifest != "":
-		return r.fromManifest(req)
+		m, err := cli.Read(r.manifest, manifest.Read)
+		if err != nil {
+			return req, err
+		}
+		return r.fromManifest(req, m)
 	case r.root == "":
 		return req, errors.New("give --root or --manifest")
 	case r.bindManifest:
@@ -121,11 +148,7 @@ func (r requestFlags) request() (req request.Request, err error) {
 	return req, nil
 }
 
-func (r requestFlags) fromManifest(req request.Request) (request.Request, error) {
-	m, err := cli.Read(r.manifest, manifest.Read)
-	if err != nil {
-		return req, err
-	}
+func (r requestFlags) fromManifest(req request.Request, m *manifest.Manifest) (request.Request, error) {
 	root, err := m.Root(req.Passport)
 	if err != nil {
 		return req, fmt.Errorf("%s: %w", r.manifest, err)

@@ -39,7 +39,7 @@ its own, all on loopback. That relay is no outside witness.`,
 }
 
 func daemonError(err error) error {
-	if errors.Is(err, anchord.ErrConfig) {
+	if errors.Is(err, anchord.ErrConfig) || errors.Is(err, anchord.ErrBackup) {
 		return err
 	}
 	return cli.Failed(err)

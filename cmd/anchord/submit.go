@@ -37,10 +37,14 @@ which the root, the leaf count and the scope are taken. Without flags that
 describe a request, FILE or standard input holds a JSON request, or an array of
 them. If NATS is up and the daemon is not, the request is queued for it.
 
+With --migrate-from, the manifest is anchored under an old construction too, and
+the new anchor supersedes the old. Both stay good until "anchord retire".
+
 A rejection exits 1. With --wait, the exit code is 0 once every anchor is
 complete, 1 if one cannot become so, and 3 if time runs out.`,
 		Example: `  anchord submit --manifest workflow.json --construction aer1/receipt-id-v0 --wait
   anchord submit --root 7c4817ca… --construction rfc6962 --source billing --scope run/17
+  anchord submit workflow.json --migrate-from aer1/receipt-id-v0 --construction aer1/seq-receipt-hash
   anchord submit --source billing < requests.json`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -119,7 +123,7 @@ func enqueue(ctx context.Context, c *client.Client, source anchor.Source, messag
 func awaitAll(ctx context.Context, c *client.Client, records []client.Record) {
 	var wg sync.WaitGroup
 	for i, r := range records {
-		if r.State != record.Complete && r.Error == nil {
+		if r.State != record.Complete && r.Obstacle() == nil {
 			wg.Go(func() {
 				// Whatever ended the wait, the record says how far it got.
 				if latest, _ := c.Wait(ctx, r.AnchorID); latest.Revision > r.Revision {
@@ -140,8 +144,8 @@ func (f submitFlags) verdict(records []client.Record) (err error) {
 		switch {
 		case r.State == record.Rejected:
 			return cli.Failed(fmt.Errorf("%srejected: %w", which, r.Error))
-		case r.Error != nil:
-			return cli.Failed(fmt.Errorf("%scannot become complete: %w", which, r.Error))
+		case r.Obstacle() != nil:
+			return cli.Failed(fmt.Errorf("%scannot become complete: %w", which, r.Obstacle()))
 		case f.wait && r.State != record.Complete && err == nil:
 			err = cli.Unsettled(fmt.Errorf("%snot complete after %s; it is stored, and anchord status shows what it waits for", which, f.timeout))
 		}

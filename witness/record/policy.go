@@ -30,6 +30,22 @@ func (p Policy) Counts(status RelayStatus) bool {
 	return status == Served || status == Acked && p.Require == RequireAck
 }
 
+// Names reports whether the relay is in force.
+func (p Policy) Names(url string) bool {
+	return slices.ContainsFunc(p.Relays, func(r PolicyRelay) bool { return r.URL == url })
+}
+
+// Equal reports whether the two are the same policy.
+func (p Policy) Equal(q Policy) bool {
+	return p.Quorum == q.Quorum && p.Require == q.Require && slices.Equal(p.Relays, q.Relays)
+}
+
+// Serving returns how many of the relays would count if an acknowledgement were
+// not enough.
+func (p Policy) Serving(relays []Relay) int {
+	return p.countWhere(relays, func(s RelayStatus) bool { return s == Served })
+}
+
 // Independent returns how many of the policy's relays can count: those with
 // one operator count once.
 func (p Policy) Independent() int { return p.count(func(string) bool { return true }) }

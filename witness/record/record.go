@@ -39,6 +39,9 @@ type Record struct {
 	FirstComplete bool `json:"first_complete,omitzero"`
 	// FirstCompleteAt is that record's At, in it and in every later one.
 	FirstCompleteAt time.Time `json:"first_complete_at,omitzero"`
+	// CompleteSince is, in a complete record, the revision at which the anchor
+	// last became complete.
+	CompleteSince int `json:"complete_since,omitzero"`
 
 	// A rejection has no claim, event, policy or relays, and has Request.
 
@@ -49,8 +52,30 @@ type Record struct {
 	Relays     []Relay       `json:"relays,omitempty"`
 	Request    *Echo         `json:"request,omitzero"`
 
+	// Successor is the anchor that supersedes this one.
+	Successor    *anchor.ID    `json:"successor,omitzero"`
+	Cancellation *Cancellation `json:"cancellation,omitzero"`
+	// Use is only in the record that issues or redeems a token.
+	Use *Use `json:"use,omitzero"`
+
 	Evidence []Evidence `json:"evidence"`
 	Error    *Error     `json:"error,omitzero"`
+}
+
+// A Stored is a record together with its stored bytes, whose SHA-256 later
+// records cite.
+type Stored struct {
+	Record
+	Bytes []byte `json:"-"`
+}
+
+// Obstacle says why the anchor cannot become complete as things stand. It is
+// nil if the anchor is complete or on its way.
+func (r Record) Obstacle() *Error {
+	if r.Error != nil || r.State.Open() || r.Revision == 0 {
+		return r.Error
+	}
+	return &Error{Code: CodeWrongState, Message: "it is " + string(r.State)}
 }
 
 // A State is how far an anchor has come. Later versions may add states.
@@ -63,10 +88,19 @@ const (
 	Complete State = "complete" // the quorum counts
 	Failed   State = "failed"   // every relay has refused it for good
 	Rejected State = "rejected" // the request was bad, and nothing was signed
+
+	Cancelling State = "cancelling" // an operator stopped it, and what escaped is being established
+	Cancelled  State = "cancelled"  // it is sent no more; nothing was recalled
+	Retired    State = "retired"    // its successor has taken over
 )
 
+// Open reports whether the daemon works to keep such an anchor on relays.
+func (s State) Open() bool { return s == Pending || s == Partial || s == Complete }
+
 // States lists the states.
-func States() []State { return []State{Pending, Partial, Complete, Failed, Rejected} }
+func States() []State {
+	return []State{Pending, Partial, Complete, Failed, Cancelling, Cancelled, Retired, Rejected}
+}
 
 // A Relay is what one relay has said about the anchor's event.
 type Relay struct {
@@ -76,6 +110,7 @@ type Relay struct {
 	Message  string    `json:"message"`
 	AckedAt  time.Time `json:"acked_at,omitzero"`
 	ServedAt time.Time `json:"served_at,omitzero"`
+	LostAt   time.Time `json:"lost_at,omitzero"`
 	// Local marks the daemon's own relay, which is no outside witness.
 	Local bool `json:"local,omitzero"`
 }
@@ -89,6 +124,7 @@ const (
 	Acked   RelayStatus = "acked"   // it said OK
 	Served  RelayStatus = "served"  // it returned the event when asked
 	Refused RelayStatus = "refused" // it refused for good
+	Lost    RelayStatus = "lost"    // it served the event once, and then answered without it
 )
 
 // An Echo is what could be read of a rejected request.
@@ -131,12 +167,25 @@ func Parse(data []byte) (Record, error) {
 		return Record{}, errors.New("not a record: it needs record_version, source, revision and state")
 	case r.State != Rejected && (r.Claim == nil || r.Event == nil || r.Policy == nil):
 		return Record{}, errors.New("not a record: it needs claim, event and policy")
+	case (r.State == Cancelling || r.State == Cancelled) && r.Cancellation == nil:
+		return Record{}, errors.New("not a record: its state needs cancellation")
 	}
 	return r, nil
 }
+
+// JournalSource is the source of the anchors that checkpoint the journal.
+const JournalSource anchor.Source = "_journal"
 
 // RejectionID returns the id under which a bad request is recorded. A claim's
 // canonical form starts with "{", so no real anchor can have it.
 func RejectionID(source string, request []byte) anchor.ID {
 	return anchor.ID(digest.Sum(append([]byte("rejected\n"+source+"\n"), request...)))
+}
+
+// CheckpointPassport says how the root over a journal's first records is built:
+// RFC 6962, with the SHA-256 of each record as a leaf.
+func CheckpointPassport(records uint64) (anchor.Passport, error) {
+	p, err := anchor.BuiltIn(anchor.RFC6962)
+	p.Encoding, p.LeafCount = anchor.Hex, records
+	return p, err
 }

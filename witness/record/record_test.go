@@ -12,13 +12,18 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
-// testdata/v1.jsonl was written by the daemon. It is frozen: users have stored
+// The files in testdata were written by the daemon. They are frozen: users have stored
 // records like these.
 func TestVersion1OpensWhole(t *testing.T) {
 	data, err := os.ReadFile("testdata/v1.jsonl")
 	if err != nil {
 		t.Fatal(err)
 	}
+	journal, err := os.ReadFile("testdata/v1-journal.jsonl")
+	if err != nil {
+		t.Fatal(err)
+	}
+	data = append(data, journal...)
 	unseen := record.States()
 	for line := range bytes.SplitSeq(bytes.TrimSpace(data), []byte("\n")) {
 		r, err := record.Parse(line)
@@ -49,8 +54,13 @@ func checkEvent(t *testing.T, r record.Record) {
 	for _, named := range r.Relays {
 		recomputed = append(recomputed, named.Evidence(r.Event)...)
 	}
+	if r.Use != nil {
+		for _, seen := range r.Use.Sightings {
+			recomputed = append(recomputed, seen.Evidence(r.Event))
+		}
+	}
 	for _, cited := range r.Evidence {
-		if cited.Role != record.Authorization && !slices.Contains(recomputed, cited) {
+		if _, _, isRecord := cited.Record(); !isRecord && cited.Role != record.Authorization && !slices.Contains(recomputed, cited) {
 			t.Errorf("%s, revision %d: cannot recompute %v", r.AnchorID, r.Revision, cited)
 		}
 	}

@@ -2,6 +2,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/micro"
 
+	"github.com/nostranchor/nostr-anchor/anchord/internal/control"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/index"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/intake"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
@@ -27,6 +29,7 @@ type API struct {
 	Conn    *nats.Conn
 	Prefix  names.Prefix
 	Intake  *intake.Intake
+	Control *control.Control
 	Journal *journal.Journal
 	Index   *index.Index
 	Log     *slog.Logger
@@ -47,9 +50,14 @@ const flushTimeout = 2 * time.Second
 func (a *API) Start(work context.Context) (stop func(), err error) {
 	return a.start(work,
 		endpoint{"submit", a.Prefix.Submit(">"), a.submit},
-		endpoint{"status", a.Prefix.Status(), a.status},
-		endpoint{"find", a.Prefix.Find(), a.find},
+		a.call(names.Status, a.status), a.call(names.Find, a.find),
+		a.call(names.Retry, a.retry), a.call(names.RetryAll, a.retryAll), a.call(names.Cancel, a.cancel), a.call(names.Retire, a.retire),
+		a.call(names.Use, a.use), a.call(names.Redeem, a.redeem),
 	)
+}
+
+func (a *API) call(name names.Call, answer func(context.Context, micro.Request) ([]byte, error)) endpoint {
+	return endpoint{string(name), a.Prefix.Call(name), answer}
 }
 
 func (a *API) start(work context.Context, endpoints ...endpoint) (stop func(), err error) {
@@ -98,7 +106,8 @@ func (a *API) handler(work context.Context, q queue, e endpoint) micro.HandlerFu
 	}
 }
 
-// statusCodes are the HTTP-like codes that micro's clients expect.
+// statusCodes are the HTTP-like codes that micro's clients expect. The rest
+// are refusals, which get 409.
 var statusCodes = map[record.Code]string{
 	record.CodeInvalidRequest: "400", record.CodeNotFound: "404", record.CodeReplyTooLarge: "413", record.CodeUnavailable: "503",
 }
@@ -109,7 +118,7 @@ func (a *API) reply(subject string, body []byte, err error) {
 		return
 	}
 	if limit := a.Conn.MaxPayload(); int64(len(body)) > limit {
-		err = failure(record.CodeReplyTooLarge,
+		err = record.Errorf(record.CodeReplyTooLarge,
 			"the call succeeded, but its reply of %d bytes is past the NATS server's max_payload of %d; ask for fewer at once", len(body), limit)
 	}
 	msg := &nats.Msg{Subject: subject, Data: body}
@@ -119,18 +128,14 @@ func (a *API) reply(subject string, body []byte, err error) {
 			a.Log.Warn("call failed", "err", err)
 			problem = unavailable(err.Error())
 		}
-		msg.Data, _ = json.Marshal(wire.Failure{Error: problem}) // failure makes the text valid
-		msg.Header = nats.Header{micro.ErrorCodeHeader: {statusCodes[problem.Code]}, micro.ErrorHeader: {string(problem.Code)}}
+		msg.Data, _ = json.Marshal(wire.Failure{Error: problem}) // Errorf makes the text valid
+		msg.Header = nats.Header{micro.ErrorCodeHeader: {cmp.Or(statusCodes[problem.Code], "409")}, micro.ErrorHeader: {string(problem.Code)}}
 	}
 	if err := a.Conn.PublishMsg(msg); err != nil {
 		a.Log.Warn("reply not sent", "err", err)
 	}
 }
 
-func failure(code record.Code, format string, args ...any) *record.Error {
-	return &record.Error{Code: code, Message: text.Escape(text.Clip(fmt.Sprintf(format, args...), 1024))}
-}
-
 func unavailable(reason string) *record.Error {
-	return failure(record.CodeUnavailable, "%s; it is safe to try again", reason)
+	return record.Errorf(record.CodeUnavailable, "%s; it is safe to try again", reason)
 }

@@ -44,47 +44,37 @@ func list(entries []journal.Entry) []byte {
 	return slices.Concat([]byte("["), bytes.Join(records, []byte(",")), []byte("]"))
 }
 
-func decode[T wire.Status | wire.Find](req micro.Request, example string) (body T, err error) {
+func decode[T any](req micro.Request, example string) (body T, err error) {
 	data, err := text.Decode(req.Data())
 	if err == nil {
 		err = json.Unmarshal(data, &body, json.RejectUnknownMembers(true))
 	}
 	if err != nil {
-		return body, failure(record.CodeInvalidRequest, "the request must look like %s: %v", example, err)
+		return body, record.Errorf(record.CodeInvalidRequest, "the request must look like %s: %v", example, err)
 	}
 	return body, nil
 }
 
+const exampleTarget = `{"anchor_id": "…"}`
+
 func (a *API) status(ctx context.Context, req micro.Request) ([]byte, error) {
-	body, err := decode[wire.Status](req, `{"anchor_id": "…"}`)
-	if err != nil {
-		return nil, err
-	}
-	id, err := anchor.ParseID(body.AnchorID)
-	if err != nil {
-		return nil, failure(record.CodeInvalidRequest, "anchor_id: %v", err)
-	}
-	lookUp := func() ([]journal.Key, error) { return a.Index.ByID(id) }
-	keys, err := lookUp()
-	if err == nil && len(keys) == 0 {
-		keys, err = a.afterSync(ctx, lookUp)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if len(keys) == 0 {
-		return nil, failure(record.CodeNotFound, "no record has the id %s", id)
-	}
-	e, err := a.Journal.Latest(ctx, keys[0])
+	_, e, err := about[wire.Target](ctx, a, req, exampleTarget)
 	return e.Bytes, err
 }
 
-// afterSync keeps an index that lags from passing for an anchor that is missing.
-func (a *API) afterSync(ctx context.Context, lookUp func() ([]journal.Key, error)) ([]journal.Key, error) {
-	if err := a.Index.Sync(ctx); err != nil {
-		return nil, err
+// about reads a call that names one anchor, and finds its latest record.
+func about[T interface{ ID() (anchor.ID, error) }](ctx context.Context, a *API, req micro.Request, example string) (body T, e journal.Entry, err error) {
+	if body, err = decode[T](req, example); err != nil {
+		return body, e, err
 	}
-	return lookUp()
+	id, err := body.ID()
+	if err != nil {
+		return body, e, record.Errorf(record.CodeInvalidRequest, "anchor_id: %v", err)
+	}
+	if e, err = a.Index.ByID(ctx, id); errors.Is(err, journal.ErrNotFound) {
+		err = record.Errorf(record.CodeNotFound, "no record has the id %s", id)
+	}
+	return body, e, err
 }
 
 const maxFound = 100
@@ -96,9 +86,12 @@ func (a *API) find(ctx context.Context, req micro.Request) ([]byte, error) {
 	}
 	lookUp, err := a.search(body)
 	if err != nil {
-		return nil, failure(record.CodeInvalidRequest, "%v", err)
+		return nil, record.Errorf(record.CodeInvalidRequest, "%v", err)
 	}
-	keys, err := a.afterSync(ctx, lookUp)
+	if err := a.Index.Sync(ctx); err != nil {
+		return nil, err
+	}
+	keys, err := lookUp()
 	if err != nil {
 		return nil, err
 	}

@@ -35,6 +35,13 @@ type Config struct {
 	} `toml:"local_relay"`
 	Relays []Relay `toml:"relays"`
 
+	// Reread is how relays are asked whether they still serve old anchors.
+	Reread Reread `toml:"reread"`
+	// Checkpoint is how often the journal itself is anchored. Zero is never.
+	Checkpoint struct {
+		Interval Duration `toml:"interval"`
+	} `toml:"checkpoint"`
+
 	// Only the values that turn these two off are accepted.
 	Batch struct {
 		Window Duration `toml:"window"`
@@ -49,12 +56,22 @@ type Config struct {
 // Blame puts the key, and the place where it was set, ahead of err.
 func (c *Config) Blame(key string, err error) error { return c.doc.errorAt(key, err) }
 
+// Reread is the schedule and the budget for reading old anchors again.
+type Reread struct {
+	// Interval is from the start of one pass to the next. Zero is never.
+	Interval Duration `toml:"interval"`
+	// Rate bounds the requests to each relay.
+	Rate Rate `toml:"rate"`
+}
+
 // NATS says which server to use, and under what names.
 type NATS struct {
 	// URL names an external server. Without it, one is embedded.
 	URL    ServerURL `toml:"url"`
 	Listen Address   `toml:"listen"` // embedded only
 	Sync   Sync      `toml:"sync"`   // embedded only
+	// Replicas is how many servers of a cluster keep each stream.
+	Replicas Replicas `toml:"replicas"`
 
 	// The embedded server demands the token, or the user and password.
 	Token           string `toml:"token"`
@@ -88,8 +105,10 @@ type Relay struct {
 func defaults() Config {
 	c := Config{
 		Require: Requirement(record.RequireServed),
-		NATS:    NATS{Listen: "127.0.0.1:4222", DeadLetterTTL: Duration{7 * 24 * time.Hour}},
+		NATS:    NATS{Listen: "127.0.0.1:4222", Replicas: 1, DeadLetterTTL: Duration{7 * 24 * time.Hour}},
+		Reread:  Reread{Interval: Duration{24 * time.Hour}, Rate: Rate{Gap: 10 * time.Second}},
 	}
+	c.Checkpoint.Interval = Duration{time.Hour}
 	c.HTTP.Listen, c.LocalRelay.Listen = "127.0.0.1:8462", "127.0.0.1:8463"
 	return c
 }
@@ -215,6 +234,8 @@ func (n NATS) validate() (key string, err error) {
 		return "dead_letter_ttl", errors.New(`must be at least "1s"`)
 	case !n.Embedded():
 		return "", nil
+	case n.Replicas > 1:
+		return "replicas", errors.New("needs a cluster; the embedded server is one machine, so set url")
 	case cmp.Or(n.CredentialsFile, n.TLSCA, n.TLSCert) != "":
 		return "url", errors.New("missing; credentials_file and tls_* are for an external server")
 	case !n.Listen.IsLoopback() && n.Token == "" && n.User == "":

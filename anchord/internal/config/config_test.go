@@ -103,6 +103,10 @@ func TestFaultsNameTheFileLineAndKey(t *testing.T) {
 		"[nats]\ntoken = sesame":              ":2: token: not valid TOML",
 		"[nats]\npassword = 'sesame'":         ":2: nats.password: needs a user",
 		"[nats]\nurl = 'nats://u:1/sesame@h'": ":2: nats.url: not a NATS URL",
+		"[nats]\nurl = 'u:a@sesame#b@h'":      ":2: nats.url: not a NATS URL",
+		"[nats]\nreplicas = 3":                ":2: nats.replicas: needs a cluster",
+		"[nats]\nreplicas = 0":                ":2: nats.replicas: must be a number from 1 to 5",
+		"[reread]\ninterval = 'daily'":        `:2: reread.interval: "daily" is not a duration`,
 		"[batch]\nwindow = '1s'":              ":2: batch.window: this version does not batch",
 
 		"quorum = 2\n" + a + "operator = 'x'\n" + b + "operator = 'X'": ":1: quorum: 2 cannot be reached",

@@ -43,6 +43,19 @@ func (q Quorum) of(independent int) int {
 	return cmp.Or(q.count, independent/2+1)
 }
 
+// Replicas is a number of copies, of which JetStream keeps at most five.
+type Replicas int
+
+// UnmarshalText reads the number.
+func (r *Replicas) UnmarshalText(value []byte) error {
+	n, err := strconv.Atoi(fold(value))
+	if err != nil || n < 1 || n > 5 {
+		return fmt.Errorf("must be a number from 1 to 5, not %s", text.Quote(string(value)))
+	}
+	*r = Replicas(n)
+	return nil
+}
+
 // A Requirement is what a relay must have done to count.
 type Requirement record.Requirement
 
@@ -173,8 +186,8 @@ func (u *ServerURL) UnmarshalText(value []byte) error {
 			s = "nats://" + s
 		}
 		parsed, err := url.Parse(s)
-		// An "@" past the host means that a password's "/" or "#" cut the URL short.
-		if err != nil || parsed.Hostname() == "" || parsed.User == nil && strings.Contains(s, "@") ||
+		// An "@" past the host means that a password's "/", "?" or "#" cut the URL short.
+		if err != nil || parsed.Hostname() == "" || strings.Contains(parsed.Path+parsed.RawQuery+parsed.Fragment, "@") ||
 			!slices.Contains([]string{"nats", "tls", "ws", "wss"}, parsed.Scheme) {
 			return errors.New("not a NATS URL; write it as nats://host:4222 or tls://host:4222, with any password percent-encoded")
 		}

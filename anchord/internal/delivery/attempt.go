@@ -15,9 +15,10 @@ import (
 // two usually make one record.
 const ackGrace = 250 * time.Millisecond
 
-// deliver makes one attempt to get the relay to serve the anchor's event.
-func (c *courier) deliver(ctx context.Context, p *parcel) {
-	i := slices.IndexFunc(p.began.Relays, func(r record.Relay) bool { return r.URL == c.url && lifecycle.Owed(r) })
+// deliver makes one attempt to get the relay to serve the anchor's event. It
+// sends nothing once wanted has ended.
+func (c *courier) deliver(ctx, wanted context.Context, p *parcel) {
+	i := slices.IndexFunc(p.began.Relays, func(r record.Relay) bool { return r.URL == c.url && lifecycle.Owed(p.began, r) })
 	if i < 0 {
 		return
 	}
@@ -27,11 +28,11 @@ func (c *courier) deliver(ctx context.Context, p *parcel) {
 		return
 	}
 
-	answer := c.client.Publish(ctx, p.began.Event)
+	answer := c.client.PublishWhile(ctx, wanted, p.began.Event)
 	for answer.Class == relay.RateLimited { // the client paces the retry
 		c.complain(ctx, p, "relay asks us to slow down", slog.String("text", answer.Text))
 		c.note(ctx, p, record.Relay{URL: c.url, Status: record.Waiting, Message: answer.Text})
-		answer = c.client.Publish(ctx, p.began.Event)
+		answer = c.client.PublishWhile(ctx, wanted, p.began.Event)
 	}
 	heard = record.Relay{URL: c.url, Status: record.Waiting, Message: answer.Text}
 	switch answer.Class {
@@ -46,7 +47,9 @@ func (c *courier) deliver(ctx context.Context, p *parcel) {
 		c.note(ctx, p, heard)
 	case relay.Unanswered:
 		// Silence is neither yes nor no, so there is nothing to record.
-		c.complain(ctx, p, "no answer from relay", slog.Any("err", answer.Err))
+		if wanted.Err() == nil {
+			c.complain(ctx, p, "no answer from relay", slog.Any("err", answer.Err))
+		}
 	default:
 		c.complain(ctx, p, "relay turned an event away for now", slog.String("text", answer.Text))
 		c.note(ctx, p, heard)
@@ -87,7 +90,7 @@ func (c *courier) note(ctx context.Context, p *parcel, heard record.Relay) {
 	}
 }
 
-// complain logs a setback, since a record keeps only a relay's first.
+// complain logs a setback, since a record keeps few of them.
 func (c *courier) complain(ctx context.Context, p *parcel, message string, details ...slog.Attr) {
 	level := slog.LevelDebug
 	c.complaints.Do(func() { level = slog.LevelWarn })

@@ -11,8 +11,8 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/pause"
 	"github.com/nostranchor/nostr-anchor/relay"
-	"github.com/nostranchor/nostr-anchor/witness/anchor"
 )
 
 const (
@@ -35,14 +35,13 @@ type courier struct {
 	client *relay.Client
 	reader *reader
 
-	queue chan *parcel  // new anchors, which need no read of the journal
+	queue chan queued   // new anchors, which need no read of the journal
 	slots chan struct{} // the window
 	// resends weighs each resend in flight by its share of resendLead.
 	resends *semaphore.Weighted
 	// complaints keeps a troubled relay to one warning a minute.
 	complaints rate.Sometimes
-	// claimed holds the anchors that are queued or in flight.
-	claimed sync.Map
+	errands    errands
 	// behind asks for a sweep of everything that is owed.
 	behind   atomic.Bool
 	inFlight sync.WaitGroup
@@ -51,24 +50,27 @@ type courier struct {
 func newCourier(d *Delivery, url string, client *relay.Client) *courier {
 	return &courier{
 		Delivery: d, url: url, client: client, reader: newReader(client),
-		queue: make(chan *parcel, queueSize), slots: make(chan struct{}, window),
+		queue: make(chan queued, queueSize), slots: make(chan struct{}, window),
 		resends: semaphore.NewWeighted(int64(resendLead)), complaints: rate.Sometimes{Interval: time.Minute},
 	}
 }
 
-func (c *courier) claim(id anchor.ID) bool {
-	_, taken := c.claimed.LoadOrStore(id, nil)
-	return !taken
+type queued struct {
+	*errand
+	parcel *parcel
 }
 
 func (c *courier) offer(p *parcel) {
-	if !c.claim(p.key.ID) {
+	e := c.errands.claim(p.key.ID)
+	if e == nil {
+		// The errand in hand may have begun before this anchor was reopened.
+		c.behind.CompareAndSwap(false, p.began.Revision > 1)
 		return
 	}
 	select {
-	case c.queue <- p:
+	case c.queue <- queued{e, p}:
 	default:
-		c.claimed.Delete(p.key.ID)
+		c.errands.release(e)
 		c.behind.Store(true)
 	}
 }
@@ -76,6 +78,7 @@ func (c *courier) offer(p *parcel) {
 func (c *courier) run(stop, work context.Context) {
 	var reads sync.WaitGroup
 	reads.Go(func() { c.reader.run(work) })
+	reads.Go(func() { c.reread(stop, work) })
 
 	for stop.Err() == nil {
 		lost, err := c.client.Connected(stop)
@@ -102,8 +105,8 @@ func (c *courier) run(stop, work context.Context) {
 func (c *courier) sendNew(connected, work context.Context) {
 	for connected.Err() == nil {
 		select {
-		case p := <-c.queue:
-			c.launch(connected, p.key.ID, func() { c.deliver(work, p) })
+		case q := <-c.queue:
+			c.launch(connected, q.errand, func() { c.deliver(work, q.wanted, q.parcel) })
 		case <-connected.Done():
 		}
 	}
@@ -111,17 +114,18 @@ func (c *courier) sendNew(connected, work context.Context) {
 
 // launch runs the delivery of a claimed anchor once the window has room. It
 // reports false if the connection ended first.
-func (c *courier) launch(connected context.Context, id anchor.ID, deliver func()) bool {
+func (c *courier) launch(connected context.Context, e *errand, deliver func()) bool {
 	select {
 	case c.slots <- struct{}{}:
+		e.begun.Store(true)
 		c.inFlight.Go(func() {
 			deliver()
-			c.claimed.Delete(id)
+			c.errands.release(e)
 			<-c.slots
 		})
 		return true
 	case <-connected.Done():
-		c.claimed.Delete(id)
+		c.errands.release(e)
 		return false
 	}
 }
@@ -139,10 +143,10 @@ func (c *courier) resend(connected, work context.Context) {
 			}
 			c.sweep(connected, work, time.Time{}, time.Time{})
 		} else {
-			now := time.Now()
+			now := c.journal.Now()
 			c.sweep(connected, work, now.Add(-time.Second<<(level+2)), now)
 		}
-		if !sleep(connected, time.Second) {
+		if !pause.For(connected, time.Second) {
 			return
 		}
 	}
@@ -155,22 +159,23 @@ func (c *courier) sweep(connected, work context.Context, since, until time.Time)
 		if c.resends.Acquire(connected, share) != nil {
 			return
 		}
+		e := c.errands.claim(key.ID)
 		resend := func() {
 			defer c.resends.Release(share)
-			c.redeliver(work, key)
+			c.redeliver(work, e.wanted, key)
 		}
-		if !c.claim(key.ID) || !c.launch(connected, key.ID, resend) {
+		if e == nil || !c.launch(connected, e, resend) {
 			c.resends.Release(share)
 		}
 	}
 }
 
 // redeliver reads the journal first, since the index may lag behind it.
-func (c *courier) redeliver(work context.Context, key journal.Key) {
+func (c *courier) redeliver(work, wanted context.Context, key journal.Key) {
 	e, err := c.journal.Latest(work, key)
 	if err != nil {
 		c.log.Warn("cannot read an anchor that is owed; will retry", "id", key.ID, "err", err)
 		return
 	}
-	c.deliver(work, newParcel(e))
+	c.deliver(work, wanted, newParcel(e))
 }

@@ -11,12 +11,13 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/config"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/index"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/lifecycle"
 	"github.com/nostranchor/nostr-anchor/relay"
+	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
 // A Delivery is the couriers of all the configured relays.
@@ -24,12 +25,13 @@ type Delivery struct {
 	journal  *journal.Journal
 	index    *index.Index
 	log      *slog.Logger
+	schedule config.Reread
 	couriers []*courier
 }
 
 // New starts connecting to the relays. key answers their NIP-42 challenges.
-func New(j *journal.Journal, x *index.Index, relays []config.Relay, key *relay.Key, log *slog.Logger) *Delivery {
-	d := &Delivery{journal: j, index: x, log: log}
+func New(j *journal.Journal, x *index.Index, relays []config.Relay, schedule config.Reread, key *relay.Key, log *slog.Logger) *Delivery {
+	d := &Delivery{journal: j, index: x, log: log, schedule: schedule}
 	for _, r := range relays {
 		client := relay.NewClient(r.URL.URL, relay.Options{Key: key, Gap: r.Rate.Gap, Logger: log})
 		d.couriers = append(d.couriers, newCourier(d, r.URL.String(), client))
@@ -37,11 +39,14 @@ func New(j *journal.Journal, x *index.Index, relays []config.Relay, key *relay.K
 	return d
 }
 
-// Offer hands a new anchor to every courier. It never blocks.
+// Offer hands a new or reopened anchor to the couriers that owe it. It never
+// blocks.
 func (d *Delivery) Offer(e journal.Entry) {
 	p := newParcel(e)
 	for _, c := range d.couriers {
-		c.offer(p)
+		if slices.ContainsFunc(e.Relays, func(r record.Relay) bool { return r.URL == c.url && lifecycle.Owed(e.Record, r) }) {
+			c.offer(p)
+		}
 	}
 }
 
@@ -68,16 +73,7 @@ func (d *Delivery) warnOfRemovedRelays(ctx context.Context) {
 	}
 	for _, url := range d.index.Creditors() {
 		if !slices.ContainsFunc(d.couriers, func(c *courier) bool { return c.url == url }) {
-			d.log.Warn("anchors are owed to a relay that is not configured; they wait until it is", "relay", url)
+			d.log.Warn("anchors are owed to a relay that is not configured; they wait until it is, or until `anchord retry`", "relay", url)
 		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

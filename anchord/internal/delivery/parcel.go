@@ -2,7 +2,6 @@ package delivery
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"sync"
 	"time"
@@ -32,9 +31,9 @@ func newParcel(e journal.Entry) *parcel {
 }
 
 // record returns once the news is stored, or turns out to be none.
-func (p *parcel) record(ctx context.Context, j *journal.Journal, log *slog.Logger, news record.Relay) error {
+func (p *parcel) record(ctx context.Context, j *journal.Journal, log *slog.Logger, news ...record.Relay) error {
 	p.mu.Lock()
-	p.heard = append(p.heard, news)
+	p.heard = append(p.heard, news...)
 	p.mu.Unlock()
 
 	p.writing.Lock()
@@ -44,21 +43,14 @@ func (p *parcel) record(ctx context.Context, j *journal.Journal, log *slog.Logge
 	p.heard = nil
 	p.mu.Unlock()
 
-	for {
-		next, changed := lifecycle.Advance(p.latest.Record, heard, time.Now())
-		if !changed {
-			return nil
-		}
-		e, err := j.Append(ctx, p.latest, next)
-		if errors.Is(err, journal.ErrConflict) {
-			e, err = j.Latest(ctx, p.key)
-		} else if err == nil && e.State != p.latest.State {
-			log.Info("anchor "+string(e.State), "source", e.Source, "id", e.AnchorID,
-				"counted", e.Policy.Count(e.Relays), "quorum", e.Policy.Quorum)
-		}
-		if err != nil {
-			return err
-		}
-		p.latest = e
+	var was record.State
+	e, err := j.Update(ctx, p.latest, func(prev journal.Entry, now time.Time) (*record.Record, error) {
+		was = prev.State
+		return lifecycle.Advance(prev.Stored, heard, now), nil
+	})
+	if p.latest = e; e.State != was {
+		log.Info("anchor "+string(e.State), "source", e.Source, "id", e.AnchorID,
+			"counted", e.Policy.Count(e.Relays), "quorum", e.Policy.Quorum)
 	}
+	return err
 }

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
 	bolt "go.etcd.io/bbolt"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/pause"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
@@ -19,26 +21,14 @@ const (
 	maxBatch = 2000
 )
 
-// Follow applies the journal until ctx ends, which is no error.
-func (x *Index) Follow(ctx context.Context) error {
+// Follow applies the journal until ctx ends, which is no error. It calls seen,
+// which must not block, for each record of every daemon as it is read.
+func (x *Index) Follow(ctx context.Context, seen func(record.Record)) error {
 	entries := make(chan journal.Entry, maxBatch)
 	g, following := errgroup.WithContext(ctx)
 	g.Go(func() error {
 		defer close(entries)
-		cursor, _ := x.position()
-		return x.journal.Tail(following, cursor, func(e journal.Entry, err error) error {
-			if errors.Is(err, record.ErrNewer) {
-				return err // to skip it could leave its anchor undelivered
-			} else if err != nil {
-				x.log.Error("the journal holds something that is not a record; check who may write there", "err", err)
-			}
-			select {
-			case entries <- e:
-				return nil
-			case <-following.Done():
-				return following.Err()
-			}
-		})
+		return x.read(following, entries, seen)
 	})
 	g.Go(func() error {
 		for first := range entries {
@@ -61,6 +51,32 @@ func (x *Index) Follow(ctx context.Context) error {
 	return nil
 }
 
+// read outlasts a server that is gone and a cluster that has no leader.
+func (x *Index) read(ctx context.Context, entries chan<- journal.Entry, seen func(record.Record)) error {
+	cursor, _ := x.position()
+	for {
+		err := x.journal.Tail(ctx, cursor, func(e journal.Entry, err error) error {
+			if errors.Is(err, record.ErrNewer) {
+				return err // to skip it could leave its anchor undelivered
+			} else if err != nil {
+				x.log.Error("the journal holds something that is not a record; check who may write there", "err", err)
+			}
+			seen(e.Record)
+			select {
+			case entries <- e:
+				cursor = e.Seq
+				return nil
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		})
+		if errors.Is(err, record.ErrNewer) || errors.Is(err, jetstream.ErrStreamNotFound) || !pause.For(ctx, time.Second) {
+			return err
+		}
+		x.log.Warn("cannot read the journal; retrying", "err", err)
+	}
+}
+
 // commit moves the cursor in the transaction that applies the entries, so a
 // crash can only leave the index behind the journal.
 func (x *Index) commit(batch []journal.Entry) error {
@@ -70,6 +86,9 @@ func (x *Index) commit(batch []journal.Entry) error {
 			if err := apply(tx, e); err != nil {
 				return err
 			}
+		}
+		if err := growTree(tx, batch); err != nil {
+			return err
 		}
 		return tx.Bucket(metaBucket).Put(cursorKey, cursorValue(last.Seq, last.Bytes))
 	})
@@ -95,6 +114,11 @@ func (x *Index) Sync(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	return x.Reach(ctx, head)
+}
+
+// Reach waits until the index holds the journal up to the given sequence.
+func (x *Index) Reach(ctx context.Context, head uint64) error {
 	for cursor, advanced := x.position(); cursor < head; cursor, advanced = x.position() {
 		select {
 		case <-advanced:

@@ -1,6 +1,7 @@
 // Package index answers what the journal's subjects cannot: which anchors have
-// a root or a scope, and which are still owed to a relay. It is a cache on
-// disk, derived from the journal alone, and is rebuilt if it is deleted or does
+// a root or a scope, which are owed to a relay, and where a token's records
+// are. It is a cache on disk,
+// derived from the journal alone, and is rebuilt if it is deleted or does
 // not match. It holds no state of an anchor: callers read that from the journal.
 package index
 
@@ -33,7 +34,7 @@ type Index struct {
 
 // cursorKey holds the sequence and digest of the last message applied. A change
 // of layout takes a new key, which makes every older index rebuild.
-var cursorKey = []byte("cursor-v1")
+var cursorKey = []byte("cursor-v2")
 
 var errStale = errors.New("it does not match the journal")
 
@@ -94,7 +95,7 @@ func (x *Index) create(file string) (err error) {
 	}
 	x.cursor = 0
 	return x.db.Update(func(tx *bolt.Tx) error {
-		for _, name := range [][]byte{metaBucket, idBucket, rootBucket, scopeBucket, owedBucket} {
+		for _, name := range [][]byte{metaBucket, idBucket, rootBucket, scopeBucket, owedBucket, cancellingBucket, grantBucket, redeemedBucket} {
 			if _, err := tx.CreateBucket(name); err != nil {
 				return err
 			}

@@ -2,6 +2,8 @@ package index
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"encoding/binary"
 	"errors"
 	"iter"
@@ -14,15 +16,18 @@ import (
 	"github.com/nostranchor/nostr-anchor/anchord/internal/lifecycle"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
+	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
-// Outside meta, each key ends in an anchor id, and each value is its source.
+// In these, bar meta, each key ends in an anchor id, and each value is its source.
 var (
 	metaBucket  = []byte("meta")
 	idBucket    = []byte("ids")    // id
 	rootBucket  = []byte("roots")  // root, inverted sequence, id
 	scopeBucket = []byte("scopes") // SHA-256 of the scope, inverted sequence, id
 	owedBucket  = []byte("owed")   // one bucket for each relay: created_at, id
+
+	cancellingBucket = []byte("cancelling") // id
 )
 
 // relayPrefix starts the name of a relay's bucket, which bbolt needs non-empty.
@@ -51,19 +56,27 @@ func apply(tx *bolt.Tx, e journal.Entry) (err error) {
 	if err != nil || e.Event == nil {
 		return err
 	}
+	if err := errors.Join(applyUse(tx, e), setIf(tx.Bucket(cancellingBucket), id, source, e.State == record.Cancelling)); err != nil {
+		return err
+	}
 	key := append(timeKey(e.Event.CreatedAt.Time()), id...)
 	for _, r := range e.Relays {
 		owed, err := tx.Bucket(owedBucket).CreateBucketIfNotExists([]byte(relayPrefix + r.URL))
-		if err == nil && lifecycle.Owed(r) {
-			err = owed.Put(key, source)
-		} else if err == nil {
-			err = owed.Delete(key)
+		if err == nil {
+			err = setIf(owed, key, source, lifecycle.Owed(e.Record, r))
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func setIf(b *bolt.Bucket, key, value []byte, present bool) error {
+	if present {
+		return b.Put(key, value)
+	}
+	return b.Delete(key)
 }
 
 // subjectOf includes rejections, so that a producer who only published can
@@ -83,9 +96,19 @@ func subjectOf(e journal.Entry) (root *digest.Digest, scope string) {
 
 func timeKey(t time.Time) []byte { return binary.BigEndian.AppendUint64(nil, uint64(max(t.Unix(), 0))) }
 
-// ByID returns the key of the anchor that has the id.
-func (x *Index) ByID(id anchor.ID) ([]journal.Key, error) {
-	return x.list(idBucket, digest.Digest(id), "", 1)
+// ByID returns the latest record of the anchor that has the id, or
+// [journal.ErrNotFound].
+func (x *Index) ByID(ctx context.Context, id anchor.ID) (journal.Entry, error) {
+	keys, err := x.list(idBucket, digest.Digest(id), "", 1)
+	if err == nil && len(keys) == 0 { // an index that lags must not pass for an anchor that is missing
+		if err = x.Sync(ctx); err == nil {
+			keys, err = x.list(idBucket, digest.Digest(id), "", 1)
+		}
+	}
+	if len(keys) == 0 {
+		return journal.Entry{}, cmp.Or(err, journal.ErrNotFound)
+	}
+	return x.journal.Latest(ctx, keys[0])
 }
 
 // ByRoot returns up to limit anchors of a root, newest first. An empty source
@@ -106,6 +129,32 @@ func (x *Index) list(bucket []byte, d digest.Digest, source anchor.Source, limit
 			if source == "" || source == anchor.Source(v) {
 				keys = append(keys, keyAt(k, v))
 			}
+		}
+		return nil
+	})
+	return keys, err
+}
+
+// Page returns up to limit anchors and rejections in the order of their ids,
+// starting past after, or with nil at the first.
+func (x *Index) Page(after *anchor.ID, limit int) ([]journal.Key, error) {
+	return x.page(idBucket, after, limit)
+}
+
+// Cancelling is [Index.Page] for the anchors whose cancellation is unfinished.
+func (x *Index) Cancelling(limit int) ([]journal.Key, error) {
+	return x.page(cancellingBucket, nil, limit)
+}
+
+func (x *Index) page(bucket []byte, after *anchor.ID, limit int) (keys []journal.Key, err error) {
+	var from []byte
+	if after != nil {
+		from = slices.Concat(after[:], []byte{0})
+	}
+	err = x.db.View(func(tx *bolt.Tx) error {
+		c := tx.Bucket(bucket).Cursor()
+		for k, v := c.Seek(from); k != nil && len(keys) < limit; k, v = c.Next() {
+			keys = append(keys, keyAt(k, v))
 		}
 		return nil
 	})

@@ -4,10 +4,12 @@ package intake
 
 import (
 	"context"
+	"errors"
 	"log/slog"
-	"time"
 
+	"github.com/nostranchor/nostr-anchor/anchord/internal/index"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/lifecycle"
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
@@ -23,9 +25,8 @@ const invalidSource anchor.Source = "_invalid"
 type Intake struct {
 	Journal *journal.Journal
 	Key     *relay.Key
-	Policy  record.Policy
-	// LocalRelay is the URL of the daemon's own relay, if it runs one.
-	LocalRelay string
+	Index   *index.Index
+	Terms   lifecycle.Terms
 	// Deliver is told of each new anchor once it is stored. It must not block.
 	Deliver func(journal.Entry)
 	Log     *slog.Logger
@@ -45,21 +46,68 @@ type Message struct {
 // message again is safe.
 func (in *Intake) Accept(ctx context.Context, m Message) (entries []journal.Entry, array bool, err error) {
 	items := request.Parse(m.Source, m.Data)
-	records := make([]record.Record, len(items))
-	for i, item := range items {
-		if item.Fault != nil {
-			records[i], err = in.reject(ctx, m.Source, item)
-		} else {
-			records[i], err = in.sign(m, item)
+	var records []record.Record
+	store := func() error {
+		stored, err := in.store(ctx, records)
+		entries, records = append(entries, stored...), nil
+		return err
+	}
+	for _, item := range items {
+		if item.Fault == nil && item.Request.Supersedes != nil {
+			// Its predecessor may be an earlier element of this array.
+			if err := store(); err != nil {
+				return nil, false, err
+			}
 		}
+		r, err := in.admit(ctx, m, item)
 		if err != nil {
 			return nil, false, err
 		}
+		records = append(records, r)
 	}
-	// A crash before this write loses only a signature that nobody saw. After
-	// it, the stored event is the anchor's for ever: a repeat of the request is
-	// signed afresh above, loses the compare-and-swap, and is thrown away.
-	entries, err = in.Journal.Create(ctx, records, func(e journal.Entry) {
+	err = store()
+	return entries, items[0].Index != nil, err
+}
+
+// Anchor accepts a claim of the daemon's own, which rests on the evidence.
+func (in *Intake) Anchor(ctx context.Context, claim anchor.Claim, basis record.Evidence) error {
+	r, err := in.sign(claim, basis)
+	if err == nil {
+		_, err = in.store(ctx, []record.Record{r})
+	}
+	return err
+}
+
+// admit returns the first record that the request would have.
+func (in *Intake) admit(ctx context.Context, m Message, item request.Item) (record.Record, error) {
+	if item.Fault != nil {
+		return in.reject(ctx, m.Source, item)
+	}
+	r, err := in.sign(item.Request.Claim(anchor.Source(m.Source)), record.Request(m.Origin, item.Bytes))
+	r.OnBehalfOf = item.Request.OnBehalfOf
+	if err == nil && r.Claim.Supersedes != nil {
+		err = in.succeed(ctx, r)
+	}
+	if errors.As(err, &item.Fault) {
+		return in.reject(ctx, m.Source, item)
+	}
+	return r, err
+}
+
+func (in *Intake) sign(claim anchor.Claim, basis record.Evidence) (record.Record, error) {
+	now := in.Journal.Now().UTC()
+	ev, err := claim.Sign(in.Key, now)
+	if err != nil {
+		return record.Record{}, err
+	}
+	return lifecycle.Begin(claim, ev, in.Terms, basis, now), nil
+}
+
+// store is the write that makes an anchor. A crash before it loses only a
+// signature that nobody saw. After it, the stored event is the anchor's for
+// ever: a repeat is signed afresh, loses the compare-and-swap, and is thrown away.
+func (in *Intake) store(ctx context.Context, records []record.Record) ([]journal.Entry, error) {
+	return in.Journal.Create(ctx, records, func(e journal.Entry) {
 		if e.State == record.Rejected {
 			in.Log.Warn("request rejected", "source", e.Source, "id", e.AnchorID, "code", e.Error.Code, "reason", e.Error.Message)
 			return
@@ -67,24 +115,6 @@ func (in *Intake) Accept(ctx context.Context, m Message) (entries []journal.Entr
 		in.Log.Debug("anchor pending", "source", e.Source, "id", e.AnchorID)
 		in.Deliver(e)
 	})
-	return entries, items[0].Index != nil, err
-}
-
-func (in *Intake) sign(m Message, item request.Item) (record.Record, error) {
-	claim, now := item.Request.Claim(anchor.Source(m.Source)), time.Now().UTC()
-	ev, err := claim.Sign(in.Key, now)
-	if err != nil {
-		return record.Record{}, err
-	}
-	r := record.Record{
-		AnchorID: anchor.IDOf(ev), Source: claim.Source, State: record.Pending, At: now,
-		Claim: &claim, OnBehalfOf: item.Request.OnBehalfOf, Event: ev, Policy: &in.Policy,
-		Evidence: []record.Evidence{{Role: record.Authorization, Ref: "request:" + m.Origin, Digest: digest.Sum(item.Bytes)}},
-	}
-	for _, named := range in.Policy.Relays {
-		r.Relays = append(r.Relays, record.Relay{URL: named.URL, Status: record.Waiting, Local: named.URL == in.LocalRelay})
-	}
-	return r, nil
 }
 
 // reject keeps the request's bytes first, so that the record never cites bytes
@@ -96,7 +126,7 @@ func (in *Intake) reject(ctx context.Context, source string, item request.Item) 
 	}
 	subject, err := in.Journal.KeepDeadLetter(ctx, key, item.Bytes)
 	return record.Record{
-		AnchorID: key.ID, Source: key.Source, State: record.Rejected, At: time.Now().UTC(),
+		AnchorID: key.ID, Source: key.Source, State: record.Rejected, At: in.Journal.Now().UTC(),
 		Request: new(item.Echo()), Error: item.Fault,
 		Evidence: []record.Evidence{{Role: record.Observation, Ref: "dead-letter:" + subject, Digest: digest.Sum(item.Bytes)}},
 	}, err

@@ -9,12 +9,14 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/config"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/names"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/wire"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
 	"github.com/nostranchor/nostr-anchor/witness/record"
@@ -22,6 +24,9 @@ import (
 
 // A Journal is the daemon's only source of truth.
 type Journal struct {
+	// Now is the clock that dates records and events. Nothing is ordered by it.
+	Now func() time.Time
+
 	js      jetstream.JetStream
 	records jetstream.Stream
 	cfg     config.NATS
@@ -29,9 +34,8 @@ type Journal struct {
 
 // An Entry is a stored record.
 type Entry struct {
-	record.Record
-	Bytes []byte
-	Seq   uint64
+	record.Stored
+	Seq uint64
 }
 
 // A Key names an anchor's subject.
@@ -48,8 +52,7 @@ func (j *Journal) subject(k Key) string { return j.cfg.Prefix.Journal(string(k.S
 var (
 	// ErrNotFound means that the journal has no such record.
 	ErrNotFound = errors.New("no such record")
-	// ErrConflict means that another record was stored first.
-	ErrConflict = errors.New("another record was stored first")
+	errConflict = errors.New("another record was stored first")
 )
 
 // Latest returns an anchor's last record.
@@ -70,25 +73,53 @@ func readError(err error) error {
 
 // decode returns the bytes and the sequence even with an error.
 func (j *Journal) decode(subject string, data []byte, seq uint64) (Entry, error) {
-	r, err := record.Parse(data)
-	if err == nil && j.subject(KeyOf(r)) != subject {
-		err = errors.New("the record is filed under another anchor's subject")
-	}
+	r, err := wire.Record(j.cfg.Prefix, subject, data)
 	if err != nil {
-		return Entry{Bytes: data, Seq: seq}, fmt.Errorf("journal message %d: %w", seq, err)
+		err = fmt.Errorf("journal message %d: %w", seq, err)
 	}
-	return Entry{Record: r, Bytes: data, Seq: seq}, nil
+	return Entry{r, seq}, err
 }
 
-// Append stores next as the successor of prev, or returns ErrConflict. After
-// any other error the record may or may not have been stored.
-func (j *Journal) Append(ctx context.Context, prev Entry, next record.Record) (Entry, error) {
-	next.Revision, next.Previous = prev.Revision+1, new(digest.Sum(prev.Bytes))
-	w, err := j.begin(next, prev.Seq)
-	if err != nil {
-		return Entry{}, err
+// A Change returns the record that is to follow prev, or nil if none is.
+type Change func(prev Entry, now time.Time) (*record.Record, error)
+
+// Update applies a change to an anchor, starting from an entry that may be out
+// of date. Whenever another record comes first, the change is asked again. It
+// returns the latest entry. After an error the record may or may not be stored.
+func (j *Journal) Update(ctx context.Context, prev Entry, change Change) (Entry, error) {
+	for {
+		next, err := change(prev, j.Now().UTC())
+		if err != nil || next == nil {
+			return prev, err
+		}
+		next.Revision, next.Previous = prev.Revision+1, new(digest.Sum(prev.Bytes))
+		w, err := j.begin(*next, prev.Seq)
+		if err != nil {
+			return prev, err
+		}
+		e, err := w.wait(ctx)
+		if err == nil {
+			return e, nil
+		} else if errors.Is(err, errConflict) {
+			e, err = j.winner(ctx, KeyOf(prev.Record), prev.Seq)
+		}
+		if err != nil {
+			return prev, err
+		}
+		prev = e
 	}
-	return w.wait(ctx)
+}
+
+// winner returns the record that came first. A cluster reports the conflict
+// while that one is still in flight, so it may take a moment to show.
+func (j *Journal) winner(ctx context.Context, k Key, after uint64) (Entry, error) {
+	for pause := time.Millisecond; pause < time.Second; pause *= 2 {
+		if e, err := j.Latest(ctx, k); e.Seq > after || err != nil && !errors.Is(err, ErrNotFound) {
+			return e, err
+		}
+		time.Sleep(pause)
+	}
+	return Entry{}, errors.New("write the journal: another write to this anchor is still in flight")
 }
 
 // pipeline bounds one caller's writes in flight.
@@ -112,8 +143,8 @@ func (j *Journal) Create(ctx context.Context, records []record.Record, created f
 			e, err := w.wait(ctx)
 			if err == nil {
 				created(e)
-			} else if errors.Is(err, ErrConflict) {
-				e, err = j.Latest(ctx, KeyOf(w.entry.Record))
+			} else if errors.Is(err, errConflict) {
+				e, err = j.winner(ctx, KeyOf(w.entry.Record), 0)
 			}
 			if err != nil {
 				return nil, err
@@ -136,14 +167,19 @@ func (j *Journal) begin(r record.Record, after uint64) (write, error) {
 	if err != nil {
 		return write{}, err
 	}
-	ack, err := j.js.PublishMsgAsync(&nats.Msg{Subject: j.subject(KeyOf(r)), Data: data, Header: nats.Header{
-		names.StateHeader:                   {string(r.State)},
-		jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(after, 10)},
+	return j.send(record.Stored{Record: r, Bytes: data}, jetstream.ExpectedLastSubjSeqHeader, after)
+}
+
+// send writes on the condition that the header's sequence is still after.
+func (j *Journal) send(r record.Stored, condition string, after uint64) (write, error) {
+	ack, err := j.js.PublishMsgAsync(&nats.Msg{Subject: j.subject(KeyOf(r.Record)), Data: r.Bytes, Header: nats.Header{
+		names.StateHeader: {string(r.State)},
+		condition:         {strconv.FormatUint(after, 10)},
 	}})
 	if err != nil {
 		return write{}, fmt.Errorf("write the journal: %w", err)
 	}
-	return write{Entry{Record: r, Bytes: data}, ack}, nil
+	return write{Entry{Stored: r}, ack}, nil
 }
 
 // A cluster answers with the second code while the rival write is in flight.
@@ -159,8 +195,8 @@ func (w write) wait(ctx context.Context) (Entry, error) {
 	case <-ctx.Done():
 		err = context.Cause(ctx)
 	}
-	if api, ok := errors.AsType[*jetstream.APIError](err); ok && slices.Contains(conflictCodes, api.ErrorCode) {
-		return Entry{}, ErrConflict
+	if slices.Contains(conflictCodes, codeOf(err)) {
+		return Entry{}, errConflict
 	}
 	return Entry{}, fmt.Errorf("write the journal: %w", err)
 }

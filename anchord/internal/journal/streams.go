@@ -25,9 +25,9 @@ func Open(ctx context.Context, nc *nats.Conn, cfg config.NATS) (*Journal, error)
 	if err != nil {
 		return nil, err
 	}
-	j := &Journal{js: js, cfg: cfg}
+	j := &Journal{Now: time.Now, js: js, cfg: cfg}
 	p := cfg.Prefix
-	if j.records, err = ensure(ctx, js, jetstream.StreamConfig{
+	if j.records, err = j.ensure(ctx, jetstream.StreamConfig{
 		Name:        string(cfg.JournalStream),
 		Description: "Every record of every anchor",
 		Subjects:    []string{p.Under("journal.>")},
@@ -38,7 +38,7 @@ func Open(ctx context.Context, nc *nats.Conn, cfg config.NATS) (*Journal, error)
 	}); err != nil {
 		return nil, err
 	}
-	if _, err := ensure(ctx, js, jetstream.StreamConfig{
+	if _, err := j.ensure(ctx, jetstream.StreamConfig{
 		Name:        string(cfg.RootsStream),
 		Description: "Requests that have no record yet",
 		Subjects:    []string{p.Roots(">")},
@@ -53,7 +53,7 @@ func Open(ctx context.Context, nc *nats.Conn, cfg config.NATS) (*Journal, error)
 
 func (j *Journal) ensureDeadLetter(ctx context.Context) error {
 	ttl := j.cfg.DeadLetterTTL.Duration
-	s, err := ensure(ctx, j.js, jetstream.StreamConfig{
+	s, err := j.ensure(ctx, jetstream.StreamConfig{
 		Name:              string(j.cfg.DeadLetterStream),
 		Description:       "The bytes of rejected requests",
 		Subjects:          []string{j.cfg.Prefix.Under("dead.>")},
@@ -73,21 +73,53 @@ func (j *Journal) ensureDeadLetter(ctx context.Context) error {
 
 // ensure creates a stream, or checks the one that exists. It changes nothing,
 // so that an operator's own placement and limits survive.
-func ensure(ctx context.Context, js jetstream.JetStream, want jetstream.StreamConfig) (jetstream.Stream, error) {
-	s, err := js.Stream(ctx, want.Name)
+func (j *Journal) ensure(ctx context.Context, want jetstream.StreamConfig) (jetstream.Stream, error) {
+	want.Replicas = int(j.cfg.Replicas)
+	s, err := j.js.Stream(ctx, want.Name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		s, err = js.CreateStream(ctx, want)
+		s, err = j.js.CreateStream(ctx, want)
 	}
-	switch {
-	case errors.Is(err, nats.ErrNoResponders):
-		return nil, errors.New("the NATS server has no JetStream here; start it with -js, or check nats.domain")
-	case err == nil:
+	if err == nil {
 		err = fits(s.CachedInfo().Config, want)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("stream %s: %w", want.Name, err)
+		return nil, fmt.Errorf("stream %s: %w", want.Name, advise(err))
 	}
 	return s, nil
+}
+
+// Codes of the server's that nats.go does not name.
+const (
+	codeNoPeers         jetstream.ErrorCode = 10005
+	codeNoLeader        jetstream.ErrorCode = 10008
+	codeSubjectsOverlap jetstream.ErrorCode = 10065
+	codeNotClustered    jetstream.ErrorCode = 10074
+)
+
+func codeOf(err error) jetstream.ErrorCode {
+	if api, ok := errors.AsType[*jetstream.APIError](err); ok {
+		return api.ErrorCode
+	}
+	return 0
+}
+
+// advise adds what to do about a server that will not make a stream.
+func advise(err error) error {
+	switch code := codeOf(err); {
+	case errors.Is(err, nats.ErrNoResponders), code == jetstream.JSErrCodeJetStreamNotEnabled, code == jetstream.JSErrCodeJetStreamNotEnabledForAccount:
+		return errors.New("the NATS server has no JetStream here; start it with -js, enable JetStream for this account, or check nats.domain")
+	case code == codeSubjectsOverlap:
+		return errors.New("another stream already takes its subjects; narrow that one, or choose another nats.prefix")
+	case code == codeNotClustered, code == codeNoPeers:
+		return fmt.Errorf("%w; nats.replicas needs a cluster with that many JetStream servers running", err)
+	}
+	return err
+}
+
+// Unsettled reports whether an error may only mean that a cluster is electing a
+// leader.
+func Unsettled(err error) bool {
+	return errors.Is(err, context.DeadlineExceeded) || codeOf(err) == codeNoLeader
 }
 
 func fits(have, want jetstream.StreamConfig) error {
@@ -97,17 +129,26 @@ func fits(have, want jetstream.StreamConfig) error {
 		fault = fmt.Sprintf("has the subjects %q, not %q", have.Subjects, want.Subjects)
 	case have.Storage != jetstream.FileStorage || have.Retention != want.Retention:
 		fault = fmt.Sprintf("is not a file stream with %s retention", want.Retention)
+	case have.Replicas < want.Replicas:
+		return fmt.Errorf("it has %d replicas, not %d; run `nats stream edit %s --replicas %[2]d`, or lower nats.replicas", have.Replicas, want.Replicas, want.Name)
+	case want.Retention == jetstream.WorkQueuePolicy && expires(have):
+		fault = "lets requests expire before they have a record"
 	case want.RePublish == nil:
 		return nil
 	case have.RePublish == nil || *have.RePublish != *want.RePublish:
 		fault = "does not republish to " + want.RePublish.Destination
-	case !have.DenyDelete || !have.DenyPurge || have.MaxAge > 0 || have.MaxMsgsPerSubject > 0 ||
-		have.Discard == jetstream.DiscardOld && (have.MaxMsgs > 0 || have.MaxBytes > 0):
+	case !have.DenyDelete || !have.DenyPurge || expires(have):
 		fault = "lets records be deleted or expire"
+	case have.AllowDirect:
+		fault = "allows direct reads, which a replica that lags may answer"
 	default:
 		return nil
 	}
 	return fmt.Errorf("it exists but %s; correct it, or choose another nats.prefix and other stream names", fault)
+}
+
+func expires(s jetstream.StreamConfig) bool {
+	return s.MaxAge > 0 || s.MaxMsgsPerSubject > 0 || s.Discard == jetstream.DiscardOld && (s.MaxMsgs > 0 || s.MaxBytes > 0)
 }
 
 // Requests returns the durable consumer of queued requests.

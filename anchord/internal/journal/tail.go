@@ -27,33 +27,20 @@ func (j *Journal) BytesAt(ctx context.Context, seq uint64) ([]byte, error) {
 	return msg.Data, nil
 }
 
+// At returns the record that has the given sequence.
+func (j *Journal) At(ctx context.Context, seq uint64) (Entry, error) {
+	msg, err := j.records.GetMsg(ctx, seq)
+	if err != nil {
+		return Entry{}, readError(err)
+	}
+	return j.decode(msg.Subject, msg.Data, seq)
+}
+
 // Tail calls visit for each message after the given sequence, in order, until
 // ctx ends or visit fails. A message that is no record comes with an error, and
 // only its bytes and sequence.
 func (j *Journal) Tail(ctx context.Context, after uint64, visit func(Entry, error) error) error {
-	consumer, err := j.records.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{
-		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
+	return pull.Ordered(ctx, j.records, after, func(msg jetstream.Msg, seq uint64) error {
+		return visit(j.decode(msg.Subject(), msg.Data(), seq))
 	})
-	if err != nil {
-		return readError(err)
-	}
-	messages, err := consumer.Messages(jetstream.PullHeartbeat(pull.AckWait))
-	if err != nil {
-		return readError(err)
-	}
-	defer messages.Stop()
-	defer context.AfterFunc(ctx, messages.Stop)()
-	for {
-		msg, err := messages.Next()
-		if err != nil {
-			return readError(err)
-		}
-		meta, err := msg.Metadata()
-		if err != nil {
-			return readError(err)
-		}
-		if err := visit(j.decode(msg.Subject(), msg.Data(), meta.Sequence.Stream)); err != nil {
-			return err
-		}
-	}
 }

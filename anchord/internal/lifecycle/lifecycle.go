@@ -1,58 +1,86 @@
-// Package lifecycle decides an anchor's state from what its relays said. It
-// does no I/O. docs/record.md has the table of states.
+// Package lifecycle decides which record follows which. It does no I/O. Its
+// functions return nil where no record follows, and a *record.Error where the
+// anchor's state forbids the act. docs/record.md has the table of states.
 package lifecycle
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
+	"github.com/nbd-wtf/go-nostr"
+
+	"github.com/nostranchor/nostr-anchor/relay"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
-// Owed reports whether delivery to the relay must go on. An acknowledgement
-// does not end it, even where it counts: only serving shows storage.
-func Owed(r record.Relay) bool { return r.Status == record.Waiting || r.Status == record.Acked }
-
-// Advance returns the record that follows prev, given what was just heard from
-// some of its relays. It reports false if none of that is news.
-func Advance(prev record.Record, heard []record.Relay, now time.Time) (record.Record, bool) {
-	next := prev
-	next.Relays = slices.Clone(prev.Relays)
-	for _, news := range heard {
-		if i := slices.IndexFunc(next.Relays, func(r record.Relay) bool { return r.URL == news.URL }); i >= 0 {
-			next.Relays[i] = merge(next.Relays[i], news)
-		}
-	}
-	if slices.Equal(next.Relays, prev.Relays) {
-		return prev, false
-	}
-	next.At = now.UTC()
-	next.State, next.Error = judge(*next.Policy, next.Relays)
-	if next.FirstComplete = next.State == record.Complete && prev.FirstCompleteAt.IsZero(); next.FirstComplete {
-		next.FirstCompleteAt = next.At
-	}
-	next.Evidence = cite(next)
-	return next, true
+// Terms are what the present configuration asks of an anchor.
+type Terms struct {
+	Policy record.Policy
+	// LocalRelay is the URL of the daemon's own relay, if it runs one.
+	LocalRelay string
 }
 
-// merge keeps the first acknowledgement and the first passing complaint, so
-// that a relay cannot grow the journal by rewording itself on each retry.
-func merge(r, news record.Relay) record.Relay {
-	switch {
-	case !Owed(r):
-		return r
-	case news.Status == record.Refused:
-		r.Message = news.Message
-	case r.Status == record.Acked, news.Status == record.Waiting && r.Message != "":
-		if news.Status != record.Served {
-			return r
+// impose puts r under the terms. Relays that they leave out stay in the record,
+// since they may hold the event.
+func (t Terms) impose(r *record.Record) {
+	r.Policy = &t.Policy
+	for _, named := range t.Policy.Relays {
+		if find(r.Relays, named.URL) < 0 {
+			r.Relays = append(r.Relays, record.Relay{URL: named.URL, Status: record.Waiting, Local: named.URL == t.LocalRelay})
 		}
-	default:
-		r.Message, r.AckedAt = news.Message, news.AckedAt.UTC()
 	}
-	r.Status, r.ServedAt = news.Status, news.ServedAt.UTC()
+}
+
+func find(relays []record.Relay, url string) int {
+	return slices.IndexFunc(relays, func(r record.Relay) bool { return r.URL == url })
+}
+
+// Begin returns an anchor's first record.
+func Begin(claim anchor.Claim, ev *nostr.Event, terms Terms, basis record.Evidence, now time.Time) record.Record {
+	r := record.Record{
+		AnchorID: anchor.IDOf(ev), Source: claim.Source, State: record.Pending, At: now,
+		Claim: &claim, Event: ev, Evidence: []record.Evidence{basis},
+	}
+	terms.impose(&r)
 	return r
+}
+
+// after begins the record that follows prev, without what was true of prev alone.
+func after(prev record.Record, now time.Time) *record.Record {
+	next := prev
+	next.Revision++
+	next.At, next.FirstComplete, next.Use = now, false, nil
+	next.Relays, next.Evidence = slices.Clone(prev.Relays), slices.Clone(prev.Evidence)
+	return &next
+}
+
+// settle gives r the state that its relays support, and the evidence for that.
+func settle(r *record.Record) *record.Record {
+	was := r.State
+	switch r.State, r.Error = judge(*r.Policy, r.Relays); {
+	case r.State != record.Complete:
+		r.CompleteSince = 0
+	case was != record.Complete:
+		r.CompleteSince = r.Revision
+		if r.FirstComplete = r.FirstCompleteAt.IsZero(); r.FirstComplete {
+			r.FirstCompleteAt = r.At
+		}
+	}
+	// A pending record still rests on the request that began or reopened it.
+	r.Evidence = slices.DeleteFunc(r.Evidence, func(e record.Evidence) bool { return r.State != record.Pending || e.Role != record.Authorization })
+	r.Evidence = append(r.Evidence, citeRelays(r)...)
+	return r
+}
+
+// citeRelays cites, for a complete record, only the relays that count.
+func citeRelays(r *record.Record) (cited []record.Evidence) {
+	for _, relay := range r.Relays {
+		if r.State != record.Complete || r.Policy.Counts(relay.Status) && r.Policy.Names(relay.URL) {
+			cited = append(cited, relay.Evidence(r.Event)...)
+		}
+	}
+	return cited
 }
 
 func judge(p record.Policy, relays []record.Relay) (record.State, *record.Error) {
@@ -60,35 +88,29 @@ func judge(p record.Policy, relays []record.Relay) (record.State, *record.Error)
 		return record.Complete, nil
 	}
 	state := record.Pending
-	if slices.ContainsFunc(relays, func(r record.Relay) bool { return !r.AckedAt.IsZero() || r.Status == record.Served }) {
+	if slices.ContainsFunc(relays, record.Relay.Accepted) {
 		state = record.Partial
 	}
 	switch left := p.Attainable(relays); {
 	case left >= p.Quorum:
 		return state, nil
 	case left == 0 && state == record.Pending:
-		return record.Failed, &record.Error{Code: record.CodeAllRefused, Message: "every relay has refused the event"}
+		return record.Failed, record.Errorf(record.CodeAllRefused, "every relay has refused the event%s", advice(relays))
 	default:
-		return state, &record.Error{
-			Code:    record.CodeQuorumUnreachable,
-			Message: fmt.Sprintf("after refusals at most %d can count, and the quorum is %d", left, p.Quorum),
-		}
+		return state, record.Errorf(record.CodeQuorumUnreachable,
+			"after refusals at most %d can count, and the quorum is %d%s", left, p.Quorum, advice(relays))
 	}
 }
 
-// cite returns the evidence for r's state. A complete record cites only the
-// relays that count. A pending one still rests on its request.
-func cite(r record.Record) []record.Evidence {
-	var cited []record.Evidence
-	for _, e := range r.Evidence {
-		if r.State == record.Pending && e.Role == record.Authorization {
-			cited = append(cited, e)
-		}
+// advice covers the one refusal that no retry cures: the event is never signed
+// again, so it only gets older.
+func advice(relays []record.Relay) string {
+	if !slices.ContainsFunc(relays, func(r record.Relay) bool { return r.Status == record.Refused && relay.TooOld(r.Message) }) {
+		return ""
 	}
-	for _, relay := range r.Relays {
-		if r.State != record.Complete || r.Policy.Counts(relay.Status) {
-			cited = append(cited, relay.Evidence(r.Event)...)
-		}
-	}
-	return cited
+	return "; a relay finds the event too old, so submit the root again as a claim that supersedes this anchor"
+}
+
+func wrongState(r record.Record, rule string) *record.Error {
+	return record.Errorf(record.CodeWrongState, "the anchor is %s; %s", r.State, rule)
 }

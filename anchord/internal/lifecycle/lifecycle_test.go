@@ -2,6 +2,7 @@ package lifecycle_test
 
 import (
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/lifecycle"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
@@ -42,7 +44,7 @@ func TestAnyAnswersInAnyOrder(t *testing.T) {
 			Quorum:  rapid.IntRange(1, len(urls)).Draw(t, "quorum"),
 			Require: rapid.SampledFrom([]record.Requirement{record.RequireAck, record.RequireServed}).Draw(t, "require"),
 		}
-		r := record.Record{State: record.Pending, Event: &nostr.Event{}, Policy: policy, Evidence: []record.Evidence{{Role: record.Authorization}}}
+		r := record.Record{State: record.Pending, At: time.Now(), Event: &nostr.Event{}, Policy: policy, Evidence: []record.Evidence{{Role: record.Authorization}}}
 		for _, url := range urls {
 			policy.Relays = append(policy.Relays, record.PolicyRelay{URL: url})
 			r.Relays = append(r.Relays, record.Relay{URL: url, Status: record.Waiting})
@@ -50,8 +52,8 @@ func TestAnyAnswersInAnyOrder(t *testing.T) {
 
 		revisions, completed := 0, false
 		for _, heard := range rapid.SliceOfN(rapid.SliceOfN(rapid.Custom(answer), 1, 3), 1, 40).Draw(t, "answers") {
-			next, changed := lifecycle.Advance(r, heard, time.Now())
-			if !changed {
+			next := lifecycle.Advance(record.Stored{Record: r}, heard, r.At)
+			if next == nil {
 				continue
 			}
 			if !slices.Contains(successors[r.State], next.State) || len(next.Evidence) == 0 {
@@ -67,10 +69,26 @@ func TestAnyAnswersInAnyOrder(t *testing.T) {
 			if complete != (counted >= policy.Quorum) || next.FirstComplete != (complete && !completed) {
 				t.Fatalf("with %d counted: %+v", counted, next)
 			}
-			r, revisions, completed = next, revisions+1, completed || complete
+			r, revisions, completed = *next, revisions+1, completed || complete
 		}
-		if revisions > 3*len(urls) {
+		if revisions > 4*len(urls) {
 			t.Fatalf("relays made %d records", revisions)
 		}
 	})
+}
+
+func TestRewordingIsRecordedEverMoreRarely(t *testing.T) {
+	began := time.Unix(1_800_000_000, 0)
+	terms := lifecycle.Terms{Policy: record.Policy{Quorum: 1, Relays: []record.PolicyRelay{{URL: "a"}}}}
+	r := lifecycle.Begin(anchor.Claim{}, &nostr.Event{CreatedAt: nostr.Timestamp(began.Unix())}, terms, record.Evidence{}, began)
+	const day = 24 * 60 * 60
+	for second := range day {
+		news := record.Relay{URL: "a", Status: record.Waiting, Message: strconv.Itoa(second)}
+		if next := lifecycle.Advance(record.Stored{Record: r}, []record.Relay{news}, began.Add(time.Duration(second)*time.Second)); next != nil {
+			r = *next
+		}
+	}
+	if r.Revision != 18 || r.Relays[0].Message != "65536" {
+		t.Errorf("a day of complaints made %d records, and left %q", r.Revision, r.Relays[0].Message)
+	}
 }

@@ -48,11 +48,23 @@ func (p Prefix) Roots(source string) string { return p.Under("roots." + source) 
 // Submit is where a source's requests are answered.
 func (p Prefix) Submit(source string) string { return p.Under("api.submit." + source) }
 
-// Status is where an anchor's latest record is asked for.
-func (p Prefix) Status() string { return p.Under("api.status") }
+// A Call is one of the daemon's calls other than submit.
+type Call string
 
-// Find is where anchors are looked up by root or scope.
-func (p Prefix) Find() string { return p.Under("api.find") }
+// The calls.
+const (
+	Status   Call = "status"
+	Find     Call = "find"
+	Retry    Call = "retry"
+	RetryAll Call = "retry-all"
+	Cancel   Call = "cancel"
+	Retire   Call = "retire"
+	Use      Call = "use"
+	Redeem   Call = "redeem"
+)
+
+// Call is where a call is answered.
+func (p Prefix) Call(c Call) string { return p.Under("api." + string(c)) }
 
 // Anchors is where an anchor's records are confirmed, once stored.
 func (p Prefix) Anchors(source, id string) string { return p.Under("anchors." + source + "." + id) }

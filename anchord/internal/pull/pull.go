@@ -1,7 +1,8 @@
-// Package pull takes messages from a durable consumer, one at a time.
+// Package pull takes messages from a stream, one at a time.
 package pull
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -51,4 +52,34 @@ func hold(msg jetstream.Msg, handle func(jetstream.Msg) error) error {
 		}
 	}()
 	return handle(msg)
+}
+
+// Ordered calls visit for each message after the given sequence, in order,
+// until ctx ends or visit fails. It always returns an error.
+func Ordered(ctx context.Context, stream jetstream.Stream, after uint64, visit func(msg jetstream.Msg, seq uint64) error) error {
+	consumer, err := stream.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{
+		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
+	})
+	if err != nil {
+		return err
+	}
+	messages, err := consumer.Messages(jetstream.PullHeartbeat(AckWait / 2))
+	if err != nil {
+		return err
+	}
+	defer messages.Stop()
+	defer context.AfterFunc(ctx, messages.Stop)()
+	for {
+		msg, err := messages.Next()
+		if err != nil {
+			return cmp.Or(ctx.Err(), err)
+		}
+		meta, err := msg.Metadata()
+		if err == nil {
+			err = visit(msg, meta.Sequence.Stream)
+		}
+		if err != nil {
+			return err
+		}
+	}
 }

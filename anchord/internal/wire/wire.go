@@ -1,16 +1,63 @@
-// Package wire holds the bodies of the daemon's calls that are not requests or
-// records. They are specified in docs/nats.md.
+// Package wire holds the bodies of the daemon's calls, and says what counts as a
+// record in the journal. They are specified in docs/nats.md.
 package wire
 
 import (
+	"bytes"
+	"errors"
+
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/nostranchor/nostr-anchor/anchord/internal/names"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
-// A Status asks for one anchor's latest record.
-type Status struct {
+// A Target names one anchor. It is the whole body of status, retry and retire.
+type Target struct {
 	AnchorID string `json:"anchor_id"`
+}
+
+// ID returns the id, in any spelling that people use.
+func (t Target) ID() (anchor.ID, error) { return anchor.ParseID(t.AnchorID) }
+
+// A Cancel asks to stop sending an anchor.
+type Cancel struct {
+	Target
+	Reason string `json:"reason,omitzero"`
+}
+
+// A Use asks for a token.
+type Use struct {
+	Target
+	ExecutionID string `json:"execution_id"`
+	TTLSeconds  int    `json:"ttl_seconds,omitzero"`
+}
+
+// A Grant answers a Use.
+type Grant struct {
+	Token  string         `json:"token"`
+	Record jsontext.Value `json:"record"`
+}
+
+// A Redeem spends a token.
+type Redeem struct {
+	Target
+	ExecutionID string `json:"execution_id"`
+	Token       string `json:"token"`
+}
+
+// A RetryAll asks to retry one page of the anchors, or to back-fill a relay.
+type RetryAll struct {
+	Backfill string     `json:"backfill,omitzero"`
+	After    *anchor.ID `json:"after,omitzero"`
+}
+
+// Retried answers a RetryAll.
+type Retried struct {
+	Changed int `json:"changed"`
+	// Next is the After of the next page. It is nil on the last.
+	Next *anchor.ID `json:"next,omitzero"`
 }
 
 // A Find asks for the anchors of a root or of a scope.
@@ -31,4 +78,20 @@ type Found struct {
 // has an error, it has no record_version.
 type Failure struct {
 	Error *record.Error `json:"error"`
+}
+
+// Record reads a message of the journal. It returns the bytes even with an
+// error. The daemon, its checkpoints and an export all pass over the same ones.
+func Record(prefix names.Prefix, subject string, data []byte) (record.Stored, error) {
+	r, err := record.Parse(data)
+	switch {
+	case err != nil:
+	case prefix.Journal(string(r.Source), r.AnchorID.String()) != subject:
+		err = errors.New("the record is filed under another anchor's subject")
+	case bytes.ContainsAny(data, "\r\n") || len(bytes.TrimSpace(data)) != len(data):
+		err = errors.New("the record is not one line")
+	default:
+		return record.Stored{Record: r, Bytes: data}, nil
+	}
+	return record.Stored{Bytes: data}, err
 }

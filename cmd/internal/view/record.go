@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
@@ -16,6 +17,9 @@ func RecordLine(r record.Record) {
 	}
 	if r.FirstComplete {
 		notes = append(notes, "first complete")
+	}
+	if act := act(r); act != "" {
+		notes = append(notes, act)
 	}
 	if r.Error != nil {
 		notes = append(notes, r.Error.Message)
@@ -50,17 +54,51 @@ func Record(r record.Record) {
 	if r.Error != nil {
 		field("error", fmt.Sprintf("%s: %s", r.Error.Code, r.Error.Message))
 	}
+	if r.Successor != nil {
+		field("successor", r.Successor.String())
+	}
+	field("note", act(r))
+	if c := r.Cancellation; c != nil {
+		field("reason", c.Reason)
+		if c.Drain != nil {
+			field("has it", strings.Join(c.Drain.Has, " "))
+			field("may have it", strings.Join(c.Drain.MayHave, " "))
+		}
+	}
 	if r.Policy != nil {
 		field("relays", progress(r))
 	}
-	for _, relay := range r.Relays {
-		about := relay.URL
-		if relay.Local {
-			about += " (the daemon's own; no outside witness)"
-		}
-		if relay.Message != "" {
-			about += fmt.Sprintf(" said %q", relay.Message)
-		}
-		field("  "+string(relay.Status), about)
+	for _, known := range r.Relays {
+		field("  "+string(known.Status), standing(r, known))
 	}
+}
+
+// act says what was done to the anchor, beyond what its relays did.
+func act(r record.Record) string {
+	switch {
+	case r.Use != nil && r.Use.Redeemed:
+		return fmt.Sprintf("token redeemed by execution %q", r.Use.ExecutionID)
+	case r.Use != nil:
+		return fmt.Sprintf("token issued for execution %q", r.Use.ExecutionID)
+	case r.Cancellation != nil && r.Cancellation.Drain != nil:
+		return fmt.Sprintf("drain outcome %s; nothing was recalled", r.Cancellation.Drain.Outcome)
+	}
+	return ""
+}
+
+func standing(r record.Record, known record.Relay) string {
+	about := known.URL
+	if known.Local {
+		about += " (the daemon's own; no outside witness)"
+	}
+	if r.Policy != nil && !r.Policy.Names(known.URL) {
+		about += " (no longer in the policy)"
+	}
+	if known.Message != "" {
+		about += fmt.Sprintf(" said %q", known.Message)
+	}
+	if known.Status == record.Refused && relay.TooOld(known.Message) {
+		about += "; only a claim that supersedes this one (submit --supersedes) can reach it"
+	}
+	return about
 }

@@ -1,0 +1,94 @@
+package control
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/lifecycle"
+	"github.com/nostranchor/nostr-anchor/relay"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/record"
+)
+
+// Retry reopens an anchor's refusals under the present configuration.
+func (c *Control) Retry(ctx context.Context, e journal.Entry, call record.Evidence) (journal.Entry, error) {
+	e, err := c.Journal.Update(ctx, e, func(prev journal.Entry, now time.Time) (*record.Record, error) {
+		return lifecycle.Retry(prev.Record, c.Terms, call, now)
+	})
+	if err == nil {
+		c.Delivery.Offer(e)
+	}
+	return e, err
+}
+
+const (
+	retryPage    = 256
+	retryWorkers = 16
+)
+
+// RetryAll retries, on one page of the anchors, those that are short of their
+// quorum or have a refusal. Given a relay's URL, it back-fills that instead. It
+// returns where the next page begins, or nil after the last.
+func (c *Control) RetryAll(ctx context.Context, backfill string, after *anchor.ID, call record.Evidence) (changed int, next *anchor.ID, err error) {
+	change, err := c.retryEach(backfill, call)
+	if err == nil && after == nil {
+		err = c.Index.Sync(ctx)
+	}
+	if err != nil {
+		return 0, nil, err
+	}
+	keys, err := c.Index.Page(after, retryPage)
+	if err != nil {
+		return 0, nil, err
+	}
+	var count atomic.Int64
+	g, ctx := errgroup.WithContext(ctx)
+	g.SetLimit(retryWorkers)
+	for _, key := range keys {
+		g.Go(func() error {
+			was, err := c.Journal.Latest(ctx, key)
+			if err != nil {
+				return err
+			}
+			e, err := c.Journal.Update(ctx, was, change)
+			if e.Seq != was.Seq {
+				count.Add(1)
+			}
+			c.Delivery.Offer(e)
+			return err
+		})
+	}
+	if err = g.Wait(); len(keys) == retryPage {
+		next = &keys[len(keys)-1].ID
+	}
+	return int(count.Load()), next, err
+}
+
+func (c *Control) retryEach(backfill string, call record.Evidence) (journal.Change, error) {
+	if backfill != "" {
+		url, err := relay.ParseURL(backfill)
+		if err != nil {
+			return nil, record.Errorf(record.CodeInvalidRequest, "backfill: %v", err)
+		}
+		if backfill = url.String(); !c.Terms.Policy.Names(backfill) {
+			return nil, record.Errorf(record.CodeInvalidRequest, "backfill: the daemon has no relay %s; list it in the configuration, and restart the daemon", url)
+		}
+	}
+	refused := func(r record.Relay) bool { return r.Status == record.Refused && c.Terms.Policy.Names(r.URL) }
+	return func(prev journal.Entry, now time.Time) (*record.Record, error) {
+		switch {
+		case !lifecycle.Retriable(prev.Record):
+			return nil, nil
+		case backfill != "":
+			return lifecycle.Backfill(prev.Record, c.Terms, backfill, call, now), nil
+		case prev.State == record.Complete && !slices.ContainsFunc(prev.Relays, refused):
+			return nil, nil
+		}
+		return lifecycle.Retry(prev.Record, c.Terms, call, now)
+	}, nil
+}

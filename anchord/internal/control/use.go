@@ -1,0 +1,92 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/lifecycle"
+	"github.com/nostranchor/nostr-anchor/witness/digest"
+	"github.com/nostranchor/nostr-anchor/witness/record"
+)
+
+const (
+	defaultTTL = 60
+	maxTTL     = 3600
+	// freshRead bounds the wait for a quorum of relays to serve the event.
+	freshRead = 5 * time.Second
+)
+
+// Use reads the relays afresh and, if the quorum serves the event, issues a
+// token for one execution. A ttlSeconds of zero means a minute.
+func (c *Control) Use(ctx context.Context, e journal.Entry, execution string, ttlSeconds int) (token string, _ journal.Entry, err error) {
+	if ttlSeconds < 0 || ttlSeconds > maxTTL {
+		return "", e, record.Errorf(record.CodeInvalidRequest, "ttl_seconds: must be from 1 to %d", maxTTL)
+	}
+	if err := cmp.Or(checkExecution(execution), lifecycle.Usable(e.Record)); err != nil {
+		return "", e, err
+	}
+	token = rand.Text()
+	use := record.Use{ExecutionID: execution, TokenHash: hashToken(token), CompleteSince: e.CompleteSince}
+
+	reading, cancel := context.WithTimeout(ctx, freshRead)
+	defer cancel()
+	policy := e.Policy
+	heard := c.Delivery.Survey(reading, e.Record, func(heard []record.Relay) bool { return policy.Serving(heard) >= policy.Quorum })
+	// The token's life runs from the read, however long the writes take.
+	use.ExpiresAt = c.Journal.Now().UTC().Add(time.Duration(cmp.Or(ttlSeconds, defaultTTL)) * time.Second)
+	if e, err = c.Delivery.Note(ctx, e, heard); err != nil {
+		return "", e, err
+	}
+	e, err = c.Journal.Update(ctx, e, func(prev journal.Entry, now time.Time) (*record.Record, error) {
+		if err := c.unredeemed(ctx, prev, execution); err != nil {
+			return nil, err
+		}
+		return lifecycle.Issue(prev.Record, use, heard, now)
+	})
+	return token, e, err
+}
+
+// Redeem spends a token. Every check is of the records up to the one that the
+// write is conditional on, so of any number of attempts one succeeds at most.
+func (c *Control) Redeem(ctx context.Context, e journal.Entry, execution, token string) (journal.Entry, error) {
+	if err := checkExecution(execution); err != nil {
+		return e, err
+	}
+	return c.Journal.Update(ctx, e, func(prev journal.Entry, _ time.Time) (*record.Record, error) {
+		grant, err := c.Index.Grant(ctx, prev, hashToken(token))
+		if errors.Is(err, journal.ErrNotFound) {
+			return nil, record.Errorf(record.CodeUnknownToken, "no such token was issued for this anchor")
+		}
+		if err = cmp.Or(err, c.unredeemed(ctx, prev, execution)); err != nil {
+			return nil, err
+		}
+		// The clock is read only now, after the wait for the index.
+		return lifecycle.Redeem(prev.Stored, grant.Stored, execution, c.Journal.Now().UTC())
+	})
+}
+
+func (c *Control) unredeemed(ctx context.Context, latest journal.Entry, execution string) error {
+	e, err := c.Index.Redemption(ctx, latest, execution)
+	if err == nil {
+		return record.Errorf(record.CodeAlreadyRedeemed, "this execution redeemed a token for the anchor in revision %d", e.Revision)
+	} else if errors.Is(err, journal.ErrNotFound) {
+		return nil
+	}
+	return err
+}
+
+func hashToken(token string) digest.Digest {
+	return digest.Sum([]byte(strings.ToUpper(strings.TrimSpace(token))))
+}
+
+func checkExecution(id string) error {
+	if id == "" {
+		return record.Errorf(record.CodeInvalidRequest, "execution_id: missing")
+	}
+	return checkText("execution_id", id)
+}

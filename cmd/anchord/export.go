@@ -1,0 +1,48 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nostranchor/nostr-anchor/anchord/client"
+	"github.com/nostranchor/nostr-anchor/cmd/internal/cli"
+)
+
+func exportCommand() *cobra.Command {
+	var flags clientFlags
+	cmd := &cobra.Command{
+		Use:   "export",
+		Short: "Write the journal as JSON Lines",
+		Long: `Write every record stored so far to standard output, one to a line, byte for
+byte and in the journal's order. "witness trail" audits the result, and it is
+the back-up that "anchord restore" takes. Only exit code 0 means that it is whole.`,
+		Example: "  anchord export > journal.jsonl",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return flags.with(func(c *client.Client) error { return exportJournal(cmd.Context(), c) })
+		},
+	}
+	flags.register(cmd)
+	return cmd
+}
+
+func exportJournal(ctx context.Context, c *client.Client) error {
+	// Not through cli.Stdout, whose escaping could change the bytes that are cited.
+	out := bufio.NewWriter(os.Stdout)
+	foreign, err := c.Export(ctx, func(r client.Record) error {
+		_, err := fmt.Fprintf(out, "%s\n", r.Bytes)
+		return err
+	})
+	if foreign > 0 {
+		cli.Stderr.Line("Messages left out as not being records: %d. Check who may write the journal.", foreign)
+	}
+	if err = cmp.Or(err, out.Flush()); err != nil {
+		return cli.Failed(fmt.Errorf("the export is not whole: %w", err))
+	}
+	return nil
+}

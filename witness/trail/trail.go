@@ -1,0 +1,159 @@
+// Package trail audits a journal that "anchord export" wrote: each anchor's
+// chain of records, and every piece of evidence that they cite. It shares no
+// rules with the daemon that wrote them. docs/trail.md is its manual.
+//
+// That a journal fits shows only that the operator's account agrees with
+// itself. Its checkpoints on relays show that it has not changed since.
+package trail
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/transparency-dev/merkle/compact"
+	"github.com/transparency-dev/merkle/rfc6962"
+
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/digest"
+	"github.com/nostranchor/nostr-anchor/witness/record"
+	"github.com/nostranchor/nostr-anchor/witness/text"
+)
+
+// A Trail is what an audit found, up to the first record that does not fit.
+type Trail struct {
+	Records int `json:"records"`
+	// States counts the anchors and rejections by their last state.
+	States map[record.State]int `json:"states"`
+	// Signers are the keys that signed the events, in order of appearance.
+	Signers []string `json:"signers"`
+	// Recomputed counts the pieces of evidence that were checked. Stated counts
+	// those whose bytes a journal does not hold, such as requests.
+	Recomputed int `json:"evidence_recomputed"`
+	Stated     int `json:"evidence_stated"`
+	// Fault is nil if every record fits.
+	Fault *Fault `json:"fault,omitzero"`
+
+	anchors map[anchor.ID]*chain
+	// leaves are the records' digests, roots the root of the tree up to each, and
+	// edge the right edge of the whole.
+	leaves []digest.Digest
+	roots  []digest.Digest
+	edge   *compact.Range
+}
+
+// A Fault is a record that does not fit.
+type Fault struct {
+	Line int `json:"line"`
+	// AnchorID and Revision are zero if the line is no record at all.
+	AnchorID anchor.ID `json:"anchor_id,omitzero"`
+	Revision int       `json:"revision,omitzero"`
+	Reason   string    `json:"reason"`
+}
+
+func (f *Fault) Error() string {
+	if f.Revision == 0 {
+		return fmt.Sprintf("line %d: %s", f.Line, f.Reason)
+	}
+	return fmt.Sprintf("line %d, revision %d of %s: %s", f.Line, f.Revision, f.AnchorID, f.Reason)
+}
+
+// A chain is what later records need of one anchor's earlier ones.
+type chain struct {
+	// last has no claim, event or evidence; fixed is the digest of what never changes.
+	last  record.Record
+	fixed digest.Digest
+	links []link
+	// redeemed holds the executions that have spent a token.
+	redeemed map[string]bool
+}
+
+// A link is what may be asked of a record that another cites.
+type link struct {
+	digest    digest.Digest
+	state     record.State
+	drained   bool
+	displaced bool
+	successor *anchor.ID
+	use       *record.Use
+}
+
+// Audit reads a journal up to its end, or the first record that does not fit.
+// An error means that it could not be read as a journal.
+func Audit(r io.Reader) (*Trail, error) {
+	t := &Trail{
+		States: map[record.State]int{}, anchors: map[anchor.ID]*chain{},
+		edge: (&compact.RangeFactory{Hash: rfc6962.DefaultHasher.HashChildren}).NewEmptyRange(0),
+	}
+	for line, err := range Lines(r) {
+		if err != nil {
+			return nil, err
+		}
+		parsed, err := record.Parse(line.Bytes)
+		switch {
+		case errors.Is(err, record.ErrNewer):
+			return nil, fmt.Errorf("line %d: %w", line.Number, err)
+		case err != nil && t.Records == 0:
+			return nil, fmt.Errorf("line %d: %w; give what anchord export wrote, unchanged, with one record to a line", line.Number, err)
+		case err == nil:
+			err = t.add(record.Stored{Record: parsed, Bytes: line.Bytes})
+		}
+		if err != nil {
+			t.Fault = &Fault{Line: line.Number, AnchorID: parsed.AnchorID, Revision: parsed.Revision, Reason: text.Clip(err.Error(), 1024)}
+			return t, nil //nolint:nilerr // a record that does not fit is the result
+		}
+	}
+	if t.Records == 0 {
+		return nil, errors.New("it holds no record")
+	}
+	return t, nil
+}
+
+func (t *Trail) add(r record.Stored) error {
+	c := t.anchors[r.AnchorID]
+	if c == nil {
+		c = &chain{}
+	}
+	s := step{Trail: t, chain: c, Stored: r}
+	for _, rule := range []func() error{s.inChain, s.isSigned, s.keepsWhatIsFixed, s.mayFollow, s.citesWhatExists, s.stateIsShown, s.lineageHolds, s.useHolds} {
+		if err := rule(); err != nil {
+			return err
+		}
+	}
+	if len(c.links) > 0 {
+		if t.States[c.last.State]--; t.States[c.last.State] == 0 {
+			delete(t.States, c.last.State)
+		}
+	}
+	t.States[r.State]++
+	t.Records++
+	t.anchors[r.AnchorID] = c
+	c.keep(r)
+	return t.grow(c.links[len(c.links)-1].digest)
+}
+
+func (c *chain) keep(r record.Stored) {
+	c.links = append(c.links, link{
+		digest: digest.Sum(r.Bytes), state: r.State, drained: drainOf(r.Record) != nil,
+		displaced: r.Error != nil && r.Error.Code == record.CodeDisplaced, successor: r.Successor, use: r.Use,
+	})
+	if r.Use != nil && r.Use.Redeemed {
+		if c.redeemed == nil {
+			c.redeemed = map[string]bool{}
+		}
+		c.redeemed[r.Use.ExecutionID] = true
+	}
+	c.fixed, c.last = fixedIn(r.Record), r.Record
+	c.last.Claim, c.last.Event, c.last.Evidence = nil, nil, nil
+}
+
+func (t *Trail) grow(leaf digest.Digest) error {
+	if err := t.edge.Append(rfc6962.DefaultHasher.HashLeaf(leaf[:]), nil); err != nil {
+		return err
+	}
+	root, err := t.edge.GetRootHash(nil)
+	if err == nil {
+		t.leaves, t.roots = append(t.leaves, leaf), append(t.roots, digest.Digest(root))
+	}
+	return err
+}
