@@ -2,6 +2,7 @@ package anchord_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -28,7 +29,9 @@ import (
 
 func TestMain(m *testing.M) {
 	log.SetOutput(io.Discard) // the relays' store chatters there
+	programDir = must(os.MkdirTemp("", "anchord-test-"))
 	m.Run()
+	must(0, os.RemoveAll(programDir))
 }
 
 // patience bounds every wait. It is reached only when a test fails.
@@ -80,6 +83,8 @@ type rig struct {
 	stop    func()
 	// partial marks a journal of samples, which no audit would pass.
 	partial bool
+	// dialURL, if set, is where the client reaches NATS.
+	dialURL string
 	now     func() time.Time
 	// taps are the scripted relays that were ever configured, by URL.
 	taps map[string]*relaytest.Relay
@@ -181,7 +186,7 @@ func (r *rig) start() {
 		}
 	})
 	dial := opts
-	dial.NATSURL = r.info.NATSURL
+	dial.NATSURL = cmp.Or(r.dialURL, r.info.NATSURL)
 	var err error
 	if r.Client, r.nc, err = anchord.Dial(dial); err != nil {
 		r.Fatal(err)

@@ -35,6 +35,7 @@ type daemon struct {
 	relays     []config.Relay
 	localRelay string // its URL, if one runs
 	http       net.Listener
+	embedded   *broker.Server // nil if NATS is external
 	natsURL    string
 	nc         *nats.Conn
 	journal    *journal.Journal
@@ -129,7 +130,7 @@ func (d *daemon) connect(ctx context.Context) (err error) {
 			return err
 		}
 		d.closers = append(d.closers, func() error { server.Close(); return nil })
-		d.natsURL, opts = server.URL(), []nats.Option{nats.InProcessServer(server)}
+		d.embedded, d.natsURL, opts = &server, server.URL(), []nats.Option{nats.InProcessServer(server)}
 	}
 	if d.nc, err = broker.Connect(d.cfg.NATS, d.log, opts...); err != nil {
 		return err

@@ -49,6 +49,9 @@ func (d *daemon) serve(ctx context.Context, ready func(Info)) error {
 	g.Go(func() error { acts.FinishCancellations(stop); return nil })
 	g.Go(func() error { checkpoints.Run(stop, d.cfg.Checkpoint.Interval.Duration); return nil })
 	g.Go(func() error { return d.serveHTTP(stop) })
+	if d.embedded != nil {
+		g.Go(func() error { return d.embedded.Watch(stop) })
+	}
 	g.Go(func() error {
 		<-stop.Done()
 		d.log.Info("stopping")

@@ -192,6 +192,12 @@ func TestUnsuitableServers(t *testing.T) {
 	defer nc.Close()
 	must(must(jetstream.New(nc)).CreateStream(t.Context(), jetstream.StreamConfig{Name: "ANCHORD_JOURNAL", Subjects: []string{"anchord.journal.>"}}))
 	newRig(t, using(s)+relays(honest(t))).run("stream ANCHORD_JOURNAL: it exists but does not republish")
+	newRig(t, using(s)+"nats.journal_stream = 'OTHER'").run("another stream already takes its subjects; narrow that one")
+
+	s = external(t, nil)
+	newRig(t, using(s)+"nats.replicas = 3").run("nats.replicas needs a cluster")
+	start(t, using(s)+relays(honest(t))).stop()
+	newRig(t, using(s)+"nats.replicas = 3").run("run `nats stream edit ANCHORD_JOURNAL --replicas 3`")
 }
 
 func TestAReplyTooLargeForTheServer(t *testing.T) {

@@ -82,10 +82,8 @@ func TestEBT2ATokenIsForOneExecutionAndOneAnchor(t *testing.T) {
 	}
 }
 
-func TestEBT3AnExecutionRedeemsOnce(t *testing.T) {
-	t.Parallel()
-	r, _, _ := withComplete(t)
-	tokens := []string{r.token("pay"), r.token("pay"), r.token("pay")}
+// redeemConcurrently requires exactly one of many attempts by "pay" to succeed.
+func (r *rig) redeemConcurrently(tokens []string) {
 	var (
 		wg       sync.WaitGroup
 		redeemed atomic.Int32
@@ -100,8 +98,15 @@ func TestEBT3AnExecutionRedeemsOnce(t *testing.T) {
 		})
 	}
 	if wg.Wait(); redeemed.Load() != 1 {
-		t.Errorf("redeemed %d times", redeemed.Load())
+		r.Errorf("redeemed %d times", redeemed.Load())
 	}
+}
+
+func TestEBT3AnExecutionRedeemsOnce(t *testing.T) {
+	t.Parallel()
+	r, _, _ := withComplete(t)
+	tokens := []string{r.token("pay"), r.token("pay"), r.token("pay")}
+	r.redeemConcurrently(tokens)
 	r.stop()
 	must(0, os.Remove(r.dataFile("index.db")))
 	r.start()

@@ -61,6 +61,13 @@ func (r *Relay) Store(events ...*nostr.Event) {
 	}
 }
 
+// Holds returns how many events the relay holds.
+func (r *Relay) Holds() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.stored)
+}
+
 // Forget makes the relay drop every event that it holds.
 func (r *Relay) Forget() {
 	r.mu.Lock()

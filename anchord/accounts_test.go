@@ -1,0 +1,139 @@
+package anchord_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/nostranchor/nostr-anchor/anchord/client"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+)
+
+// A party is one account's connection to a server that has the example accounts.
+type party struct {
+	*client.Client
+	nc *nats.Conn
+}
+
+// withAccounts runs a daemon on configs/nats-accounts.conf.
+func withAccounts(t *testing.T, config string) (*rig, map[string]party) {
+	t.Helper()
+	users := []string{"billing", "mailer", "payouts"}
+	for _, user := range append(users, "anchord") {
+		t.Setenv(strings.ToUpper(user)+"_PASSWORD", "sesame-"+user)
+	}
+	s := external(t, func(o *server.Options) {
+		store := o.StoreDir
+		o.StoreDir = ""
+		must(0, o.ProcessConfigFile("../configs/nats-accounts.conf"))
+		o.Port, o.StoreDir = server.RANDOM_PORT, store
+	})
+	r := start(t, using(s)+"nats.user = 'anchord'\nnats.password = 'sesame-anchord'\n"+config)
+	parties := map[string]party{}
+	for _, user := range users {
+		nc := must(nats.Connect(s.ClientURL(), nats.UserInfo(user, "sesame-"+user), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})))
+		t.Cleanup(nc.Close)
+		parties[user] = party{must(client.New(nc, client.Options{Domain: "anchord"})), nc}
+	}
+	for _, name := range []string{"mailer", "other"} {
+		ctx, made := context.WithCancel(t.Context())
+		must(0, r.Follow(ctx, client.FollowOptions{Durable: name, Ready: made}, nil))
+	}
+	return r, parties
+}
+
+func TestEachAccountCanDoItsJob(t *testing.T) {
+	_, parties := withAccounts(t, relays(honest(t)))
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	live := must(parties["billing"].nc.SubscribeSync("anchord.anchors.>"))
+	id := must(parties["billing"].Enqueue(ctx, "billing", []byte(requestFor(1))))[0]
+	must(parties["billing"].Wait(ctx, id))
+	must(live.NextMsgWithContext(ctx))
+	must(parties["billing"].SubmitJSON(ctx, "billing", []byte(requestFor(2))))
+
+	token, _, err := parties["payouts"].Use(ctx, id, "pay", 0)
+	must(0, err)
+	must(parties["payouts"].Redeem(ctx, id, "pay", token))
+
+	// Each record comes only once the last is acknowledged.
+	done := errors.New("both are complete")
+	completed := map[anchor.ID]bool{}
+	err = parties["mailer"].Follow(ctx, client.FollowOptions{Durable: "mailer"}, func(rec client.Record) error {
+		if rec.FirstComplete {
+			completed[rec.AnchorID] = true
+		}
+		return map[int]error{2: done}[len(completed)]
+	})
+	if !errors.Is(err, done) {
+		t.Errorf("the subscriber got %v, %v", completed, err)
+	}
+}
+
+func TestNoAccountCanDoMore(t *testing.T) {
+	down := honest(t)
+	down.SetOnline(false)
+	r, parties := withAccounts(t, relays(down))
+	target := must(parties["billing"].SubmitJSON(t.Context(), "billing", []byte(requestFor(1))))[0]
+	call := fmt.Sprintf(`{"anchor_id": "%s"}`, target.AnchorID)
+	forbidden := map[string]string{
+		"anchord.journal.billing." + target.AnchorID.String(): string(target.Bytes),
+		"anchord.anchors.billing." + target.AnchorID.String(): "forged",
+		"anchord.roots.app": requestFor(2), "anchord.api.submit.app": requestFor(2),
+		"anchord.api.cancel": call, "anchord.api.retire": call, "anchord.api.retry": call, "anchord.api.retry-all": "{}",
+		"$JS.API.STREAM.PURGE.ANCHORD_ROOTS": "", "$JS.API.STREAM.DELETE.ANCHORD_JOURNAL": "",
+		"$JS.API.CONSUMER.CREATE.ANCHORD_JOURNAL.mailer": "{}", "$JS.API.CONSUMER.DELETE.ANCHORD_JOURNAL.other": "",
+		"$JS.API.CONSUMER.MSG.NEXT.ANCHORD_JOURNAL.other": "1", "$JS.ACK.ANCHORD_JOURNAL.other.1.1.1.1.0": "+ACK",
+	}
+	// What each may call, and so may try to have answered on a forbidden subject.
+	allowed := map[string]map[string]string{
+		"billing": {"anchord.roots.billing": requestFor(1), "anchord.api.submit.billing": requestFor(1), "anchord.api.status": call},
+		"mailer": {
+			"$JS.anchord.API.CONSUMER.INFO.ANCHORD_JOURNAL.mailer": "", "$JS.ACK.ANCHORD_JOURNAL.mailer.1.1.1.1.0": "+WPI",
+			"$JS.anchord.API.CONSUMER.MSG.NEXT.ANCHORD_JOURNAL.mailer": `{"batch": 1, "no_wait": true}`,
+		},
+		"payouts": {"anchord.api.status": call, "anchord.api.use": call, "anchord.api.redeem": call},
+	}
+	// The daemon's account hears of anything that gets through.
+	inside := make(chan *nats.Msg, 1000)
+	for subject := range forbidden {
+		must(r.nc.ChanSubscribe(subject, inside))
+	}
+	must(0, r.nc.FlushTimeout(patience))
+
+	for name, p := range parties {
+		for subject, body := range forbidden {
+			must(0, p.nc.PublishRequest(subject, nats.NewInbox(), []byte(body)))
+			must(0, p.nc.PublishRequest(strings.Replace(subject, "$JS.API", "$JS.anchord.API", 1), nats.NewInbox(), []byte(body)))
+			// Each answer comes back to its own account, which shows that it was sent.
+			own := must(p.nc.SubscribeSync(subject))
+			for callable, request := range allowed[name] {
+				must(0, p.nc.PublishRequest(callable, subject, []byte(request)))
+				if strings.HasPrefix(subject, "$JS.") {
+					continue // the server may refuse such a reply subject outright
+				}
+				if _, err := own.NextMsg(patience); err != nil && !errors.Is(err, nats.ErrNoResponders) {
+					t.Fatalf("%s had no answer to %s on %s: %v", name, callable, subject, err)
+				}
+			}
+			must(0, own.Unsubscribe())
+		}
+		must(0, p.nc.FlushTimeout(patience))
+	}
+
+	if stored := r.stream(r.journal).CachedInfo().State; stored.Msgs != 1 {
+		t.Errorf("the journal has %d messages", stored.Msgs)
+	}
+	for range len(inside) {
+		// The daemon's own attempts to store the repeats are seen here too.
+		if msg := <-inside; msg.Header.Get(jetstream.ExpectedLastSubjSeqHeader) != "0" {
+			t.Errorf("%s got through: %s", msg.Subject, msg.Data)
+		}
+	}
+}
