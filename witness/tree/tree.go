@@ -1,130 +1,145 @@
-// Package tree computes Merkle roots under stated rules. The rules cover the
-// trees of RFC 6962, Bitcoin, OpenZeppelin, merkletreejs and AER-1, and are
-// specified in docs/passport.md.
+// Package tree computes Merkle roots and inclusion proofs under stated rules.
+// The rules cover the trees of RFC 6962, Bitcoin, OpenZeppelin, merkletreejs
+// and AER-1, and are specified in docs/passport.md.
 package tree
 
 import (
-	"bytes"
-	"errors"
-	"fmt"
+	"math/bits"
 	"slices"
 
 	"github.com/nostranchor/nostr-anchor/witness/digest"
 )
 
-// A Tree takes leaves in order and gives their root. It is not safe for
-// concurrent use.
+// A Tree takes leaves in order and keeps their nodes, for levels and proofs.
+// It is not safe for concurrent use.
 type Tree struct {
-	rules                  Rules
-	hash                   func([]byte) digest.Digest
-	leafPrefix, nodePrefix []byte
-	leaves                 []digest.Digest
-	scratch                []byte
+	hasher
+	leaves []digest.Digest
+	// levels and ranks are kept until the next leaf.
+	levels [][]digest.Digest
+	ranks  []uint64
 }
 
 // New returns an empty tree. It fails if a rule has a value that this package
 // does not define.
 func New(rules Rules) (*Tree, error) {
-	leafPrefix, leafErr := rules.LeafPrefix.bytes()
-	nodePrefix, nodeErr := rules.NodePrefix.bytes()
-	if err := errors.Join(rules.check(), leafErr, nodeErr); err != nil {
+	h, err := newHasher(rules)
+	if err != nil {
 		return nil, err
 	}
-	return &Tree{rules: rules, hash: hashes[rules.Hash], leafPrefix: leafPrefix, nodePrefix: nodePrefix}, nil
+	return &Tree{hasher: h}, nil
 }
 
 // Add appends a leaf, given as written: before any reversal, prefix or hash.
 // It returns the leaf's node.
 func (t *Tree) Add(leaf []byte) (digest.Digest, error) {
-	t.scratch = append(append(t.scratch[:0], t.leafPrefix...), leaf...)
-	if t.rules.ByteOrder == Reversed {
-		slices.Reverse(t.scratch[len(t.leafPrefix):])
+	node, err := t.leaf(leaf)
+	if err == nil {
+		t.leaves, t.levels, t.ranks = append(t.leaves, node), nil, nil
 	}
-	var node digest.Digest
-	switch t.rules.LeafHash {
-	case HashNone:
-		if len(t.scratch) != len(node) {
-			return node, fmt.Errorf(`with leaf_hash "none" a leaf must be 32 bytes, not %d`, len(t.scratch))
-		}
-		node = digest.Digest(t.scratch)
-	case HashOnce:
-		node = t.hash(t.scratch)
-	case HashTwice:
-		first := t.hash(t.scratch)
-		node = t.hash(first[:])
-	}
-	t.leaves = append(t.leaves, node)
-	return node, nil
+	return node, err
 }
 
 // Root returns the root as it is written. A tree without leaves has the hash
 // of nothing as its root, as in RFC 6962.
 func (t *Tree) Root() digest.Digest {
-	root := t.hash(nil)
 	if levels := t.Levels(); len(levels) > 0 {
-		root = levels[len(levels)-1][0]
+		return t.written(levels[len(levels)-1][0])
 	}
-	if t.rules.ByteOrder == Reversed {
-		slices.Reverse(root[:])
-	}
-	return root
+	return t.written(t.hash(nil))
 }
 
 // Levels returns the nodes, deepest level first, in the byte order in which
-// they are hashed. In a heap, the leaves may lie on the two deepest levels.
+// they are hashed. Node i of a level is the parent of nodes 2i and 2i+1 below
+// it. In a heap, the leaves may lie on the two deepest levels. The caller must
+// not change the result.
 func (t *Tree) Levels() [][]digest.Digest {
-	if len(t.leaves) == 0 {
-		return nil
+	if t.levels != nil || len(t.leaves) == 0 {
+		return t.levels
 	}
 	level := slices.Clone(t.leaves)
 	if t.rules.LeafOrder == LeavesSorted {
 		slices.SortFunc(level, compare)
 	}
+	var shallow []digest.Digest // a heap's leaves on the second level
 	if t.rules.OddNode == Heap {
-		return t.heapLevels(level)
+		slices.Reverse(level)
+		cut := shallowLeaves(uint64(len(level)))
+		shallow, level = level[:cut], level[cut:]
 	}
-	levels := [][]digest.Digest{level}
-	for len(level) > 1 {
-		level = t.parents(level)
-		levels = append(levels, level)
+	for t.levels = append(t.levels, level); len(level) > 1; t.levels = append(t.levels, level) {
+		level, shallow = append(t.parents(level), shallow...), nil
 	}
-	return levels
+	return t.levels
 }
+
+// shallowLeaves returns how many of a heap's leaves, the last ones, lie above
+// its deepest level.
+func shallowLeaves(count uint64) uint64 { return 1<<bits.Len64(count-1) - count }
 
 func (t *Tree) parents(level []digest.Digest) []digest.Digest {
 	parents := make([]digest.Digest, 0, (len(level)+1)/2)
 	for pair := range slices.Chunk(level, 2) {
-		if len(pair) == 1 && t.rules.OddNode == Promote {
-			parents = append(parents, pair[0])
+		if len(pair) == 1 {
+			parents = append(parents, t.unpaired(pair[0]))
 		} else {
-			parents = append(parents, t.parent(pair[0], pair[len(pair)-1]))
+			parents = append(parents, t.parent(pair[0], pair[1]))
 		}
 	}
 	return parents
 }
 
-// heapLevels lays n leaves backwards into the end of 2n−1 slots, where slot j
-// is the parent of slots 2j+1 and 2j+2.
-func (t *Tree) heapLevels(leaves []digest.Digest) [][]digest.Digest {
-	slices.Reverse(leaves)
-	slots := append(make([]digest.Digest, len(leaves)-1), leaves...)
-	for j := len(leaves) - 2; j >= 0; j-- {
-		slots[j] = t.parent(slots[2*j+1], slots[2*j+2])
-	}
-	var levels [][]digest.Digest
-	for first := 0; first < len(slots); first = 2*first + 1 {
-		levels = append(levels, slots[first:min(2*first+1, len(slots))])
-	}
-	slices.Reverse(levels)
-	return levels
+// A Place is a node's level, counted from the deepest, and its index there.
+type Place struct {
+	Level int
+	Index uint64
 }
 
-func (t *Tree) parent(left, right digest.Digest) digest.Digest {
-	if t.rules.PairOrder == PairsSorted && compare(left, right) > 0 {
-		left, right = right, left
+// Place returns where in [Tree.Levels] the i-th leaf that was added lies,
+// counting from zero.
+func (t *Tree) Place(i uint64) Place { return t.rules.place(t.rank(i), uint64(len(t.leaves))) }
+
+// rank returns a leaf's index after any sorting.
+func (t *Tree) rank(i uint64) uint64 {
+	if t.rules.LeafOrder != LeavesSorted {
+		return i
 	}
-	t.scratch = append(append(append(t.scratch[:0], t.nodePrefix...), left[:]...), right[:]...)
-	return t.hash(t.scratch)
+	if t.ranks == nil {
+		order := make([]int, len(t.leaves))
+		for j := range order {
+			order[j] = j
+		}
+		slices.SortStableFunc(order, func(a, b int) int { return compare(t.leaves[a], t.leaves[b]) })
+		t.ranks = make([]uint64, len(order))
+		for rank, j := range order {
+			t.ranks[j] = uint64(rank)
+		}
+	}
+	return t.ranks[i]
 }
 
-func compare(a, b digest.Digest) int { return bytes.Compare(a[:], b[:]) }
+func (r Rules) place(rank, count uint64) Place {
+	if r.OddNode != Heap {
+		return Place{Index: rank}
+	}
+	shallow := shallowLeaves(count)
+	deep := count - shallow
+	if rank < deep {
+		return Place{Index: deep - 1 - rank}
+	}
+	return Place{Level: 1, Index: deep/2 + count - 1 - rank}
+}
+
+// RepeatedTail returns how many of the last leaves could be dropped without
+// changing the root. Only the rule "duplicate" allows that (CVE-2012-2459).
+func (t *Tree) RepeatedTail() uint64 {
+	if t.rules.OddNode != Duplicate {
+		return 0
+	}
+	for height, level := range t.Levels() {
+		if n := len(level); n > 2 && n%2 == 0 && level[n-1] == level[n-2] {
+			return uint64(len(t.leaves) - (n-1)<<height)
+		}
+	}
+	return 0
+}

@@ -20,6 +20,11 @@ var plain = tree.Rules{
 
 func root(t rapid.TB, rules tree.Rules, leaves ...[]byte) digest.Digest {
 	t.Helper()
+	return build(t, rules, leaves...).Root()
+}
+
+func build(t rapid.TB, rules tree.Rules, leaves ...[]byte) *tree.Tree {
+	t.Helper()
 	tr, err := tree.New(rules)
 	if err != nil {
 		t.Fatal(err)
@@ -29,7 +34,7 @@ func root(t rapid.TB, rules tree.Rules, leaves ...[]byte) digest.Digest {
 			t.Fatal(err)
 		}
 	}
-	return tr.Root()
+	return tr
 }
 
 func TestPromoteIsRFC6962(t *testing.T) {
