@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -13,30 +14,42 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/text"
 )
 
-// leafText applies a leaf rule to one step. A string is taken as finished.
-func leafText(step jsontext.Value, rule anchor.LeafRule) (string, error) {
-	if step.Kind() == '"' {
-		return strictjson.String(step)
+// leaf returns the step's leaf bytes under the passport.
+func (s step) leaf(p anchor.Passport) ([]byte, error) {
+	leaf, err := s.leafText(p.LeafRule)
+	if err != nil || p.Encoding == anchor.UTF8 {
+		return leaf, err
 	}
-	if rule == anchor.Raw {
-		_, err := strictjson.String(step)
-		return "", fmt.Errorf(`under leaf_rule "raw" a step %w`, err)
+	return leafBytes(strings.TrimSpace(string(leaf)), p.Encoding)
+}
+
+func (s step) leafText(rule anchor.LeafRule) ([]byte, error) {
+	switch {
+	case s.form == finished, s.form == jsonLine && rule == anchor.Raw:
+		return s.data, nil
+	case rule == anchor.Raw:
+		_, err := strictjson.String(s.data)
+		return nil, fmt.Errorf(`under leaf_rule "raw" a step %w`, err)
 	}
-	members, err := strictjson.ReadObject(step)
+	members, err := strictjson.ReadObject(s.data)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	parts := strings.Split(string(rule), ":")
 	for i, name := range parts {
 		value, ok := members[name]
 		if !ok || value.Kind() == 'n' {
-			return "", fmt.Errorf("has no %q, which leaf_rule %q needs", name, rule)
+			return nil, fmt.Errorf("has no %q, which leaf_rule %q needs", name, rule)
 		}
 		if parts[i], err = memberText(name, value); err != nil {
-			return "", strictjson.In(name, err)
+			return nil, strictjson.In(name, err)
 		}
 	}
-	return strings.Join(parts, ":"), nil
+	return []byte(strings.Join(parts, ":")), nil
+}
+
+func namesMember(rule anchor.LeafRule, name string) bool {
+	return slices.Contains(strings.Split(string(rule), ":"), name)
 }
 
 func memberText(name string, value jsontext.Value) (string, error) {
@@ -59,8 +72,6 @@ func memberText(name string, value jsontext.Value) (string, error) {
 // leafBytes decodes a leaf's text.
 func leafBytes(leaf string, encoding anchor.Encoding) (b []byte, err error) {
 	switch encoding {
-	case anchor.UTF8:
-		return []byte(leaf), nil
 	case anchor.Hex:
 		b, err = hex.DecodeString(strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(leaf), "sha256:"), "0x"))
 	case anchor.Base64:

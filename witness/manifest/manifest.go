@@ -4,78 +4,102 @@
 package manifest
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
-	"errors"
-	"fmt"
 	"io"
+	"iter"
+	"maps"
+	"slices"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/nostranchor/nostr-anchor/witness/anchor"
-	"github.com/nostranchor/nostr-anchor/witness/digest"
 	"github.com/nostranchor/nostr-anchor/witness/internal/strictjson"
 	"github.com/nostranchor/nostr-anchor/witness/text"
 )
 
-// MaxBytes is the size of the largest manifest that is read.
-const MaxBytes = 256 << 20
+// The limits of a manifest, in bytes.
+const (
+	// MaxBytes bounds one that is held in memory. [ReadRoot] streams past it.
+	MaxBytes = 256 << 20
+	// MaxStepBytes bounds one step or line.
+	MaxStepBytes = 16 << 20
+)
 
 // A Manifest is a list of steps. A step is an object, from which a leaf rule
-// takes members, or a string, which is a leaf's finished text.
+// takes members, or a string, which is a leaf's finished text. It is one of
+// these, or a step to a line:
 //
 //	{"workflow_id": "42a3…", "steps": [{"seq": 1, "receipt_id": "e801…"}]}
 //	{"leaves": ["first", "second"]}
 //	["first", "second"]
 type Manifest struct {
-	list  jsontext.Value
-	steps []jsontext.Value
-	scope string
-	// merkleVersion is how an AER-1 workflow names its construction, if it does.
-	merkleVersion jsontext.Value
+	steps []step
+	// header holds the members beside the list that mean something here.
+	header strictjson.Object
+	// open is set for the start of a log, which need not end as a whole one does.
+	open bool
 }
 
-// Read reads a manifest of at most [MaxBytes].
-func Read(r io.Reader) (*Manifest, error) {
+// A step's data is finished text, or else JSON.
+type step struct {
+	data []byte
+	form form
+}
+
+type form byte
+
+const (
+	finished form = iota
+	element       // of a JSON array
+	jsonLine      // as it was written: under leaf_rule "raw", the line is the leaf
+)
+
+// Read is [ReadAs] with the format told from the text.
+func Read(r io.Reader) (*Manifest, error) { return ReadAs(r, Detect) }
+
+// ReadAs reads a manifest of at most [MaxBytes].
+func ReadAs(r io.Reader, format Format) (*Manifest, error) {
 	data, err := text.Read(r, MaxBytes)
 	if err != nil {
 		return nil, err
 	}
-	if err := strictjson.Check(data); err != nil {
+	m := &Manifest{}
+	m.header, err = scan(bufio.NewReaderSize(bytes.NewReader(data), min(len(data)+1, lookAhead)), format, extension(r), func(s step) error {
+		m.steps = append(m.steps, step{bytes.Clone(s.data), s.form})
+		return nil
+	})
+	if err != nil {
 		return nil, err
-	}
-	m, member := &Manifest{list: data}, "manifest"
-	if m.list.Kind() != '[' {
-		if member, err = m.readObject(data); err != nil {
-			return nil, err
-		}
-	}
-	if m.steps, err = strictjson.Split(m.list); err != nil {
-		return nil, strictjson.In(member, err)
 	}
 	return m, nil
 }
 
-// readObject finds the list and the scope, and returns the list's name.
-func (m *Manifest) readObject(data []byte) (member string, err error) {
-	o, err := strictjson.ReadObject(data)
-	switch {
-	case err != nil:
-		return "", err
-	case o.Has("steps") && o.Has("leaves"):
-		return "", errors.New(`has both "steps" and "leaves"; keep the one that the root was built from`)
-	case o.Has("steps"):
-		member = "steps"
-	case o.Has("leaves"):
-		member = "leaves"
-	default:
-		return "", errors.New(`has neither "steps" nor "leaves"`)
+// Len returns the number of steps.
+func (m *Manifest) Len() uint64 { return uint64(len(m.steps)) }
+
+// Prefix returns at most the first n steps, as the start of a log that may go
+// on: a timeline need not be closed, and what the file says of the whole list
+// no longer applies.
+func (m *Manifest) Prefix(n uint64) *Manifest {
+	prefix := &Manifest{steps: m.steps[:min(n, m.Len())], header: m.header, open: true}
+	if n < m.Len() {
+		prefix.header = nil
 	}
-	m.list = o[member]
-	m.scope = cmp.Or(idText(o["workflow_id"]), idText(o["run_id"]), idText(o["run"]))
-	if o.Has("merkle_version") {
-		m.merkleVersion = o["merkle_version"]
+	return prefix
+}
+
+// Scope returns the id of the workflow, job or run, or "" if the manifest has none.
+func (m *Manifest) Scope() string {
+	var first strictjson.Object
+	if len(m.steps) > 0 {
+		first = m.steps[0].members()
 	}
-	return member, nil
+	if !first.Has("prev_digest") && !first.Has("hash") { // only a chain's steps all share one
+		first = nil
+	}
+	return cmp.Or(idText(m.header["workflow_id"]), idText(m.header["run_id"]), idText(m.header["run"]), idText(first["job_id"]), idText(first["run"]))
 }
 
 // idText returns a string as it is, a whole number in decimal, and otherwise "".
@@ -89,31 +113,61 @@ func idText(v jsontext.Value) string {
 	return ""
 }
 
-// Len returns the number of steps.
-func (m *Manifest) Len() uint64 { return uint64(len(m.steps)) }
-
-// Scope returns the id of the workflow or run, or "" if the manifest has none.
-func (m *Manifest) Scope() string { return m.scope }
-
-// Digest returns the SHA-256 of the list's RFC 8785 form, for a passport's
-// manifest_digest.
-func (m *Manifest) Digest() (digest.Digest, error) {
-	canonical, err := strictjson.Canonical(m.list)
-	return digest.Sum(canonical), err
-}
-
-// CheckBinding holds the steps to the passport's leaf count and manifest
-// digest, where it has them.
-func (m *Manifest) CheckBinding(p anchor.Passport) error {
-	if p.LeafCount != 0 && p.LeafCount != m.Len() {
-		return fmt.Errorf("the manifest has %d steps, but the passport's leaf_count is %d", m.Len(), p.LeafCount)
-	}
-	if p.ManifestDigest == nil {
+// members returns nil for a step that is not an object.
+func (s step) members() strictjson.Object {
+	if s.form == finished {
 		return nil
 	}
-	d, err := m.Digest()
-	if err == nil && d != *p.ManifestDigest {
-		return fmt.Errorf("the steps have the digest %s, but the passport's manifest_digest is %s", d, p.ManifestDigest)
+	o, _ := strictjson.ReadObject(s.data)
+	return o
+}
+
+// value returns the step as JSON. Steps are valid UTF-8, so quoting cannot fail.
+func (s step) value() jsontext.Value {
+	if s.form != finished {
+		return s.data
+	}
+	quoted, _ := jsontext.AppendQuote(nil, s.data)
+	return quoted
+}
+
+// MarshalJSON writes the manifest so that reading it back changes no root or
+// digest. It keeps only those members beside the list that this package reads.
+func (m *Manifest) MarshalJSON() ([]byte, error) {
+	member, list := "steps", make([]jsontext.Value, len(m.steps))
+	if slices.ContainsFunc(m.steps, func(s step) bool { return s.form == jsonLine }) {
+		member = jsonLinesMember
+	}
+	for i, s := range m.steps {
+		if list[i] = s.value(); member == jsonLinesMember {
+			list[i] = step{data: list[i]}.value()
+		}
+	}
+	members := strictjson.Object{}
+	maps.Copy(members, m.header)
+	var err error
+	if members[member], err = json.Marshal(list); err != nil {
+		return nil, err
+	}
+	return json.Marshal(members, json.Deterministic(true))
+}
+
+// UnmarshalJSON reads a manifest that is one JSON value.
+func (m *Manifest) UnmarshalJSON(data []byte) error {
+	read, err := ReadAs(bytes.NewReader(data), JSON)
+	if err == nil {
+		*m = *read
 	}
 	return err
+}
+
+// Steps yields each step as JSON. A finished leaf is a string.
+func (m *Manifest) Steps() iter.Seq[jsontext.Value] {
+	return func(yield func(jsontext.Value) bool) {
+		for _, s := range m.steps {
+			if !yield(s.value()) {
+				return
+			}
+		}
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
 	"github.com/nostranchor/nostr-anchor/witness/manifest"
+	"github.com/nostranchor/nostr-anchor/witness/tree"
 )
 
 func must[T any](v T, err error) T {
@@ -53,6 +54,7 @@ func TestFaultsNameTheStep(t *testing.T) {
 		{anchor.AER1ReceiptID, `[]`, "at least one step"},
 		{anchor.AER1ReceiptID, `{"merkle_version": "seq-output-v1", "leaves": ["a"]}`, `merkle_version is "seq-output-v1"`},
 		{anchor.AER1ReceiptID, `{"merkle_version": true, "leaves": ["a"]}`, `merkle_version is "true"`},
+		{anchor.AER1ReceiptID, `{"merkle_root": "` + hash + `", "leaves": ["a"]}`, "states the merkle_root"},
 		{anchor.AER1ReceiptID, `[{"receipt_id": "a"}, {"receipt_id": "a"}]`, "step 2: repeats step 1's receipt_id"},
 		{anchor.AER1ReceiptID, `[{"seq": 2, "receipt_id": "a"}]`, "step 1: its seq is not 1"},
 		{anchor.AER1SeqOutput, `[{"seq": 1, "receipt_hash": "` + hash + `"}]`, `step 1: has no "output_hash"`},
@@ -83,19 +85,6 @@ func TestDigestBindsWhatLeavesLeaveOut(t *testing.T) {
 	}
 }
 
-func TestUnreadableManifests(t *testing.T) {
-	for in, want := range map[string]string{
-		`{"steps": [], "leaves": []}`:       "both",
-		`{"steps": {}}`:                     "steps: must be an array",
-		`{"steps": [{"id": "a", "id": 1}]}`: `"steps.0.id" is repeated`,
-		`7`:                                 "must be a JSON object",
-	} {
-		if _, err := manifest.Read(strings.NewReader(in)); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: got %v, want %q", in, err, want)
-		}
-	}
-}
-
 func TestScope(t *testing.T) {
 	for members, want := range map[string]string{
 		`"workflow_id": "007", "run_id": "b"`: "007",
@@ -105,5 +94,58 @@ func TestScope(t *testing.T) {
 		if got := read(`{"steps": [], ` + members + `}`).Scope(); got != want {
 			t.Errorf("%s: got %q, want %q", members, got, want)
 		}
+	}
+}
+
+func TestAWorkflowWithItsOwnRootMayMigrate(t *testing.T) {
+	steps := `"steps": [{"seq": 1, "receipt_id": "a", "output_hash": "` + strings.Repeat("ab", 32) + `"}]}`
+	old, next := must(anchor.BuiltIn(anchor.AER1ReceiptID)), must(anchor.BuiltIn(anchor.AER1SeqOutput))
+	m := read(`{"merkle_version": "seq-output-v1", "merkle_root": "` + must(read("{"+steps).Root(next)).String() + `", ` + steps)
+	if err := cmp.Or(m.CheckConstruction(old), m.CheckConstruction(next)); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestUpperCaseHashesKeepTheDigest(t *testing.T) {
+	p := passport("id", "utf-8")
+	p.ManifestDigest = new(must(read(`[{"id": "ab", "out_hash": "sha256:ab"}]`).Digest()))
+	if err := read(`[{"id": "ab", "out_hash": "sha256:AB"}]`).CheckBinding(p); err != nil {
+		t.Error(err)
+	}
+	if read(`[{"id": "AB", "out_hash": "sha256:ab"}]`).CheckBinding(p) == nil {
+		t.Error("an id was folded")
+	}
+}
+
+func TestDiagnose(t *testing.T) {
+	m := read(`[{"seq": 1, "id": "a", "out_hash": "01"}, {"seq": 2, "id": "b", "out_hash": "02"}, {"seq": 3, "id": "c", "out_hash": "03"}]`)
+	signed := passport("id", "utf-8")
+	duplicate, prefixed, twoChanges := signed, signed, passport("seq:id", "utf-8")
+	duplicate.OddNode, twoChanges.OddNode = tree.Duplicate, tree.Duplicate
+	prefixed.LeafPrefix, prefixed.NodePrefix = "00", "01"
+	for want, root := range map[string]digest.Digest{
+		`it would come from odd_node_rule "duplicate" in place of "promote"`:                          must(m.Root(duplicate)),
+		`it would come from leaf_rule "seq:out_hash" in place of "id"`:                                must(m.Root(passport("seq:out_hash", "utf-8"))),
+		`it would come from construction rfc6962`:                                                     must(m.Root(prefixed)),
+		`it would come from the first 2 steps alone`:                                                  must(m.Prefix(2).Root(signed)),
+		`no other built-in construction and no single changed rule gives it, so the steps may differ`: must(m.Root(twoChanges)),
+	} {
+		if got := m.Diagnose(signed, root); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestAnInnerNodeCannotBeProvedAsAStep(t *testing.T) {
+	p := passport("raw", "hex")
+	m := read(`["01", "02", "03", "04"]`)
+	levels := must(m.Explain(p)).Levels
+	forged := &manifest.Proof{Step: []byte(`"` + levels[0][0].String() + levels[0][1].String() + `"`), Proof: tree.Proof{LeafCount: 2, Path: levels[1][1:]}}
+	if root, err := forged.Reach(p); root != must(m.Root(p)) || !errors.Is(err, manifest.ErrMayBeInner) {
+		t.Errorf("without a signed count: %s, %v", root, err)
+	}
+	p.LeafCount = 4
+	if _, err := forged.Reach(p); err == nil || !strings.Contains(err.Error(), "needs 2") {
+		t.Errorf("with a signed count: %v", err)
 	}
 }

@@ -1,80 +1,129 @@
 package manifest
 
 import (
+	"cmp"
+	"encoding/hex"
 	"errors"
-	"fmt"
-	"iter"
+	"io"
 
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
+	"github.com/nostranchor/nostr-anchor/witness/text"
 	"github.com/nostranchor/nostr-anchor/witness/tree"
 )
 
-// ErrNotRecomputable is wrapped by errors that say nothing against the steps:
-// the passport has rules that this package cannot apply.
-var ErrNotRecomputable = errors.New("the root cannot be recomputed")
-
-func recomputable(p anchor.Passport) error {
-	if rule, ok := p.OwnRule(); ok {
-		return fmt.Errorf("%w: %s is the producer's own", ErrNotRecomputable, rule)
-	}
-	if p.OddNode == anchor.Chain {
-		return fmt.Errorf("%w: the passport describes a chain, and only trees are computed", ErrNotRecomputable)
-	}
-	return nil
-}
-
-func atStep(i int, err error) error { return fmt.Errorf("step %d: %w", i+1, err) }
-
-// Leaves yields each step's leaf bytes under the passport. It stops after the
-// first error, which names the step.
-func (m *Manifest) Leaves(p anchor.Passport) iter.Seq2[[]byte, error] {
-	return func(yield func([]byte, error) bool) {
-		if err := recomputable(p); err != nil {
-			yield(nil, err)
-			return
-		}
-		for i, step := range m.steps {
-			var b []byte
-			leaf, err := leafText(step, p.LeafRule)
-			if err == nil {
-				b, err = leafBytes(leaf, p.Encoding)
-			}
-			if err != nil {
-				yield(nil, atStep(i, err))
-				return
-			}
-			if !yield(b, nil) {
-				return
-			}
-		}
-	}
-}
-
-// Root computes the root of the steps under the passport's rules. It asks
-// nothing else of them: see [Manifest.CheckConstruction] and
-// [Manifest.CheckBinding].
+// Root computes the root of the steps under the passport's rules, or for a
+// chain, its head. It asks nothing else of them: see
+// [Manifest.CheckConstruction] and [Manifest.CheckBinding].
 func (m *Manifest) Root(p anchor.Passport) (digest.Digest, error) {
-	if err := recomputable(p); err != nil {
-		return digest.Digest{}, err
-	}
-	t, err := tree.New(p.Rules)
+	f, err := m.fold(p)
 	if err != nil {
 		return digest.Digest{}, err
 	}
-	// Under other rules, libraries disagree on what an empty list's root is.
-	if len(m.steps) == 0 && (p.Hash != tree.SHA256 || p.LeafHash != tree.HashOnce) {
-		return digest.Digest{}, errors.New("the manifest has no steps, and these rules give an empty list no root")
+	return f.root()
+}
+
+// A Result is a root, and the fault if its steps break the construction's
+// other demands or the passport's count or digest.
+type Result struct {
+	Root  digest.Digest
+	Fault error
+}
+
+// Result applies every check that needs only the steps and the passport.
+func (m *Manifest) Result(p anchor.Passport) (Result, error) {
+	root, err := m.Root(p)
+	if err != nil {
+		return Result{}, err
 	}
-	i := 0
-	for leaf, err := range m.Leaves(p) {
+	return Result{Root: root, Fault: cmp.Or(m.CheckConstruction(p), m.CheckBinding(p))}, nil
+}
+
+// ReadRoot is [ReadAs] and then [Manifest.Result]. Where the passport demands
+// only a root and a count, it keeps no step, and the manifest may be any size.
+func ReadRoot(r io.Reader, format Format, p anchor.Passport) (Result, error) {
+	f, err := newFold(p)
+	if err != nil {
+		return Result{}, err
+	}
+	if f.tree == nil || isAER1Tree(p) || p.ManifestDigest != nil {
+		m, err := ReadAs(r, format)
 		if err != nil {
-			return digest.Digest{}, err
+			return Result{}, err
 		}
-		if _, err := t.Add(leaf); err != nil {
-			return digest.Digest{}, atStep(i, err)
-		}
-		i++
+		return m.Result(p)
 	}
-	return t.Root(), nil
+	buffered, err := text.NewReader(r, lookAhead, MaxBytes)
+	if err != nil {
+		return Result{}, err
+	}
+	if _, err := scan(buffered, format, extension(r), f.visit); err != nil {
+		return Result{}, err
+	}
+	root, err := f.root()
+	return Result{Root: root, Fault: checkCount(f.count, p)}, err
+}
+
+// Workings are each stage on the way to a root. For a chain, the leaves are
+// what is hashed for each step, and there are no levels.
+type Workings struct {
+	LeafBytes  []HexBytes        `json:"leaf_bytes"`
+	LeafHashes []digest.Digest   `json:"leaf_hashes"`
+	Levels     [][]digest.Digest `json:"levels,omitempty"`
+	Root       digest.Digest     `json:"root"`
+}
+
+// HexBytes are written as lower-case hex.
+type HexBytes []byte
+
+// MarshalText returns the bytes as hex.
+func (b HexBytes) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, b), nil }
+
+// UnmarshalText reads hex in either case.
+func (b *HexBytes) UnmarshalText(data []byte) (err error) {
+	*b, err = hex.AppendDecode(nil, data)
+	return err
+}
+
+// Explain computes the root and keeps the workings. With an error, they cover
+// the steps ahead of the fault.
+func (m *Manifest) Explain(p anchor.Passport) (w Workings, err error) {
+	f, err := newFold(p)
+	if err != nil {
+		return w, err
+	}
+	for _, s := range m.steps {
+		input, node, err := f.add(s)
+		if err != nil {
+			return w, err
+		}
+		w.LeafBytes, w.LeafHashes = append(w.LeafBytes, input), append(w.LeafHashes, node)
+	}
+	if t, err := m.Tree(p); err == nil {
+		w.Levels = t.Levels()
+	}
+	w.Root, err = f.root()
+	return w, err
+}
+
+// Tree builds the steps' whole tree.
+func (m *Manifest) Tree(p anchor.Passport) (*tree.Tree, error) {
+	if p.OddNode == anchor.Chain {
+		return nil, errors.New("the passport describes a chain, which is no tree")
+	}
+	_, err := newFold(p)
+	if err != nil {
+		return nil, err
+	}
+	t, err := tree.New(p.Rules)
+	for i := 0; i < len(m.steps) && err == nil; i++ {
+		var leaf []byte
+		if leaf, err = m.steps[i].leaf(p); err == nil {
+			_, err = t.Add(leaf)
+		}
+		if err != nil {
+			return nil, &StepError{Step: uint64(i + 1), Err: err}
+		}
+	}
+	return t, err
 }

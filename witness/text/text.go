@@ -3,6 +3,7 @@
 package text
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -34,6 +35,21 @@ func Read(r io.Reader, limit int64) ([]byte, error) {
 		return nil, tooLarge
 	}
 	return Decode(data)
+}
+
+// NewReader returns r's text as [Decode] would, as a stream. UTF-16 alone is
+// read whole, so it may hold at most limit bytes.
+func NewReader(r io.Reader, buffer int, limit int64) (*bufio.Reader, error) {
+	b := bufio.NewReaderSize(r, buffer)
+	switch start, _ := b.Peek(3); {
+	case string(start) == "\ufeff":
+		_, err := b.Discard(len(start))
+		return b, err
+	case bytes.HasPrefix(start, []byte{0xff, 0xfe}), bytes.HasPrefix(start, []byte{0xfe, 0xff}):
+		data, err := Read(b, limit)
+		return bufio.NewReaderSize(bytes.NewReader(data), buffer), err
+	}
+	return b, nil
 }
 
 // ReadFile is [Read] for a named file. Its errors name the file.

@@ -61,8 +61,9 @@ func split(data, outline []byte) ([]jsontext.Value, error) {
 	if err == nil {
 		_, err = dec.ReadToken()
 	}
+	at := func(offset int64) string { return positionIn(data, offset, 1) }
 	if err != nil {
-		return nil, explain(data, err)
+		return nil, explain(err, at)
 	}
-	return elements, atEnd(data, dec)
+	return elements, atEnd(data[dec.InputOffset():], dec.InputOffset(), at)
 }

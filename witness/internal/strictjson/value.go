@@ -2,6 +2,8 @@ package strictjson
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"math/big"
@@ -108,4 +110,41 @@ func Canonical[T any](v T) ([]byte, error) {
 	canonical := jsontext.Value(data)
 	err = canonical.Canonicalize()
 	return canonical, err
+}
+
+// Unmarshal reads one of this project's own files, which has passed no check.
+// member holds the format's version, and newest is the last that v can hold.
+func Unmarshal[T any](data []byte, what, member string, newest int, v *T) error {
+	o, err := ReadObject(data)
+	if err != nil || !o.Has(member) {
+		return cmp.Or(Check(data), fmt.Errorf("not a %s: it has no %s", what, member))
+	}
+	switch n, err := Integer(o[member]); {
+	case err != nil || n.Sign() <= 0:
+		return fmt.Errorf("not a %s: %s must be a whole number from 1", what, member)
+	case n.Cmp(big.NewInt(int64(newest))) > 0:
+		return fmt.Errorf("the %s has %s %d and this software reads up to %d: a newer release wrote it; upgrade to read it", what, member, n, newest)
+	}
+	if err := Decode(data, v); err != nil {
+		return fmt.Errorf("not a good %s: %w", what, err)
+	}
+	return nil
+}
+
+// Decode is json.Unmarshal with errors that name the member, not Go's types.
+func Decode[T any](data []byte, v *T) error {
+	err := json.Unmarshal(data, v)
+	wrong, ok := errors.AsType[*json.SemanticError](err)
+	if !ok {
+		return err
+	}
+	cause := wrong.Err
+	if cause == nil {
+		cause = fmt.Errorf("cannot be %s", describe(wrong.JSONKind))
+	}
+	return In(text.Clip(cmp.Or(dotted(wrong.JSONPointer), "it"), 80), cause)
+}
+
+func dotted(p jsontext.Pointer) string {
+	return strings.ReplaceAll(strings.TrimPrefix(string(p), "/"), "/", ".")
 }

@@ -1,0 +1,125 @@
+package manifest
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"hash"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/digest"
+	"github.com/nostranchor/nostr-anchor/witness/tree"
+)
+
+// A listDigest hashes the RFC 8785 form of a list while it grows.
+type listDigest struct {
+	sum   hash.Hash
+	count int
+	err   error
+}
+
+func newListDigest() *listDigest {
+	d := &listDigest{sum: sha256.New()}
+	d.sum.Write([]byte("["))
+	return d
+}
+
+func (d *listDigest) add(step jsontext.Value) {
+	if d.count++; d.count > 1 {
+		d.sum.Write([]byte(","))
+	}
+	canonical := step.Clone()
+	d.err = cmp.Or(d.err, canonical.Canonicalize())
+	d.sum.Write(canonical)
+}
+
+func (d *listDigest) digest() (digest.Digest, error) {
+	cloner, _ := d.sum.(hash.Cloner) // every hash of the standard library is one
+	closed, err := cloner.Clone()
+	if err != nil {
+		return digest.Digest{}, err
+	}
+	_, _ = closed.Write([]byte("]"))
+	return digest.Digest(closed.Sum(nil)), d.err
+}
+
+// Digest returns the SHA-256 of the list's RFC 8785 form, for a passport's
+// manifest_digest.
+func (m *Manifest) Digest() (digest.Digest, error) { return m.digestOf(step.value) }
+
+func (m *Manifest) digestOf(value func(step) jsontext.Value) (digest.Digest, error) {
+	d := newListDigest()
+	for _, s := range m.steps {
+		d.add(value(s))
+	}
+	return d.digest()
+}
+
+var hashForm = regexp.MustCompile(`^"(?i:sha256:)?[0-9A-Fa-f]+"$`)
+
+// withLowerHashes undoes a tool's upper-casing of a step's hashes.
+func (s step) withLowerHashes() jsontext.Value {
+	members := s.members()
+	for name, value := range members {
+		if (strings.HasSuffix(name, "_hash") || slices.Contains([]string{"hash", "prevHash", "prev_digest"}, name)) && hashForm.Match(value) {
+			members[name] = bytes.ToLower(value)
+		}
+	}
+	if data, err := json.Marshal(members); err == nil && members != nil {
+		return data
+	}
+	return s.value()
+}
+
+// CheckBinding holds the steps to the passport's leaf count and manifest
+// digest, where it has them.
+func (m *Manifest) CheckBinding(p anchor.Passport) error {
+	if err := checkCount(m.Len(), p); err != nil || p.ManifestDigest == nil {
+		return err
+	}
+	d, err := m.Digest()
+	if err != nil || d == *p.ManifestDigest {
+		return err
+	}
+	if lower, _ := m.digestOf(step.withLowerHashes); lower == *p.ManifestDigest {
+		return nil
+	}
+	return fmt.Errorf("the steps have the digest %s, but the passport's manifest_digest is %s", d, p.ManifestDigest)
+}
+
+func checkCount(count uint64, p anchor.Passport) error {
+	if p.LeafCount != 0 && p.LeafCount != count {
+		return fmt.Errorf("the manifest has %d steps, but the passport's leaf_count is %d", count, p.LeafCount)
+	}
+	return nil
+}
+
+// RepeatedTail returns how many of the last steps could be dropped without
+// changing the root.
+func (m *Manifest) RepeatedTail(p anchor.Passport) uint64 {
+	if p.OddNode != tree.Duplicate {
+		return 0
+	}
+	t, err := m.Tree(p)
+	if err != nil {
+		return 0
+	}
+	return t.RepeatedTail()
+}
+
+// Fingerprint returns the SHA-256 of the manifest as [Manifest.MarshalJSON]
+// writes it, with members sorted. Unlike [Manifest.Digest], it covers the
+// members beside the list, and the spelling of numbers.
+func (m *Manifest) Fingerprint() (digest.Digest, error) {
+	data, err := m.MarshalJSON()
+	sorted := jsontext.Value(data)
+	err = cmp.Or(err, sorted.Format(jsontext.ReorderRawObjects(true)))
+	return digest.Sum(sorted), err
+}

@@ -1,0 +1,67 @@
+package manifest
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/digest"
+)
+
+// CheckHeads holds each claim to the log's first leaf_count steps, in one pass
+// over the log for each construction in use. It returns, for each claim, nil if
+// those steps give its root and digest, and otherwise the reason.
+func (m *Manifest) CheckHeads(heads []anchor.Claim) []error {
+	order := make([]int, len(heads))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(heads[a].Passport.LeafCount, heads[b].Passport.LeafCount) })
+
+	results, cursors, list := make([]error, len(heads)), map[string]*cursor{}, newListDigest()
+	for _, i := range order {
+		p := heads[i].Passport
+		if p.LeafCount > m.Len() {
+			results[i] = fmt.Errorf("the log has only %d steps, so it was shortened", m.Len())
+			continue
+		}
+		rules := p
+		rules.LeafCount = 0
+		key := rules.Summary()
+		if cursors[key] == nil {
+			f, err := newFold(p)
+			cursors[key] = &cursor{f, err}
+		}
+		if results[i] = cursors[key].reach(m.steps[:p.LeafCount], heads[i].Root); results[i] != nil || p.ManifestDigest == nil {
+			continue
+		}
+		for _, s := range m.steps[list.count:p.LeafCount] {
+			list.add(s.value())
+		}
+		if d, _ := list.digest(); d != *p.ManifestDigest {
+			results[i] = m.Prefix(p.LeafCount).CheckBinding(p)
+		}
+	}
+	return results
+}
+
+// A cursor is how far a log has been folded, or why it can go no further.
+type cursor struct {
+	fold *fold
+	err  error
+}
+
+func (c *cursor) reach(steps []step, want digest.Digest) error {
+	for c.err == nil && c.fold.count < uint64(len(steps)) {
+		c.err = c.fold.visit(steps[c.fold.count])
+	}
+	if c.err != nil {
+		return c.err
+	}
+	root, err := c.fold.root()
+	if err == nil && root != want {
+		return fmt.Errorf("the log's first %d steps now give %s, so they were rewritten", len(steps), root)
+	}
+	return err
+}
