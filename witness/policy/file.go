@@ -1,0 +1,184 @@
+package policy
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/nostranchor/nostr-anchor/relay"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/digest"
+	"github.com/nostranchor/nostr-anchor/witness/text"
+)
+
+const (
+	version  = 1
+	maxBytes = 1 << 20
+)
+
+// file is a policy as it is written.
+type file struct {
+	Version       *int     `toml:"policy_version"`
+	Quorum        scalar   `toml:"quorum"`
+	Constructions []string `toml:"constructions"`
+	Require       []string `toml:"require"`
+	Signers       []struct {
+		Key       string `toml:"key"`
+		NotBefore scalar `toml:"not_before"`
+		NotAfter  scalar `toml:"not_after"`
+	} `toml:"signers"`
+	Relays []struct {
+		URL      string `toml:"url"`
+		Operator string `toml:"operator"`
+	} `toml:"relays"`
+}
+
+// keys are the keys of each table, to suggest in place of a misspelt one.
+var keys = map[string][]string{
+	"":        {"policy_version", "quorum", "constructions", "require", "signers", "relays"},
+	"signers": {"key", "not_before", "not_after"},
+	"relays":  {"url", "operator"},
+}
+
+// A scalar is a number, a date or a string: TOML lets people quote them or not.
+type scalar any
+
+func spelling(s scalar) string {
+	if t, ok := s.(time.Time); ok {
+		return t.Format(time.RFC3339Nano)
+	}
+	return fmt.Sprint(s)
+}
+
+// Read reads a policy of at most 1 MiB. Its errors name the line or the key.
+func Read(r io.Reader) (*Policy, error) {
+	data, err := text.Read(r, maxBytes)
+	if err != nil {
+		return nil, err
+	}
+	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+	var f file
+	err = toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(&f)
+	// A newer policy may have other keys, so its version is the better error.
+	if f.Version != nil && *f.Version != version {
+		return nil, fmt.Errorf("policy_version is %d and this software reads %d; if a newer release wrote it, upgrade to read it", *f.Version, version)
+	}
+	if err != nil {
+		return nil, explain(err)
+	}
+	p := &Policy{Require: f.Require, Digest: digest.Sum(data)}
+	for _, part := range []func(*Policy) error{f.signers, f.relays, f.quorum, f.constructions} {
+		if err := part(p); err != nil {
+			return nil, err
+		}
+	}
+	return p, nil
+}
+
+// explain never quotes the file, which may hold a relay's password.
+func explain(err error) error {
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		path := unknown.Errors[0].Key()
+		line, _ := unknown.Errors[0].Position()
+		table, key := strings.Join(path[:len(path)-1], "."), path[len(path)-1]
+		hint := text.Suggest(key, keys[table])
+		if slices.Contains(keys[""], key) {
+			hint = "it belongs above the first [table]"
+		}
+		return fmt.Errorf("line %d: unknown key %s; %s", line, text.Quote(key), hint)
+	}
+	cause := strings.TrimPrefix(err.Error(), "toml: ")
+	if strings.Contains(cause, "cannot decode") || strings.Contains(cause, "cannot store") {
+		cause = `wrong type: text goes in quotes, a list in [brackets], and each signer or relay under its own [[signers]] or [[relays]]`
+	}
+	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := syntax.Position()
+		return fmt.Errorf("line %d: %s", line, cause)
+	}
+	return errors.New(cause)
+}
+
+func (f file) signers(p *Policy) error {
+	if len(f.Signers) == 0 {
+		return errors.New("it names no signer; add one under [[signers]]")
+	}
+	for i, stated := range f.Signers {
+		var s Signer
+		var err error
+		blame := func(key string) error { return fmt.Errorf("signers[%d].%s: %w", i+1, key, err) }
+		if s.Key, err = relay.ParsePublicKey(stated.Key); err != nil {
+			return blame("key")
+		}
+		if stated.NotBefore != nil {
+			if s.NotBefore, err = ParseTime(spelling(stated.NotBefore)); err != nil {
+				return blame("not_before")
+			}
+		}
+		if stated.NotAfter != nil {
+			if s.NotAfter, err = ParseEnd(spelling(stated.NotAfter)); err == nil && (s.NotAfter.IsZero() || s.NotAfter.Before(s.NotBefore)) {
+				err = errors.New("is earlier than not_before")
+			}
+			if err != nil {
+				return blame("not_after")
+			}
+		}
+		p.Signers = append(p.Signers, s)
+	}
+	return nil
+}
+
+func (f file) relays(p *Policy) error {
+	for i, stated := range f.Relays {
+		url, err := relay.ParseURL(stated.URL)
+		if first := slices.IndexFunc(p.Relays, func(r Relay) bool { return r.URL.String() == url.String() }); first >= 0 {
+			err = fmt.Errorf("names the same relay as relays[%d]", first+1)
+		}
+		if err != nil {
+			return fmt.Errorf("relays[%d].url: %w", i+1, err)
+		}
+		p.Relays = append(p.Relays, Relay{URL: url, Operator: stated.Operator})
+	}
+	return nil
+}
+
+func (f file) quorum(p *Policy) (err error) {
+	switch stated := strings.ToLower(strings.TrimSpace(spelling(f.Quorum))); {
+	case f.Quorum == nil, stated == "majority":
+	case stated == "all" && len(p.Relays) > 0:
+		p.Quorum = Voices(p.Relays)
+	default:
+		if p.Quorum, err = strconv.Atoi(stated); err != nil || p.Quorum < 1 {
+			return errors.New(`quorum: must be a number from 1, "majority", or with relays listed, "all"`)
+		}
+	}
+	if len(p.Relays) > 0 && p.Quorum > Voices(p.Relays) {
+		return fmt.Errorf("quorum: %d cannot be met by %d independent relays", p.Quorum, Voices(p.Relays))
+	}
+	return nil
+}
+
+func (f file) constructions(p *Policy) error {
+	// An empty list could mean "none" as well as "any".
+	if f.Constructions != nil && len(f.Constructions) == 0 {
+		return errors.New("constructions: is empty; leave it out to allow any")
+	}
+	for _, stated := range f.Constructions {
+		name := anchor.Construction(strings.TrimSpace(stated))
+		if !name.IsOwn() {
+			builtIn, err := anchor.BuiltIn(name)
+			if err != nil {
+				return fmt.Errorf("constructions: %w", err)
+			}
+			name = builtIn.Construction
+		}
+		p.Constructions = append(p.Constructions, name)
+	}
+	return nil
+}
