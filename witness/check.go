@@ -1,118 +1,157 @@
 // Package witness asks relays about an anchor and reports what their answers
 // can and cannot support. Each question gets its own finding; there is no
 // overall "verified". No answer from a relay says anything about the leaves:
-// those findings need the auditor's own manifest.
+// those findings need the auditor's own evidence.
 //
-// The packages below this one hold the formats.
+// A check gathers first (survey.go, gather.go) and then judges what it has,
+// with one file for each group of findings. The packages below this one hold
+// the formats.
 package witness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"iter"
 	"time"
 
-	"github.com/nostranchor/nostr-anchor/relay"
-	"github.com/nostranchor/nostr-anchor/witness/anchor"
-	"github.com/nostranchor/nostr-anchor/witness/manifest"
+	"github.com/nostranchor/nostr-anchor/witness/policy"
 )
-
-// A Query is what an auditor asks, and whom they trust.
-type Query struct {
-	Target Target
-	// Source, if set, narrows the claims that fit the target.
-	Source anchor.Source
-	// Signers are the keys whose anchors count. With none, the report only
-	// lists candidates.
-	Signers []relay.PublicKey
-	// Relays are asked in parallel. One that is named twice counts once.
-	Relays []relay.URL
-	// Quorum is how many must serve the event. Zero means a majority.
-	Quorum int
-	// Manifest, if set, is the auditor's copy of the steps.
-	Manifest *manifest.Manifest
-}
-
-// DefaultTimeout bounds a check whose context has no deadline.
-const DefaultTimeout = 10 * time.Second
 
 // Check asks the relays, until the context's deadline at most. What relays do
 // is never an error: it is in the report. An error means that the query is bad.
-func Check(ctx context.Context, q Query) (*Report, error) {
-	if err := q.normalise(); err != nil {
-		return nil, err
+func Check(ctx context.Context, q Query) (report *Report, err error) {
+	for report, err = range CheckAll(ctx, q, []Target{q.Target}) {
+		break
 	}
-	if _, ok := ctx.Deadline(); !ok {
-		var cancel func()
-		ctx, cancel = context.WithTimeout(ctx, DefaultTimeout)
+	return report, err
+}
+
+// A group of targets shares its requests, and some groups are in flight at once.
+const (
+	groupSize      = 240
+	groupsInFlight = 4
+)
+
+// CheckAll is [Check] for each of the targets in place of the query's own, over
+// one connection to each relay. It yields the reports in the targets' order,
+// and ends at the first error.
+func CheckAll(ctx context.Context, q Query, targets []Target) iter.Seq2[*Report, error] {
+	return func(yield func(*Report, error) bool) {
+		c, err := newChecker(ctx, q, targets)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		defer c.close()
+		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
+
+		var inFlight []chan []*inquiry
+		for rest := targets; len(rest)+len(inFlight) > 0; inFlight = inFlight[1:] {
+			for len(rest) > 0 && len(inFlight) < groupsInFlight {
+				group, done := rest[:min(groupSize, len(rest))], make(chan []*inquiry, 1)
+				rest, inFlight = rest[len(group):], append(inFlight, done)
+				go func() { done <- c.check(ctx, group) }()
+			}
+			for _, in := range <-inFlight[0] {
+				if !yield(in.report, in.err) || in.err != nil {
+					return
+				}
+			}
+		}
 	}
-	s, err := newSurvey(ctx, q.Relays)
-	if err != nil {
+}
+
+// A checker holds what the checks of one query share.
+type checker struct {
+	query   Query
+	trust   policy.Policy
+	timeout time.Duration
+	links   []*link
+}
+
+func newChecker(ctx context.Context, q Query, targets []Target) (c *checker, err error) {
+	c = &checker{query: q, timeout: cmp.Or(q.Timeout, DefaultTimeout)}
+	if deadline, ok := ctx.Deadline(); ok && q.Timeout == 0 {
+		c.timeout = time.Until(deadline)
+	}
+	if c.trust, err = q.trust(); err != nil {
 		return nil, err
 	}
-	defer s.close()
-
-	var matches []match
-	badInHand := false // such an event fails whoever signed it
-	if ev := q.Target.event; ev != nil {
-		matches = []match{newMatch(ev, relay.Verify(ev))}
-		badInHand = matches[0].fault() != nil
-	} else {
-		searching, cancel := context.WithTimeout(ctx, searchTime(ctx))
-		s.search(searching, q.filters())
-		cancel()
-		matches = q.shortlist(s)
+	if q.Manifest != nil && q.Proof != nil {
+		return nil, errors.New("give a manifest or a proof, not both")
 	}
+	for _, t := range targets {
+		switch {
+		case t.event != nil:
+		case len(t.tags()) == 0 && t.eventID == nil:
+			return nil, errors.New("there is no target to check")
+		case q.Offline:
+			return nil, errors.New("offline, the target must be a file that holds a bundle, a record or an event")
+		case len(c.trust.Relays) == 0:
+			return nil, errors.New("name at least one relay to ask")
+		}
+	}
+	if !q.Offline {
+		c.links, err = connect(c.trust.Relays, c.timeout)
+	}
+	return c, err
+}
 
-	r := newReport(q.Quorum)
-	switch {
-	case len(matches) == 0:
-		r.Relays = s.report(nil)
-		r.findNothing(q)
-	case len(matches) > 1 || len(q.Signers) == 0 && !badInHand:
-		r.Relays = s.report(matches)
-		r.findCandidates(q, matches)
+func (c *checker) close() { each(c.links, func(l *link) { l.client.Close() }) }
+
+// An inquiry is the check of one target.
+type inquiry struct {
+	Query
+	trust  *policy.Policy
+	survey *survey
+	// matches fit the target. With one that the auditor can have meant, it is
+	// the subject, and heads are the anchors of its series if that was asked for.
+	matches []*match
+	subject *match
+	heads   []*match
+
+	report *Report
+	err    error
+}
+
+func (c *checker) check(ctx context.Context, targets []Target) []*inquiry {
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	s, group := newSurvey(c.links), make([]*inquiry, len(targets))
+	for i, t := range targets {
+		group[i] = &inquiry{Query: c.query, trust: &c.trust, survey: s}
+		group[i].Target = t
+		group[i].Query = group[i].withBundle()
+	}
+	c.gather(ctx, s, group)
+	for _, in := range group {
+		in.report, in.err = in.judge()
+	}
+	return group
+}
+
+func (in *inquiry) judge() (*Report, error) {
+	r := newReport(in.trust.Quorum)
+	r.Relays = in.survey.report(in.matches)
+	switch m := in.subject; {
+	case len(in.matches) == 0:
+		in.findNothing(r)
+	case m == nil:
+		in.findCandidates(r)
+	case !m.fitsSource(in.Source):
+		return nil, fmt.Errorf("the target is an anchor of source %q, not %q", m.claim.Source, in.Source)
 	default:
-		m := matches[0]
-		if !q.fitsSource(m) {
-			return nil, fmt.Errorf("the target is an anchor of source %q, not %q", m.claim.Source, q.Source)
-		}
-		if m.forged == nil {
-			s.confirm(ctx, m.event)
-		}
-		r.Relays = s.report(matches)
-		r.findEvent(q, m)
+		in.findEvent(r)
 	}
-	r.findSteps(q.Manifest)
+	in.findHistory(r)
+	if err := in.findSteps(r); err != nil {
+		return nil, err
+	}
+	if b := in.Target.bundle; b != nil {
+		r.Statements = &b.Statements
+	}
 	return r, nil
-}
-
-// searchTime keeps a fifth of the time back, so that one silent relay cannot
-// use up the others' chance to be asked for the event by its id.
-func searchTime(ctx context.Context) time.Duration {
-	deadline, _ := ctx.Deadline()
-	return time.Until(deadline) / 5 * 4
-}
-
-func (q *Query) normalise() error {
-	var relays []relay.URL
-	for _, url := range q.Relays {
-		if !slices.ContainsFunc(relays, func(u relay.URL) bool { return u.String() == url.String() }) {
-			relays = append(relays, url)
-		}
-	}
-	q.Relays = relays
-	switch {
-	case q.Target.event == nil && len(q.filters()) == 0:
-		return errors.New("there is no target to check")
-	case q.Target.event == nil && len(relays) == 0:
-		return errors.New("name at least one relay to ask")
-	case q.Quorum < 0 || q.Quorum > len(relays):
-		return fmt.Errorf("a quorum of %d cannot be met by %d distinct relays", q.Quorum, len(relays))
-	case q.Quorum == 0:
-		q.Quorum = len(relays)/2 + 1
-	}
-	return nil
 }

@@ -1,7 +1,6 @@
 package witness_test
 
 import (
-	"context"
 	"encoding/hex"
 	"fmt"
 	"slices"
@@ -57,10 +56,10 @@ func byRoot(relays ...relay.URL) witness.Query {
 }
 
 // expect runs the check, and compares the findings that are not "unchecked",
-// then the relays' statuses, then the outcome.
+// apart from history, then the relays' statuses, then the outcome.
 func expect(t *testing.T, q witness.Query, want string) *witness.Report {
 	t.Helper()
-	r := must(witness.Check(t.Context(), q))
+	r := check(t, q)
 	if got := summary(r, q); got != want {
 		t.Errorf("\ngot  %s\nwant %s\n%+v", got, want, r)
 	}
@@ -70,7 +69,7 @@ func expect(t *testing.T, q witness.Query, want string) *witness.Report {
 func summary(r *witness.Report, q witness.Query) string {
 	var parts []string
 	for _, question := range witness.Questions() {
-		if status := r.Findings[question].Status; status != witness.Unchecked {
+		if status := r.Findings[question].Status; status != witness.Unchecked && question != witness.History {
 			parts = append(parts, fmt.Sprintf("%s=%s", question, status))
 		}
 	}
@@ -151,24 +150,15 @@ func TestQuorum(t *testing.T) {
 }
 
 // Each relay answers only once all have been asked, so one at a time would hang.
-func TestRelaysAreAskedInParallelUnderOneDeadline(t *testing.T) {
-	ctx, expire := context.WithCancel(t.Context())
-	var asked, answered sync.WaitGroup
+func TestRelaysAreAskedInParallel(t *testing.T) {
+	var asked sync.WaitGroup
 	asked.Add(3)
-	answered.Add(2)
-	waits := relaytest.Script{
-		OnReq:   func(c *relaytest.Conn, sub string, f nostr.Filter) { asked.Done(); asked.Wait(); c.Serve(sub, f) },
-		OnClose: func(*relaytest.Conn, string) { answered.Done() },
+	waits := func() relaytest.Script {
+		arrive := sync.OnceFunc(asked.Done)
+		return relaytest.Script{OnReq: func(c *relaytest.Conn, sub string, f nostr.Filter) { arrive(); asked.Wait(); c.Serve(sub, f) }}
 	}
-	mute := relaytest.Script{OnReq: func(*relaytest.Conn, string, nostr.Filter) { asked.Done() }}
-	go func() { answered.Wait(); expire() }()
-
 	ev := sign(claim())
-	q := byRoot(holding(t, mute), holding(t, waits, ev), holding(t, waits, ev))
-	q.Target = witness.ScopeTarget(claim().Scope)
-	if got := summary(must(witness.Check(ctx, q)), q); got != attested+" [unknown served served] pass" {
-		t.Error(got)
-	}
+	expect(t, byRoot(holding(t, waits()), holding(t, waits(), ev), holding(t, waits(), ev)), attested+" [absent served served] pass")
 }
 
 func TestStrangersCannotCrowdOutTheSigner(t *testing.T) {
@@ -274,7 +264,9 @@ func TestASilentRelayLeavesTimeToAskTheOthersAgain(t *testing.T) {
 	t.Parallel()
 	first, second := sign(claim()), must(claim().Sign(signer, epoch.Add(time.Second)))
 	mute := relaytest.Script{OnReq: func(*relaytest.Conn, string, nostr.Filter) {}}
-	expect(t, byRoot(honest(t, first), holding(t, capped, first, second), holding(t, mute)), attested+" [served served unknown] pass")
+	q := byRoot(honest(t, first), holding(t, capped, first, second), holding(t, mute))
+	q.Timeout = witness.DefaultTimeout
+	expect(t, q, attested+" [served served unknown] pass")
 }
 
 func TestARejectionIsNoTarget(t *testing.T) {
@@ -307,4 +299,53 @@ func TestBadTargets(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", in, err, want)
 		}
 	}
+}
+
+func TestAnotherToolsEvent(t *testing.T) {
+	note := &nostr.Event{Kind: 1, Content: `{"merkle_root": "` + claim().Root.String() + `"}`}
+	must(0, signer.Sign(note))
+	q := byRoot(honest(t, note))
+	for _, q.Target = range []witness.Target{must(witness.ParseTarget(note.ID)), witness.EventTarget(note)} {
+		q.Manifest = nil
+		says(t, expect(t, q, attested+" [served] pass"), witness.Construction, witness.Unchecked, "names no construction")
+		q.Manifest = read(steps)
+		says(t, check(t, q), witness.Root, witness.Unknown, "the steps give under aer1/receipt-id-v0")
+	}
+}
+
+func TestAWrongRootIsDiagnosedAndStillFails(t *testing.T) {
+	c := claim()
+	c.Passport = must(anchor.BuiltIn(anchor.AER1SeqReceiptHash))
+	says(t, offline(t, c, witness.Query{Manifest: read(steps)}), witness.Root, witness.Fail, `construction aer1/receipt-id-v0, or from leaf_rule "receipt_id"`)
+}
+
+func TestARepeatedTailFails(t *testing.T) {
+	three, four := read("a\nb\nc"), read("a\nb\nc\nc")
+	p := must(anchor.ParsePassport([]byte(`{"schema_version": 1, "leaf_rule": "raw", "odd_node_rule": "duplicate", "encoding": "utf-8"}`)))
+	c := anchor.Claim{Source: "app", Root: must(three.Root(p)), Passport: p}
+	says(t, offline(t, c, witness.Query{Manifest: three}), witness.Manifest, witness.Unchecked, "length is not bound")
+	says(t, offline(t, c, witness.Query{Manifest: four}), witness.Manifest, witness.Fail, "1 repeated step")
+	c.Passport.LeafCount = 3
+	r := offline(t, c, witness.Query{Manifest: four})
+	says(t, r, witness.Manifest, witness.Fail, "leaf_count is 3")
+	says(t, r, witness.Root, witness.Pass, "")
+}
+
+func TestProofs(t *testing.T) {
+	m := read(`[{"seq": 1, "receipt_id": "a", "secret": 1}, {"seq": 2, "receipt_id": "b"}, {"seq": 3, "receipt_id": "c"}]`)
+	c := claimOf(m, anchor.AER1ReceiptID)
+	proof := must(m.Prove(c.Passport, 3))
+	says(t, offline(t, c, witness.Query{Proof: proof}), witness.Root, witness.Pass, "step 3 of the signed 3")
+	if first := must(m.Prove(c.Passport, 1)); string(first.Step) != `{"receipt_id":"a"}` {
+		t.Errorf("the proof hands over %s", first.Step)
+	}
+
+	// Under "duplicate", a fourth step reaches the same root.
+	padded := must(read(`["a", "b", "c", "c"]`).Prove(c.Passport, 4))
+	r := offline(t, c, witness.Query{Proof: padded})
+	says(t, r, witness.Root, witness.Fail, "no leaf at index 3")
+	says(t, r, witness.Manifest, witness.Fail, "leaf_count is 3")
+
+	proof.Step = []byte(`{"receipt_id": "d"}`)
+	says(t, offline(t, c, witness.Query{Proof: proof}), witness.Root, witness.Fail, "not the anchored root")
 }

@@ -5,137 +5,207 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nbd-wtf/go-nostr"
 
 	"github.com/nostranchor/nostr-anchor/relay"
+	"github.com/nostranchor/nostr-anchor/witness/policy"
 )
 
-// A survey is one check's connections, and what each relay has shown so far.
-type survey struct{ relays []*surveyed }
-
-type surveyed struct {
-	url    relay.URL
+// A link is the connection to one relay, which the groups of a check share.
+type link struct {
+	policy.Relay
 	client *relay.Client
-
-	mu     sync.Mutex // guards the rest while its filters run side by side
-	served map[string]relay.Sighting
-	// rest is what the relay has shown about any event that it has not served.
-	rest relay.Presence
+	// silences counts the searches in a row that it let time out. After a few it
+	// is no longer asked, or it would cost each group of a long check its timeout.
+	silences atomic.Int32
 }
 
-var errNotAsked = errors.New("it was not asked")
+const maxSilences = 2 * groupsInFlight
 
-func newSurvey(ctx context.Context, urls []relay.URL) (*survey, error) {
+func connect(relays []policy.Relay, timeout time.Duration) (links []*link, err error) {
 	// A relay may demand NIP-42 even of readers. It need not learn who audits.
 	key, err := relay.GenerateKey()
 	if err != nil {
 		return nil, err
 	}
-	deadline, _ := ctx.Deadline()
-	s := &survey{}
-	for _, url := range urls {
-		s.relays = append(s.relays, &surveyed{
-			url:    url,
-			client: relay.NewClient(url, relay.Options{Key: key, Timeout: time.Until(deadline)}),
-			served: map[string]relay.Sighting{},
-			rest:   relay.Presence{Status: relay.Unknown, Err: errNotAsked},
-		})
+	for _, r := range relays {
+		links = append(links, &link{Relay: r, client: relay.NewClient(r.URL, relay.Options{Key: key, Timeout: timeout})})
 	}
-	return s, nil
+	return links, nil
 }
 
-func (s *survey) close() { s.each(func(r *surveyed) { r.client.Close() }) }
-
-func (s *survey) each(f func(*surveyed)) {
+func each[T any](items []T, f func(T)) {
 	var wg sync.WaitGroup
-	for _, r := range s.relays {
-		wg.Go(func() { f(r) })
+	for _, item := range items {
+		wg.Go(func() { f(item) })
 	}
 	wg.Wait()
 }
 
-func (s *survey) search(ctx context.Context, filters []nostr.Filter) {
-	s.each(func(r *surveyed) {
-		r.rest = relay.Presence{Status: relay.Absent}
-		var wg sync.WaitGroup
-		for _, filter := range filters {
-			wg.Go(func() { r.note(r.client.Query(ctx, filter)) })
-		}
-		wg.Wait()
-	})
+// A survey is what the relays have shown to one group of checks.
+type survey struct {
+	relays   []*surveyed
+	verifier relay.Verifier
+	pool     pool
 }
 
-func (r *surveyed) note(page relay.Page, err error) {
+type surveyed struct {
+	*link
+	mu     sync.Mutex // guards the rest while its filters run side by side
+	served map[string]time.Time
+	// denied holds its answers for the events that it was asked for by id.
+	denied map[string]relay.Presence
+	// rest is what its search showed about any other event.
+	rest relay.Presence
+	// gap is the first reason why a search of it may have missed an event.
+	gap error
+}
+
+var (
+	errNotAsked = errors.New("it was not asked")
+	errGivenUp  = errors.New("it was no longer asked, after many requests that it did not answer")
+)
+
+func newSurvey(links []*link) *survey {
+	s := &survey{}
+	for _, l := range links {
+		r := &surveyed{link: l, served: map[string]time.Time{}, denied: map[string]relay.Presence{}}
+		if r.rest = (relay.Presence{Status: relay.Unknown, Err: errNotAsked}); l.silences.Load() >= maxSilences {
+			r.rest.Err, r.gap = errGivenUp, errGivenUp
+		}
+		s.relays = append(s.relays, r)
+	}
+	return s
+}
+
+// reachable is false once the relay has failed to answer.
+func (r *surveyed) reachable() bool {
+	return r.gap == nil || errors.Is(r.gap, relay.ErrCrowded) || errors.Is(r.gap, relay.ErrBadEvent)
+}
+
+func (r *surveyed) note(err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, sighting := range page.Events {
-		r.served[sighting.Event.ID] = sighting
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = errLate
 	}
-	if err != nil {
-		r.rest = relay.Presence{Status: relay.Unknown, Err: err}
-	} else if page.Invalid != nil && r.rest.Status == relay.Absent {
-		r.rest = relay.Presence{Status: relay.Invalid, Err: fmt.Errorf("the relay returned a bad event: %w", page.Invalid)}
+	if err != nil && r.reachable() {
+		r.gap = err
 	}
 }
 
-// confirm asks for the event by its id wherever that could add something: a
-// relay that was not searched, or one whose answer may have been capped.
-func (s *survey) confirm(ctx context.Context, ev *nostr.Event) {
-	s.each(func(r *surveyed) {
-		if _, has := r.served[ev.ID]; has || len(r.served) == 0 && !errors.Is(r.rest.Err, errNotAsked) {
+var errLate = errors.New("the relay did not answer in time")
+
+// scan adds to the pool all that the relay has for the filters.
+func (s *survey) scan(ctx context.Context, r *surveyed, filters []nostr.Filter) {
+	if !r.reachable() {
+		return
+	}
+	take := func(seen relay.Sighting) {
+		s.pool.add(seen.Event)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.served[seen.Event.ID] = cmp.Or(r.served[seen.Event.ID], seen.At)
+	}
+	each(filters, func(f nostr.Filter) {
+		if len(f.Authors)+len(f.IDs) > 0 {
+			r.note(r.client.Scan(ctx, f, &s.verifier, take))
 			return
 		}
-		if p := r.client.Confirm(ctx, ev)[0]; p.Status == relay.Served {
-			r.served[ev.ID] = relay.Sighting{Event: ev, At: p.At}
-		} else {
-			r.rest = p
+		// Strangers' events have no end, so one page of them must do.
+		page, err := r.client.Query(ctx, f)
+		for _, seen := range page.Events {
+			take(seen)
+		}
+		if err == nil && page.Invalid != nil {
+			err = fmt.Errorf("%w: %w", relay.ErrBadEvent, page.Invalid)
+		}
+		r.note(err)
+	})
+}
+
+// search is a scan whose outcome says what a relay that has no match shows.
+func (s *survey) search(ctx context.Context, filters []nostr.Filter) {
+	each(s.relays, func(r *surveyed) {
+		s.scan(ctx, r, filters)
+		switch r.rest = (relay.Presence{Status: relay.Unknown, Err: r.gap}); {
+		case r.gap == nil:
+			r.rest.Status = relay.Absent
+		case errors.Is(r.gap, relay.ErrBadEvent):
+			r.rest.Status = relay.Invalid
 		}
 	})
 }
 
-// events returns each distinct event that any relay served.
-func (s *survey) events() []*nostr.Event {
-	events := map[string]*nostr.Event{}
-	for _, r := range s.relays {
-		for id, sighting := range r.served {
-			events[id] = cmp.Or(events[id], sighting.Event)
+// confirm asks for events by id wherever that could add something: of a relay
+// that was not searched for them, or whose answer may have been cut.
+func (s *survey) confirm(ctx context.Context, r *surveyed, subjects []*match) {
+	var events []*nostr.Event
+	for _, m := range subjects {
+		if _, has := r.served[m.event.ID]; !has && (m.inHand && r.reachable() || len(r.served) > 0) {
+			events = append(events, m.event)
 		}
 	}
-	return slices.Collect(maps.Values(events))
+	for i, p := range r.client.Confirm(ctx, events...) {
+		if p.Status == relay.Served {
+			r.served[events[i].ID] = p.At
+			continue
+		}
+		if r.denied[events[i].ID] = p; p.Status == relay.Unknown {
+			r.note(p.Err)
+		}
+	}
 }
 
-// servers returns how many relays served the event.
-func (s *survey) servers(ev *nostr.Event) (n int) {
+// servers returns the relays that served the event.
+func (s *survey) servers(ev *nostr.Event) (relays []policy.Relay) {
 	for _, r := range s.relays {
 		if _, has := r.served[ev.ID]; has {
-			n++
+			relays = append(relays, r.Relay)
 		}
 	}
-	return n
+	return relays
+}
+
+// gaps returns the relays that were not searched to the end.
+func (s *survey) gaps() []*surveyed {
+	return slices.DeleteFunc(slices.Clone(s.relays), func(r *surveyed) bool { return r.gap == nil })
 }
 
 // report says what each relay showed about the first of the matches that it has.
-func (s *survey) report(matches []match) []RelayReport {
+func (s *survey) report(matches []*match) []RelayReport {
 	reports := make([]RelayReport, len(s.relays))
 	for i, r := range s.relays {
-		reports[i] = RelayReport{URL: r.url.String(), Status: r.rest.Status}
-		switch {
-		case errors.Is(r.rest.Err, context.DeadlineExceeded):
-			reports[i].Detail = "the relay did not answer in time"
-		case r.rest.Err != nil:
-			reports[i].Detail = r.rest.Err.Error()
-		}
-		for _, m := range matches {
-			if sighting, has := r.served[m.event.ID]; has {
-				reports[i] = RelayReport{URL: r.url.String(), Status: relay.Served, EventID: m.event.ID, SeenAt: sighting.At.UTC()}
-				break
-			}
-		}
+		reports[i] = r.report(matches)
+		reports[i].URL, reports[i].Operator = r.URL.String(), r.Operator
 	}
 	return reports
+}
+
+func (r *surveyed) report(matches []*match) RelayReport {
+	p := r.rest
+	for _, m := range matches {
+		if m.forged != nil { // its id may be that of a good event
+			return RelayReport{Status: relay.Unknown, Detail: errNotAsked.Error()}
+		}
+		if at, has := r.served[m.event.ID]; has {
+			return RelayReport{Status: relay.Served, EventID: m.event.ID, SeenAt: at.UTC()}
+		}
+		if denial, asked := r.denied[m.event.ID]; asked {
+			p = denial
+		}
+	}
+	switch {
+	case errors.Is(p.Err, context.DeadlineExceeded):
+		return RelayReport{Status: p.Status, Detail: errLate.Error()}
+	case p.Err != nil:
+		return RelayReport{Status: p.Status, Detail: p.Err.Error()}
+	default:
+		return RelayReport{Status: p.Status}
+	}
 }

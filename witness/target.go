@@ -1,6 +1,8 @@
 package witness
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -18,14 +20,27 @@ import (
 )
 
 // A Target says which anchor to check. Get one from [ParseTarget],
-// [ScopeTarget] or [ReadTarget].
+// [ScopeTarget], [SeriesTarget] or [ReadTarget].
 type Target struct {
 	// Bare hex could be any of the first three, so it sets them all.
 	root, anchorID, eventID *digest.Digest
-	scope                   string
+	scope, series           string
 	// event is in hand, and not yet checked.
 	event *nostr.Event
-	hints []string
+	// bundle is the file that held it, if that was one.
+	bundle *Bundle
+	hints  []string
+}
+
+// tags returns the tags under which relays may have the target.
+func (t Target) tags() (tags nostr.Tags) {
+	if t.root != nil {
+		tags = append(tags, anchor.RootTag(*t.root))
+	}
+	if t.anchorID != nil {
+		tags = append(tags, anchor.IDTag(anchor.ID(*t.anchorID)))
+	}
+	return append(tags, anchor.Claim{Scope: t.scope, Series: t.series}.NameTags()...)
 }
 
 // ParseTarget reads a root, an anchor id, or an event id as hex, note or nevent.
@@ -67,24 +82,69 @@ func parsePointer(s string) (t Target, err error) {
 // ScopeTarget names the anchor that has exactly this scope.
 func ScopeTarget(scope string) Target { return Target{scope: scope} }
 
-const maxTargetFile = 1 << 20
+// SeriesTarget names every head of a series. The longest stands for them in the
+// findings that are about one event.
+func SeriesTarget(series string) Target { return Target{series: series} }
 
-// ReadTarget reads an event or a record of at most 1 MiB. Of a record, only
-// the signed event is used: the rest is the operator's word.
+// EventTarget names an event that is in hand.
+func EventTarget(ev *nostr.Event) Target { return Target{event: ev} }
+
+// ReadTarget reads an event, a record, a bundle, or anything else that has its
+// event as the member "event", such as a report. Of all but a bundle, only the
+// signed event is used: the rest is someone's word.
 func ReadTarget(r io.Reader) (Target, error) {
-	data, err := text.Read(r, maxTargetFile)
+	data, err := text.Read(r, maxBundleBytes)
 	if err != nil {
 		return Target{}, err
 	}
-	o, err := strictjson.ReadDocument(data)
-	if err != nil {
-		return Target{}, err
-	}
-	if o.Has("record_version") {
+	o, err := strictjson.ReadObject(data)
+	switch {
+	case err != nil:
+		return Target{}, cmp.Or(strictjson.Check(data), err)
+	case o.Has("bundle_version"):
+		return bundleTarget(data)
+	case o.Has("record_version"):
 		return recordTarget(data)
+	case o.Has("event"):
+		data = o["event"]
 	}
 	ev, err := relay.DecodeEvent(data)
 	return Target{event: ev}, err
+}
+
+// maxTargets bounds a list, which is read whole so that a bad line is found first.
+const maxTargets = 1_000_000
+
+// ReadTargets reads one target to a line: JSON as [ReadTarget] takes it, or as
+// the line's first word, what [ParseTarget] takes. It passes over blank lines
+// and those that start with "#". It also returns each target's line number.
+func ReadTargets(r io.Reader) (targets []Target, numbers []int, err error) {
+	data, err := text.Read(r, maxBundleBytes)
+	if err != nil {
+		return nil, nil, err
+	}
+	number := 0
+	for line := range bytes.Lines(data) {
+		var t Target
+		switch number, line = number+1, bytes.TrimSpace(line); {
+		case len(line) == 0 || line[0] == '#':
+			continue
+		case len(targets) == maxTargets:
+			err = fmt.Errorf("a list has at most %d targets", maxTargets)
+		case line[0] == '{':
+			t, err = ReadTarget(bytes.NewReader(line))
+		default:
+			t, err = ParseTarget(string(bytes.Fields(line)[0]))
+		}
+		if err != nil {
+			return nil, nil, fmt.Errorf("line %d: %w", number, err)
+		}
+		targets, numbers = append(targets, t), append(numbers, number)
+	}
+	if len(targets) == 0 {
+		return nil, nil, errors.New("it lists no target")
+	}
+	return targets, numbers, nil
 }
 
 func recordTarget(data []byte) (Target, error) {

@@ -1,23 +1,21 @@
 package witness_test
 
 import (
-	"encoding/hex"
+	"bytes"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
 	"github.com/nostranchor/nostr-anchor/witness/manifest"
 	"github.com/nostranchor/nostr-anchor/witness/request"
-	"github.com/nostranchor/nostr-anchor/witness/tree"
+	"github.com/nostranchor/nostr-anchor/witness/vectors"
 )
 
 func must[T any](v T, err error) T {
@@ -35,71 +33,35 @@ func readJSON[T any](t *testing.T, name string) (v T) {
 	return v
 }
 
-type workings struct {
-	LeafBytes  []string          `json:"leaf_bytes"`
-	LeafHashes []digest.Digest   `json:"leaf_hashes"`
-	Levels     [][]digest.Digest `json:"levels"`
-	Root       digest.Digest     `json:"root"`
-}
-
-func work(m *manifest.Manifest, p anchor.Passport) workings {
-	w, tr := workings{Root: must(m.Root(p))}, must(tree.New(p.Rules))
-	for leaf, err := range m.Leaves(p) {
-		w.LeafBytes = append(w.LeafBytes, hex.EncodeToString(must(leaf, err)))
-		w.LeafHashes = append(w.LeafHashes, must(tr.Add(leaf)))
-	}
-	w.Levels = tr.Levels()
-	return w
-}
-
 // The published vectors were computed by a separate program. They are frozen:
 // if this fails, the code is wrong.
 func TestPublishedVectors(t *testing.T) {
-	file := readJSON[struct {
-		Source  anchor.Source `json:"source"`
-		Vectors []struct {
-			Construction anchor.Construction `json:"construction"`
-			Scope        string              `json:"scope"`
-			Manifest     jsontext.Value      `json:"manifest"`
-			workings
-			Claim    string    `json:"claim"`
-			AnchorID anchor.ID `json:"anchor_id"`
-		} `json:"vectors"`
-	}](t, "../docs/vectors.json")
-
+	file := must(vectors.Read(bytes.NewReader(must(os.ReadFile("../docs/vectors.json")))))
 	var covered []anchor.Construction
 	for _, v := range file.Vectors {
 		covered = append(covered, v.Construction)
-		t.Run(string(v.Construction), func(t *testing.T) {
-			p := must(anchor.BuiltIn(v.Construction))
-			if p.OddNode != anchor.Chain {
-				m := must(manifest.Read(strings.NewReader(string(v.Manifest))))
-				if got := work(m, p); !reflect.DeepEqual(got, v.workings) {
-					t.Errorf("got  %v\nwant %v", got, v.workings)
-				}
-				if err := m.CheckConstruction(p); err != nil {
-					t.Error(err)
-				}
-				p.LeafCount = m.Len()
-			}
-			claim := anchor.Claim{Source: file.Source, Root: v.Root, Passport: p, Scope: v.Scope}
-			if got := string(must(claim.Canonical())); got != v.Claim || must(claim.ID()) != v.AnchorID {
-				t.Errorf("claim %s has id %s\nwant  %s with id %s", got, must(claim.ID()), v.Claim, v.AnchorID)
-			}
-		})
+		if err := file.Check(v); err != nil {
+			t.Errorf("%s: %v", v.Construction, err)
+		}
 	}
 	if slices.Sort(covered); !slices.Equal(covered, anchor.BuiltIns()) {
 		t.Errorf("there are vectors for %v; want one for each of %v", covered, anchor.BuiltIns())
 	}
 }
 
-// These roots come from other projects' test suites and libraries.
-func TestOutsideVectors(t *testing.T) {
+// outside returns the path of a file of other projects' vectors.
+func outside(t *testing.T, path ...string) string {
+	t.Helper()
 	dir := os.Getenv("NOSTR_ANCHOR_VECTORS")
 	if dir == "" {
 		t.Skip("NOSTR_ANCHOR_VECTORS does not name a folder of outside vectors")
 	}
-	checked := 0
+	return filepath.Join(append([]string{dir}, path...)...)
+}
+
+// These roots come from other projects' test suites and libraries.
+func TestOutsideVectors(t *testing.T) {
+	dir, checked := outside(t), 0
 	for _, name := range must(filepath.Glob(filepath.Join(dir, "merkle", "*.json"))) {
 		file := readJSON[struct {
 			Vectors []struct {

@@ -82,6 +82,14 @@ func (c Claim) ID() (ID, error) {
 	return ID(digest.Sum(canonical)), nil
 }
 
+// Contests reports whether two claims of one source give different roots to one
+// scope, or to one series at one length. They are rivals if one key signed both
+// and no line of Supersedes joins them.
+func (c Claim) Contests(other Claim) bool {
+	sameHead := c.Series != "" && c.Series == other.Series && c.Passport.LeafCount == other.Passport.LeafCount
+	return c.Source == other.Source && c.Root != other.Root && (c.Scope != "" && c.Scope == other.Scope || sameHead)
+}
+
 // An ID is the SHA-256 of a claim's canonical form. The same claim is the same
 // anchor for ever.
 type ID digest.Digest

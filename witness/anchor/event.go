@@ -34,17 +34,30 @@ func SourceTag(source Source) nostr.Tag { return nostr.Tag{"t", strings.ToLower(
 // relays index only short values.
 func ScopeTag(scope string) nostr.Tag { return nostr.Tag{"s", digest.Sum([]byte(scope)).String()} }
 
-// lookupTags returns the tags that the claim, in its canonical form, determines.
-func (c Claim) lookupTags(canonical []byte) nostr.Tags {
-	tags := nostr.Tags{RootTag(c.Root), IDTag(ID(digest.Sum(canonical))), SourceTag(c.Source)}
+// SeriesTag is the tag by which relays find the heads of a series.
+func SeriesTag(series string) nostr.Tag {
+	return nostr.Tag{"i", "series:" + digest.Sum([]byte(series)).String()}
+}
+
+// SupersedesTag is the tag by which relays find the successors of an anchor.
+func SupersedesTag(id ID) nostr.Tag { return nostr.Tag{"i", "supersedes:" + id.String()} }
+
+// NameTags returns the tags of the claim's scope and series, which any rival shares.
+func (c Claim) NameTags() (tags nostr.Tags) {
 	if c.Scope != "" {
 		tags = append(tags, ScopeTag(c.Scope))
 	}
 	if c.Series != "" {
-		tags = append(tags, nostr.Tag{"i", "series:" + digest.Sum([]byte(c.Series)).String()})
+		tags = append(tags, SeriesTag(c.Series))
 	}
+	return tags
+}
+
+// lookupTags returns the tags that the claim, in its canonical form, determines.
+func (c Claim) lookupTags(canonical []byte) nostr.Tags {
+	tags := append(nostr.Tags{RootTag(c.Root), IDTag(ID(digest.Sum(canonical))), SourceTag(c.Source)}, c.NameTags()...)
 	if c.Supersedes != nil {
-		tags = append(tags, nostr.Tag{"i", "supersedes:" + c.Supersedes.String()})
+		tags = append(tags, SupersedesTag(*c.Supersedes))
 	}
 	return tags
 }

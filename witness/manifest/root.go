@@ -67,8 +67,8 @@ func ReadRoot(r io.Reader, format Format, p anchor.Passport) (Result, error) {
 // Workings are each stage on the way to a root. For a chain, the leaves are
 // what is hashed for each step, and there are no levels.
 type Workings struct {
-	LeafBytes  []HexBytes        `json:"leaf_bytes"`
-	LeafHashes []digest.Digest   `json:"leaf_hashes"`
+	LeafBytes  []HexBytes        `json:"leaf_bytes,omitempty"`
+	LeafHashes []digest.Digest   `json:"leaf_hashes,omitempty"`
 	Levels     [][]digest.Digest `json:"levels,omitempty"`
 	Root       digest.Digest     `json:"root"`
 }

@@ -1,0 +1,141 @@
+package witness_test
+
+import (
+	"cmp"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/nostranchor/nostr-anchor/witness"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/content"
+	"github.com/nostranchor/nostr-anchor/witness/digest"
+	"github.com/nostranchor/nostr-anchor/witness/manifest"
+	"github.com/nostranchor/nostr-anchor/witness/vectors"
+)
+
+func states(r *witness.Report) string {
+	var each []string
+	for _, s := range r.Steps {
+		each = append(each, cmp.Or(string(s.State), "-"))
+	}
+	return strings.Join(each, " ")
+}
+
+func TestReceipts(t *testing.T) {
+	workflow := readFile("../docs/example/workflow.json")
+	first, stone, third := readFile("../docs/example/receipts/1.json"), readFile("../docs/example/receipts/2.json"), readFile("../docs/example/receipts/3.json")
+	c := claimOf(read(workflow), anchor.AER1ReceiptID)
+	with := func(workflow string, reveal bool, files ...string) *witness.Report {
+		r := offline(t, c, witness.Query{Manifest: read(workflow), Receipts: must(content.ReadReceipts(folder(files...))), Reveal: reveal})
+		says(t, r, witness.Root, witness.Pass, "")
+		return r
+	}
+
+	r := with(workflow, false, "a.json", first, "b/c.JSON", stone, "d.json", "\ufeff"+third, "notes.txt", "{", "workflow.json", workflow)
+	says(t, r, witness.Receipts, witness.Pass, "2 present, 1 erased")
+	says(t, r, witness.Manifest, witness.Pass, "binds only their ids")
+	if report := string(must(json.Marshal(r))); r.Steps[0].Provenance != "OBSERVED VIA GATEWAY" || strings.Contains(report, "svc-billing") || strings.Contains(report, "kwh") {
+		t.Errorf("the report is %s", report)
+	}
+	r = with(workflow, true, "a.json", first)
+	if says(t, r, witness.Receipts, witness.Unknown, "2 missing"); !strings.Contains(r.Steps[0].Private.Principal, "svc-billing") || states(r) != "present missing missing" {
+		t.Errorf("the steps are %+v", r.Steps)
+	}
+
+	r = with(workflow, false, "a.json", strings.Replace(first, "OBSERVED VIA GATEWAY", "EXECUTED BY US", 1), "b.json", stone, "c.json", third)
+	says(t, r, witness.Receipts, witness.Fail, "step 1: a.json: metadata_hash")
+
+	// The receipt is good in itself, and is not the one that the step names.
+	r = with(strings.Replace(workflow, `"output_hash": "`, `"output_hash": "`+hash+`", "was": "`, 1), false, "a.json", first, "b.json", stone, "c.json", third)
+	says(t, r, witness.Receipts, witness.Pass, "")
+	says(t, r, witness.Manifest, witness.Fail, "step 1: the step commits to other output")
+}
+
+func TestAnEmptyPayloadIsNotAMissingOne(t *testing.T) {
+	const id = "00000000-0000-4000-8000-000000000001"
+	receipt := `{"id": "` + id + `", "receipt_schema_version": "0.3", "timestamp": "2026-01-01T00:00:00Z", "tool": "t",
+		"tool_context": {"name": "t", "version": "1", "scope": "s"}, "provenance_class": "LOGGED BY AGENT",
+		"canonical_bytes": "", "output_hash": "sha256:` + digest.Sum(nil).String() + `", "verification_status": "ok"}`
+	m := read(id + "\n../a")
+	r := offline(t, claimOf(m, anchor.AER1ReceiptID), witness.Query{Manifest: m, Receipts: must(content.ReadReceipts(folder("a.json", receipt)))})
+	if states(r) != "empty missing" {
+		t.Errorf("the steps are %+v", r.Steps)
+	}
+}
+
+func TestAmbiguousFoldersAreRefused(t *testing.T) {
+	receipt := readFile("../docs/example/receipts/1.json")
+	for want, files := range map[string][]string{
+		"b.json: it has the id of a.json": {"a.json", receipt, "b.json", strings.Replace(receipt, "09:00", "10:00", 1)},
+		"a.json: line 1, column 2":        {"a.json", "{"},
+		"upgrade":                         {"a.json", `{"tombstone_version": 2}`},
+		"needs ref, erased_at and reason": {"a.json", `{"tombstone_version": 1, "ref": "a"}`},
+	} {
+		if _, err := content.ReadReceipts(folder(files...)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func published(name anchor.Construction) *manifest.Manifest {
+	all := must(vectors.Read(strings.NewReader(readFile("../docs/vectors.json")))).Vectors
+	return all[slices.IndexFunc(all, func(v vectors.Vector) bool { return v.Construction == name })].Manifest
+}
+
+func TestLedgerContent(t *testing.T) {
+	m := published(anchor.FuseOneLedger)
+	c, result := claimOf(m, anchor.FuseOneLedger), digest.Sum([]byte("12 kg")).String()[:16]
+	stone := `{"tombstone_version": 1, "ref": "run://run-1/3/` + result + `", "erased_at": "2026-02-01T00:00:00Z", "reason": "retention"}`
+	for _, row := range []struct {
+		files  []string
+		states string
+		status witness.Status
+	}{
+		{[]string{"x", "12 kg"}, "present - present empty", witness.Pass},
+		{[]string{result + ".json", stone}, "present - erased empty", witness.Pass},
+		{[]string{"x", "13 kg"}, "present - missing empty", witness.Unknown},
+		{[]string{"run-1/3/" + result, "13 kg"}, "present - present empty", witness.Fail},
+		{[]string{result, strings.Repeat("x", 1<<20)}, "present - present empty", witness.Unknown},
+	} {
+		r := offline(t, c, witness.Query{Manifest: m, Content: must(content.ReadStore(folder(append(row.files, "input", "weigh crate 4")...)))})
+		says(t, r, witness.Root, witness.Pass, "")
+		if says(t, r, witness.Receipts, row.status, ""); states(r) != row.states {
+			t.Errorf("with %.40q the states are %s", row.files, states(r))
+		}
+	}
+}
+
+func TestNothingAfterABreakIsRead(t *testing.T) {
+	m := published(anchor.FuseOneLedger)
+	changed := read(strings.Replace(string(must(m.MarshalJSON())), `"micros":7`, `"micros":8`, 1))
+	r := offline(t, claimOf(m, anchor.FuseOneLedger), witness.Query{Manifest: changed, Reveal: true, Content: must(content.ReadStore(folder("a", "weigh crate 4", "b", "12 kg")))})
+	says(t, r, witness.Root, witness.Fail, "breaks at step 2")
+	says(t, r, witness.Receipts, witness.Unknown, "3 steps")
+	want := []witness.Step{r.Steps[0], {Number: 2, Fit: witness.Broken}, {Number: 3, Fit: witness.Unread}, {Number: 4, Fit: witness.Unread}}
+	if !reflect.DeepEqual(r.Steps, want) || r.Steps[0].Fit != witness.Unanchored {
+		t.Errorf("the steps are %+v", r.Steps)
+	}
+}
+
+func FuzzFolder(f *testing.F) {
+	for _, name := range must(filepath.Glob("../docs/example/receipts/*.json")) {
+		f.Add(readFile(name))
+	}
+	f.Fuzz(func(t *testing.T, file string) {
+		_, _ = content.ReadStore(folder("a.json", file))
+		receipts, err := content.ReadReceipts(folder("a.json", file))
+		if err != nil {
+			return
+		}
+		for _, item := range receipts.All() {
+			if item.State != content.Erased && item.Fault == "" && (len(item.Ref) != 36 || item.Provenance == "" || item.Name == "") {
+				t.Fatalf("a receipt without an id, a class or a tool passed: %+v", item)
+			}
+		}
+	})
+}

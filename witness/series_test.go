@@ -1,0 +1,78 @@
+package witness_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nbd-wtf/go-nostr"
+
+	"github.com/nostranchor/nostr-anchor/relay"
+	"github.com/nostranchor/nostr-anchor/relay/relaytest"
+	"github.com/nostranchor/nostr-anchor/witness"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+)
+
+func logOf(lines int) string {
+	var log strings.Builder
+	for i := range lines {
+		fmt.Fprintf(&log, "entry %d\n", i+1)
+	}
+	return log.String()
+}
+
+func head(log string, count uint64) *nostr.Event {
+	m := read(log).Prefix(count)
+	c := claimOf(m, anchor.RFC6962)
+	c.Series, c.Passport.ManifestDigest = "log", new(must(m.Digest()))
+	return must(c.Sign(signer, epoch.Add(time.Duration(count)*time.Minute)))
+}
+
+func TestSeries(t *testing.T) {
+	log := logOf(40)
+	var heads []*nostr.Event
+	for count := uint64(3); count <= 36; count += 3 {
+		heads = append(heads, head(log, count))
+	}
+	fewAtATime := relaytest.Script{OnReq: func(c *relaytest.Conn, sub string, f nostr.Filter) { f.Limit = 5; c.Serve(sub, f) }}
+	q := byRoot(holding(t, fewAtATime, heads...))
+	q.Target = witness.SeriesTarget("log")
+	for _, c := range []struct {
+		log    string
+		status witness.Status
+		detail string
+	}{
+		{log, witness.Pass, "12 heads, the longest at 36 steps; no head covers the last 4 steps"},
+		{strings.Replace(log, "entry 14\n", "entry 14!\n", 1), witness.Fail, "the one at 15 steps"},
+		{strings.Replace(log, "entry 1\n", "", 1), witness.Fail, "the one at 3 steps"},
+		{logOf(31), witness.Fail, "the one at 33 steps"},
+	} {
+		q.Manifest = read(c.log)
+		says(t, check(t, q), witness.Root, c.status, c.detail)
+	}
+
+	// A rewriter who anchors the new log too is still caught by the old heads.
+	rewritten := strings.Replace(log, "entry 35\n", "other\n", 1)
+	q.Relays, q.Manifest = []relay.URL{honest(t, append(heads, head(rewritten, 36), head(rewritten, 40))...)}, read(rewritten)
+	r := check(t, q)
+	says(t, r, witness.Root, witness.Fail, "the one at 36 steps")
+	says(t, r, witness.History, witness.Fail, "another root")
+
+	// One head alone is held to its own prefix.
+	q.Target, q.Manifest = witness.EventTarget(heads[0]), read(log)
+	says(t, check(t, q), witness.Root, witness.Pass, "")
+}
+
+func TestASeriesThatCannotBeListedDoesNotPass(t *testing.T) {
+	onePage := relaytest.Script{OnReq: func(c *relaytest.Conn, sub string, f nostr.Filter) {
+		if f.Limit = 1; f.Until != nil {
+			c.Send("CLOSED", sub, "rate-limited: enough")
+		} else {
+			c.Serve(sub, f)
+		}
+	}}
+	q := byRoot(holding(t, onePage, head("other\n", 1), head(logOf(2), 2)))
+	q.Target, q.Manifest = witness.SeriesTarget("log"), read(logOf(2))
+	says(t, check(t, q), witness.Root, witness.Unknown, "all the heads")
+}

@@ -1,0 +1,194 @@
+package witness
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/content"
+	"github.com/nostranchor/nostr-anchor/witness/digest"
+	"github.com/nostranchor/nostr-anchor/witness/manifest"
+	"github.com/nostranchor/nostr-anchor/witness/tree"
+)
+
+// A Step is what a check showed about one step of a manifest.
+type Step struct {
+	// Number is its place in the list, from 1. It is zero for a receipt that was
+	// checked without a manifest.
+	Number uint64 `json:"step,omitzero"`
+	Fit    Fit    `json:"fit"`
+	content.Item
+}
+
+// A Fit says how a step stands to the anchor.
+type Fit string
+
+// The fits.
+const (
+	Anchored   Fit = "anchored"   // its leaf is under the anchored root
+	Unanchored Fit = "unanchored" // that was not shown
+	Broken     Fit = "broken"     // it is the first step that does not fit
+	Unread     Fit = "unread"     // a chain broke before it, so it was not interpreted
+)
+
+// An EvidenceDigest identifies a piece of the auditor's evidence.
+type EvidenceDigest struct {
+	// Ref is "manifest", "proof", "receipts" or "content".
+	Ref    string        `json:"ref"`
+	Digest digest.Digest `json:"digest"`
+}
+
+// findSteps answers from the auditor's evidence and the signed claim alone.
+func (in *inquiry) findSteps(r *Report) error {
+	signed := r.Findings[Signature].Status == Pass
+	steps, p := in.Manifest, anchor.Passport{}
+	if signed && r.Claim != nil {
+		p = r.Claim.Passport
+	}
+	switch {
+	case signed && r.Claim == nil:
+		in.findWithoutPassport(r)
+	case steps == nil && in.Proof == nil:
+		r.set(finding(Unchecked, "no manifest was given"), Manifest, Construction, Root)
+	case !signed:
+		r.set(finding(Unknown, "there is no signed claim to hold the steps to"), Manifest, Construction, Root)
+	case in.Proof != nil:
+		steps = in.Proof.Manifest(p)
+		r.findProof(in.Proof, steps)
+	default:
+		if r.Claim.Series != "" { // a log goes on after its head
+			steps = steps.Prefix(p.LeafCount)
+		}
+		r.steps = steps
+		r.set(findBinding(steps, p), Manifest)
+		r.findRoot(steps)
+	}
+	if signed && r.Claim != nil && !in.trust.Allows(p.Construction) {
+		r.set(finding(Fail, "your policy allows only %s, and the passport names %s", in.trust.Constructions, cmp.Or(string(p.Construction), "no construction")), Construction)
+	}
+	r.manifest, r.proof = in.Manifest, in.Proof
+	rootReached := r.Findings[Root].Status == Pass
+	in.findHeads(r)
+	in.findContent(r, steps, p, rootReached)
+	return in.citeEvidence(r)
+}
+
+// findWithoutPassport answers for another tool's event.
+func (in *inquiry) findWithoutPassport(r *Report) {
+	const none = "the event has no passport: it names no construction"
+	if in.Manifest == nil && in.Proof == nil {
+		r.set(finding(Unchecked, none), Manifest, Construction, Root)
+		return
+	}
+	r.set(finding(Unknown, none), Manifest, Construction, Root)
+	if in.Manifest == nil {
+		return
+	}
+	for _, name := range anchor.BuiltIns() {
+		p, _ := anchor.BuiltIn(name)
+		if root, err := in.Manifest.Root(p); err == nil && strings.Contains(strings.ToLower(r.Event.Content+fmt.Sprint(r.Event.Tags)), root.String()) {
+			r.set(finding(Unknown, "%s; its text holds %s, which the steps give under %s, but it does not say that it was built so", none, root, name), Root)
+		}
+	}
+}
+
+const lengthNotBound = "the passport has no leaf_count or manifest_digest, so the list's length is not bound"
+
+func findBinding(m *manifest.Manifest, p anchor.Passport) Finding {
+	switch err := m.CheckBinding(p); {
+	case err != nil:
+		return finding(Fail, "%v", err)
+	case p.ManifestDigest != nil:
+		return finding(Pass, "the steps have the signed digest")
+	case p.LeafCount != 0:
+		return finding(Pass, "the count of steps is the signed %d; no digest binds what the leaves leave out", p.LeafCount)
+	}
+	if tail := m.RepeatedTail(p); tail > 0 {
+		return finding(Fail, "the list ends in %s, and gives the same root without; %s", count(tail, "repeated step"), lengthNotBound)
+	}
+	return finding(Unchecked, lengthNotBound)
+}
+
+func (r *Report) findRoot(m *manifest.Manifest) {
+	p := r.Claim.Passport
+	computed, err := m.Root(p)
+	if errors.Is(err, manifest.ErrNotRecomputable) {
+		r.set(finding(Unknown, "%v", err), Construction, Root)
+		return
+	}
+	fault := cmp.Or(err, m.CheckConstruction(p))
+	step, _ := errors.AsType[*manifest.StepError](fault)
+	if step != nil {
+		r.FirstBroken = step.Step
+	}
+	switch {
+	case step != nil && step.Broken:
+		r.set(finding(Fail, "the chain breaks at %v; nothing after it was read", step), Root)
+	case err != nil:
+		r.set(finding(Fail, "the steps give no root under the signed passport; %s", m.Diagnose(p, r.Claim.Root)), Root)
+	case computed != r.Claim.Root && p.OddNode == anchor.Chain:
+		r.set(finding(Fail, "the chain agrees with itself, but its head is %s, not the anchored one; %s", computed, m.Diagnose(p, r.Claim.Root)), Root)
+	case computed != r.Claim.Root:
+		r.set(finding(Fail, "under the signed passport, the steps give %s, not the anchored root; %s", computed, m.Diagnose(p, r.Claim.Root)), Root)
+	case m.ShowsLeafRule(p):
+		r.set(finding(Pass, "under the signed passport, the steps give the anchored root"), Root)
+	default:
+		r.set(finding(Pass, "these finished leaves give the anchored root; leaf_rule %q was not applied", p.LeafRule), Root)
+	}
+	f := findConstruction(m, p, fault)
+	if key, _ := m.ExportKey(p); key != "" {
+		f.Detail += fmt.Sprintf("; the export's own signature holds under the key that it carries, %s", key)
+	}
+	r.set(f, Construction)
+}
+
+func findConstruction(m *manifest.Manifest, p anchor.Passport, fault error) Finding {
+	switch {
+	case fault != nil:
+		return finding(Fail, "%v", fault)
+	case !m.ShowsLeafRule(p):
+		return finding(Unknown, "finished leaves cannot show that leaf_rule %q made them", p.LeafRule)
+	case p.Construction.IsOwn():
+		return finding(Unknown, "the steps follow the passport's rules, but only its producer knows what else %q demands", p.Construction)
+	case p.OddNode == anchor.Chain:
+		return finding(Pass, "each step follows from the one before it")
+	default:
+		return finding(Pass, "the steps follow the passport's rules, with leaf_rule %q", p.LeafRule)
+	}
+}
+
+func (r *Report) findProof(proof *manifest.Proof, step *manifest.Manifest) {
+	p := r.Claim.Passport
+	r.set(finding(Unchecked, "a proof shows one step, not the list"), Manifest)
+	if p.LeafCount != 0 && p.LeafCount != proof.LeafCount {
+		r.set(finding(Fail, "the proof is for %s, but the passport's leaf_count is %d", count(proof.LeafCount, "step"), p.LeafCount), Manifest)
+	}
+	place := fmt.Sprintf("it is step %d of the signed %d", proof.Index+1, p.LeafCount)
+	if p.LeafCount == 0 {
+		place = "with no signed leaf_count, its place and the list's length are not bound"
+	} else if p.LeafOrder == tree.LeavesSorted || p.PairOrder == tree.PairsSorted {
+		place = "these rules sort, so its place is not bound"
+	}
+	reached, err := proof.Reach(p)
+	switch {
+	case errors.Is(err, manifest.ErrNotRecomputable):
+		r.set(finding(Unknown, "%v", err), Construction, Root)
+		return
+	case err != nil && !errors.Is(err, manifest.ErrMayBeInner):
+		r.set(finding(Fail, "%v", err), Root)
+	case reached != r.Claim.Root:
+		r.set(finding(Fail, "under the signed passport, the proof leads to %s, not the anchored root", reached), Root)
+	case err != nil:
+		r.set(finding(Unknown, "the proof leads to the anchored root, but %v", err), Root)
+	default:
+		r.set(finding(Pass, "the proof leads from its step to the anchored root; %s; the other steps were not seen", place), Root)
+	}
+	_, unfit := step.Tree(p)
+	f := findConstruction(step, p, cmp.Or(proof.CheckConstruction(p), unfit))
+	if f.Status == Pass {
+		f.Detail = fmt.Sprintf("the proof's one step follows leaf_rule %q", p.LeafRule)
+	}
+	r.set(f, Construction)
+}
