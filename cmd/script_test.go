@@ -32,11 +32,14 @@ func TestScripts(t *testing.T) {
 			env.Setenv("ID_ROOT", "7c4817ca249edfeae259b98abf63ed38a31d9dbeebf5ee23139410a7a7f63b37")
 			env.Setenv("HASH_ROOT", "a4b2fcb4684cec481e4ece889ed15c7d9e47e58d9ba4fb02ea354c0cb2ca44c4")
 			env.Values[worldKey{}] = newWorld(t)
+			docs, docsErr := filepath.Abs("../docs")
+			env.Setenv("DOCS", docs)
 			example, err := os.ReadFile("anchord/example-workflow.json")
-			return errors.Join(err, os.WriteFile(filepath.Join(env.WorkDir, "workflow.json"), example, 0o600))
+			return errors.Join(err, docsErr, os.WriteFile(filepath.Join(env.WorkDir, "workflow.json"), example, 0o600))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "start": start, "await": await, "signal": signal, "relay": relayCommand, "nats-server": natsServer,
+			"guide": guide,
 		},
 	})
 }

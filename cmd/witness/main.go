@@ -21,6 +21,9 @@ Exit codes: 0 no finding failed and each required one passed; 1 something
 failed; 2 bad usage or unreadable input; 3 not settled.`,
 		Example: "  witness check ROOT --relay wss://relay.example --signer npub1… --manifest workflow.json",
 	}
-	root.AddCommand(checkCommand(), rootCommand())
+	root.AddCommand(
+		checkCommand(), listCommand(), exportCommand(), acceptCommand(), decisionCommand(), keyCommand(),
+		rootCommand(), proveCommand(), vectorsCommand(),
+	)
 	os.Exit(cli.Main(root))
 }

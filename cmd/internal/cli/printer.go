@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -36,10 +37,13 @@ func (p *Printer) Line(format string, args ...any) {
 func (p *Printer) Err() error { return p.err }
 
 // JSON prints v, indented, on standard output.
-func JSON[T any](v T) error {
-	data, err := json.Marshal(v, json.Deterministic(true), jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
-	for line := range strings.SplitSeq(string(data), "\n") {
-		Stdout.Line("%s", line)
+func JSON[T any](v T) error { return SaveJSON("", v) }
+
+// JSONLine prints v as one line on standard output.
+func JSONLine[T any](v T) error {
+	data, err := json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	if err == nil {
+		Stdout.Line("%s", data)
 	}
-	return Failed(err)
+	return Failed(cmp.Or(err, Stdout.Err()))
 }

@@ -11,18 +11,32 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/text"
 )
 
-// unproven is what a reader must not conclude unless the finding passed.
-var unproven = map[witness.Question]string{
-	witness.Signature:    "that there is a well-formed, signed anchor",
-	witness.Signer:       "that a key you trust signed it",
-	witness.Witnessed:    "that enough relays hold it",
-	witness.Time:         "that it existed at any time before now",
-	witness.History:      "that its signer published no rival and asked for no deletion",
-	witness.Receipts:     "that the steps' content matches their commitments",
-	witness.Manifest:     "that the list of steps is as long as the one that was anchored",
-	witness.Construction: "that the steps follow the passport's rules",
-	witness.Root:         "that any particular steps give this root",
-	witness.Effect:       "that the leaves are true, or that anything happened in the world",
+// wording has, for each finding, its question, and what a reader must not
+// conclude unless it passed.
+var wording = map[witness.Question]struct{ asks, unproven string }{
+	witness.Signature:    {"Is the event well formed and well signed?", "that there is a well-formed, signed anchor"},
+	witness.Signer:       {"Is its key one that the auditor named?", "that a key you trust signed it"},
+	witness.Witnessed:    {"Did enough relays serve this very event?", "that enough relays hold it"},
+	witness.Time:         {"Does anyone but the signer bound when it existed?", "that it existed at any time before now"},
+	witness.History:      {"Do these relays show no rival and no deletion request?", "that its signer published no rival and asked for no deletion"},
+	witness.Receipts:     {"Do each step's bytes match their commitment?", "that the steps' content matches their commitments"},
+	witness.Manifest:     {"Do the steps match their receipts, and the signed count and digest?", "that the list of steps is the one that was anchored, in length and in all it holds"},
+	witness.Construction: {"Do the steps follow the construction that the passport names?", "that the steps follow the passport's rules"},
+	witness.Root:         {"Does our own computation reach the anchored root?", "that any particular steps give this root"},
+	witness.Effect:       {"Did the action happen in the world?", "that the leaves are true, or that anything happened in the world"},
+}
+
+// Asks returns the question that a finding answers.
+func Asks(q witness.Question) string { return wording[q].asks }
+
+// Unproven lists what the report did not show.
+func Unproven(r *witness.Report) (claims []string) {
+	for _, q := range witness.Questions() {
+		if r.Findings[q].Status != witness.Pass {
+			claims = append(claims, wording[q].unproven)
+		}
+	}
+	return claims
 }
 
 // Report prints what a check showed, and ends with what it did not.
@@ -37,31 +51,35 @@ func Report(r *witness.Report) {
 	for _, c := range r.Candidates {
 		subject("Candidate", c.AnchorID, c.Claim, c.Event)
 	}
-
-	if len(r.Relays) > 0 {
-		line("Relays")
-		for _, answer := range r.Relays {
-			field(string(answer.Status), answer.URL+": "+shown(answer))
-		}
-		line("")
-	}
+	rows("Relays", r.Relays, func(witness.RelayReport) bool { return true }, func(answer witness.RelayReport) {
+		field(string(answer.Status), answer.URL+": "+Shown(answer))
+	})
+	statements(r.Statements)
+	relatives(r.Related)
+	heads(r.Heads)
+	steps(r.Steps)
 	line("Findings")
 	for _, q := range witness.Questions() {
-		field(string(q), fmt.Sprintf("%-9s  %s", r.Findings[q].Status, r.Findings[q].Detail))
+		finding(string(q), r.Findings[q])
 	}
 	line("")
 	line("Not established")
-	for _, q := range witness.Questions() {
-		if r.Findings[q].Status != witness.Pass {
-			line("  - %s", unproven[q])
-		}
+	for _, claim := range Unproven(r) {
+		line("  - %s", claim)
 	}
 }
 
+func finding(name string, f witness.Finding) {
+	field(name, fmt.Sprintf("%-9s  %s", f.Status, f.Detail))
+}
+
 func subject(title string, id *anchor.ID, c *anchor.Claim, ev *nostr.Event) {
-	if c == nil {
+	switch {
+	case ev.Kind != anchor.Kind:
+		line("An event of kind %d, which names no construction", ev.Kind)
+	case c == nil:
 		line("%s: an event that is not a well-formed anchor", title)
-	} else {
+	default:
 		line("%s %s", title, id)
 		claim(c)
 	}
@@ -69,7 +87,8 @@ func subject(title string, id *anchor.ID, c *anchor.Claim, ev *nostr.Event) {
 	line("")
 }
 
-func shown(answer witness.RelayReport) string {
+// Shown describes what a relay showed us.
+func Shown(answer witness.RelayReport) string {
 	switch answer.Status {
 	case relay.Served:
 		return fmt.Sprintf("we saw it serve event %s at %s", text.Clip(answer.EventID, 12), moment(answer.SeenAt))

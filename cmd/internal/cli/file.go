@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/spf13/cobra"
+
+	"github.com/nostranchor/nostr-anchor/witness/manifest"
+	"github.com/nostranchor/nostr-anchor/witness/text"
+)
+
+// Vacant refuses a file name that is taken, since evidence is never rewritten.
+// Call it before the work whose result the file is to hold.
+func Vacant(name string) error {
+	if _, err := os.Lstat(name); err == nil {
+		return fmt.Errorf("%s exists, and is never overwritten; choose another name", name)
+	}
+	if _, err := os.Stat(filepath.Dir(name)); name != "" && err != nil {
+		return fmt.Errorf("cannot write %s: %w", name, err)
+	}
+	return nil
+}
+
+// Save writes JSON to a new file, or for "" or "-", to standard output.
+func Save(name string, data []byte) error {
+	if name == "" || name == "-" {
+		for line := range bytes.Lines(data) {
+			Stdout.Line("%s", bytes.TrimSuffix(line, []byte("\n")))
+		}
+		return nil
+	}
+	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return cmp.Or(Vacant(name), err)
+	}
+	_, err = f.Write(data)
+	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
+		return Failed(errors.Join(err, os.Remove(name)))
+	}
+	return nil
+}
+
+// SaveJSON is [Save] for a value, which it indents.
+func SaveJSON[T any](name string, v T) error {
+	data, err := json.Marshal(v, json.Deterministic(true), jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return Failed(err)
+	}
+	return Save(name, append(data, '\n'))
+}
+
+// ReadDir gives read the named folder. Its errors say which it was.
+func ReadDir[T any](name string, read func(fs.FS) (T, error)) (v T, err error) {
+	if info, err := os.Stat(name); err != nil {
+		return v, err
+	} else if !info.IsDir() {
+		return v, fmt.Errorf("%s is not a folder", name)
+	}
+	if v, err = read(os.DirFS(name)); err != nil {
+		return v, fmt.Errorf("%s: %w", name, err)
+	}
+	return v, nil
+}
+
+// ManifestFormat is the flag that settles how a manifest is laid out.
+type ManifestFormat manifest.Format
+
+// Register adds the flag to a command.
+func (f *ManifestFormat) Register(cmd *cobra.Command) {
+	cmd.Flags().Var(f, "manifest-format", "the manifest's `FORMAT`, where its text does not tell: json, jsonl or lines")
+}
+
+// Set implements [pflag.Value].
+func (f *ManifestFormat) Set(value string) error {
+	known := []manifest.Format{manifest.JSON, manifest.JSONLines, manifest.Lines}
+	if *f = ManifestFormat(strings.ToLower(value)); !slices.Contains(known, manifest.Format(*f)) {
+		return errors.New(text.Suggest(value, known))
+	}
+	return nil
+}
+
+func (f *ManifestFormat) String() string { return string(*f) }
+
+// Type implements [pflag.Value].
+func (*ManifestFormat) Type() string { return "format" }
+
+// Read reads the named manifest in this format.
+func (f ManifestFormat) Read(name string) (*manifest.Manifest, error) {
+	return Read(name, func(r io.Reader) (*manifest.Manifest, error) { return manifest.ReadAs(r, manifest.Format(f)) })
+}

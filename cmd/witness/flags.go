@@ -1,0 +1,196 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nostranchor/nostr-anchor/cmd/internal/cli"
+	"github.com/nostranchor/nostr-anchor/relay"
+	"github.com/nostranchor/nostr-anchor/witness"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/content"
+	"github.com/nostranchor/nostr-anchor/witness/manifest"
+	"github.com/nostranchor/nostr-anchor/witness/policy"
+)
+
+// trustFlags say whom the auditor trusts and asks.
+type trustFlags struct {
+	relays, signers []string
+	policy, source  string
+	quorum          int
+	timeout         time.Duration
+}
+
+func (t *trustFlags) register(cmd *cobra.Command) {
+	f := cmd.Flags()
+	f.Var((*cli.List)(&t.relays), "relay", "`URL` of a relay to ask; repeat for more")
+	f.Var((*cli.List)(&t.signers), "signer", "public `KEY` that you trust, as hex or npub; repeat for more")
+	t.registerPolicy(cmd)
+}
+
+func (t *trustFlags) registerPolicy(cmd *cobra.Command) {
+	f := cmd.Flags()
+	f.StringVar(&t.policy, "policy", "", "TOML `FILE` that names signers, relays, the quorum and what must pass")
+	f.StringVar(&t.source, "source", "", "keep to the claims of the source `NAME`")
+	f.DurationVar(&t.timeout, "timeout", witness.DefaultTimeout, "how long to wait for the relays")
+}
+
+func (t *trustFlags) apply(q *witness.Query) (err error) {
+	q.Quorum, q.Source, q.Timeout = t.quorum, anchor.Source(t.source), t.timeout
+	if t.source != "" {
+		if err := q.Source.Validate(); err != nil {
+			return err
+		}
+	}
+	if t.timeout <= 0 {
+		return errors.New("--timeout must be more than zero")
+	}
+	if q.Relays, err = parseEach("relay", t.relays, relay.ParseURL); err != nil {
+		return err
+	}
+	if q.Signers, err = parseEach("signer", t.signers, relay.ParsePublicKey); err != nil {
+		return err
+	}
+	q.Policy, err = readOptional(t.policy, policy.Read)
+	return err
+}
+
+// parseEach names a bad value by its place, since it may hold a secret.
+func parseEach[T any](flag string, values []string, parse func(string) (T, error)) ([]T, error) {
+	parsed := make([]T, len(values))
+	for i, value := range values {
+		var err error
+		if parsed[i], err = parse(value); err != nil {
+			return nil, fmt.Errorf("--%s number %d: %w", flag, i+1, err)
+		}
+	}
+	return parsed, nil
+}
+
+func readOptional[T any](name string, read func(io.Reader) (*T, error)) (*T, error) {
+	if name == "" {
+		return nil, nil
+	}
+	return cli.Read(name, read)
+}
+
+// evidenceFlags name what the auditor holds.
+type evidenceFlags struct {
+	manifest, proof, receipts, content string
+	format                             cli.ManifestFormat
+}
+
+func (e *evidenceFlags) register(cmd *cobra.Command) {
+	f := cmd.Flags()
+	f.StringVar(&e.manifest, "manifest", "", "`FILE` of steps from which to recompute the root")
+	e.format.Register(cmd)
+	f.StringVar(&e.proof, "proof", "", "`FILE` from witness prove, which stands for one step")
+	f.StringVar(&e.receipts, "receipts", "", "`DIR` of AER-1 receipts and tombstones")
+	f.StringVar(&e.content, "content", "", "`DIR` of what a ledger's steps refer to, and tombstones")
+}
+
+func (e *evidenceFlags) apply(q *witness.Query) (err error) {
+	if q.Proof, err = readOptional(e.proof, manifest.ReadProof); err == nil && e.manifest != "" {
+		q.Manifest, err = e.format.Read(e.manifest)
+	}
+	if err == nil && e.receipts != "" {
+		q.Receipts, err = cli.ReadDir(e.receipts, content.ReadReceipts)
+	}
+	if err == nil && e.content != "" {
+		q.Content, err = cli.ReadDir(e.content, content.ReadStore)
+	}
+	return err
+}
+
+// queryFlags describe a whole check.
+type queryFlags struct {
+	trust                     trustFlags
+	evidence                  evidenceFlags
+	scope, series             string
+	require                   []string
+	useHints, offline, reveal bool
+}
+
+// register adds the flags. Under a policy alone, none may loosen it.
+func (c *queryFlags) register(cmd *cobra.Command, policyAlone bool) {
+	f := cmd.Flags()
+	c.evidence.register(cmd)
+	f.StringVar(&c.scope, "scope", "", "check the anchor whose scope is `TEXT`")
+	f.StringVar(&c.series, "series", "", "check every head of the series `NAME`")
+	f.BoolVar(&c.offline, "offline", false, "ask no relay")
+	f.BoolVar(&c.reveal, "reveal", false, "show payloads and principals")
+	if policyAlone {
+		c.trust.registerPolicy(cmd)
+		return
+	}
+	c.trust.register(cmd)
+	f.IntVar(&c.trust.quorum, "quorum", 0, "`N` independent relays must serve the event (default a majority)")
+	f.Var((*cli.List)(&c.require), "require", "`FINDINGS` that must pass (default signature,signer,witnessed, and those that you gave evidence for)")
+	f.BoolVar(&c.useHints, "use-hints", false, "also ask, and count, the relays that the target suggests")
+}
+
+// base returns the query without a target.
+func (c *queryFlags) base(cmd *cobra.Command) (q witness.Query, err error) {
+	if cmd.Flags().Changed("quorum") && c.trust.quorum < 1 {
+		return q, errors.New("--quorum must be at least 1")
+	}
+	if _, err := witness.ParseQuestions(c.require); err != nil {
+		return q, fmt.Errorf("--require: %w", err)
+	}
+	q.Offline, q.Reveal = c.offline, c.reveal
+	if err = c.trust.apply(&q); err == nil {
+		err = c.evidence.apply(&q)
+	}
+	return q, err
+}
+
+func (c *queryFlags) query(cmd *cobra.Command, args []string) (q witness.Query, err error) {
+	if q, err = c.base(cmd); err != nil {
+		return q, err
+	}
+	switch given := len(args) + min(1, len(c.scope)) + min(1, len(c.series)); {
+	case given == 0 && q.Proof != nil:
+		q.Target, err = witness.ParseTarget(q.Proof.Root.String())
+	case given != 1:
+		err = errors.New("give one target, or --scope or --series in its place; each relay needs its own --relay")
+	case c.scope != "":
+		q.Target = witness.ScopeTarget(c.scope)
+	case c.series != "":
+		q.Target = witness.SeriesTarget(c.series)
+	default:
+		q.Target, err = readTarget(args[0])
+	}
+	if c.useHints {
+		if len(q.Relays) == 0 && q.Policy != nil {
+			for _, r := range q.Policy.Relays {
+				q.Relays = append(q.Relays, r.URL)
+			}
+		}
+		q.Relays = append(q.Relays, q.Target.Hints()...)
+	}
+	return q, err
+}
+
+func (c *queryFlags) required(q witness.Query) []witness.Question {
+	if named, _ := witness.ParseQuestions(c.require); len(named) > 0 {
+		return named
+	}
+	return q.Required()
+}
+
+func readTarget(arg string) (witness.Target, error) {
+	target, err := witness.ParseTarget(arg)
+	if err == nil {
+		return target, nil
+	}
+	if _, statErr := os.Stat(arg); statErr == nil || arg == "-" || strings.ContainsAny(arg, "./") {
+		return cli.Read(arg, witness.ReadTarget)
+	}
+	return target, fmt.Errorf("the target is neither a file nor an id: %w", err)
+}

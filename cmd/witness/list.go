@@ -1,0 +1,83 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nostranchor/nostr-anchor/cmd/internal/cli"
+	"github.com/nostranchor/nostr-anchor/cmd/internal/view"
+	"github.com/nostranchor/nostr-anchor/witness"
+	"github.com/nostranchor/nostr-anchor/witness/policy"
+)
+
+func listCommand() *cobra.Command {
+	var trust trustFlags
+	var since, until string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "list --relay URL --signer KEY",
+		Short: "List a signer's anchors, by source and period",
+		Long: `List a signer's anchors, oldest first. The period is that of created_at, which
+is the signer's claim. A time is RFC 3339, a date (in UTC) or Unix seconds.
+
+If a relay could not be read to the end, what was found is still listed and the
+exit code is 3. The output can be given to witness check --from.`,
+		Example: "  witness list --policy policy.toml --source billing --since 2026-01-01 --until 2026-03-31",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			var q witness.Query
+			start, startErr := timeFlag("since", since, policy.ParseTime)
+			end, endErr := timeFlag("until", until, policy.ParseEnd)
+			if err := cmp.Or(startErr, endErr, trust.apply(&q)); err != nil {
+				return err
+			}
+			if !end.IsZero() && end.Before(start) {
+				return errors.New("--until is earlier than --since")
+			}
+			listing, err := witness.List(cmd.Context(), q, start, end)
+			if err != nil {
+				return err
+			}
+			for _, a := range listing.Anchors {
+				if !asJSON {
+					view.Listed(a)
+				} else if err := cli.JSONLine(a); err != nil {
+					return err
+				}
+			}
+			var gaps []error
+			for _, url := range slices.Sorted(maps.Keys(listing.Gaps)) {
+				gaps = append(gaps, fmt.Errorf("%s: %w", url, listing.Gaps[url]))
+			}
+			if len(gaps) > 0 {
+				return cli.Unsettled(fmt.Errorf("the scan is incomplete: %w", errors.Join(gaps...)))
+			}
+			cli.Stderr.Line("%d found; each relay was read to the end", len(listing.Anchors))
+			return nil
+		},
+	}
+	trust.register(cmd)
+	f := cmd.Flags()
+	f.StringVar(&since, "since", "", "list anchors dated at or after `TIME`")
+	f.StringVar(&until, "until", "", "list anchors dated at or before `TIME`; a date includes its whole day")
+	f.BoolVar(&asJSON, "json", false, "print JSON Lines")
+	return cmd
+}
+
+// timeFlag returns the zero time for a flag that was not given.
+func timeFlag(name, value string, parse func(string) (time.Time, error)) (time.Time, error) {
+	if value == "" {
+		return time.Time{}, nil
+	}
+	t, err := parse(value)
+	if err != nil {
+		return t, fmt.Errorf("--%s: %w", name, err)
+	}
+	return t, nil
+}
