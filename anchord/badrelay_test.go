@@ -24,7 +24,7 @@ func misbehaviours(t *testing.T) map[string]relaytest.Script {
 		"is mute":       onBoth(func(*conn) {}),
 		"stops reading": {OnConnect: hang},
 		"floods": onBoth(func(c *conn) {
-			for c.Send("NOTICE", strings.Repeat("x", 1<<16)) { //nolint:revive // until the daemon hangs up
+			for c.Send("NOTICE", strings.Repeat("x", 1<<16)) { // until the daemon hangs up
 			}
 		}),
 		"sends garbage":     onBoth(func(c *conn) { c.SendRaw(`["EVENT","abc`); c.SendRaw(`["OK",7,true]`); c.SendRaw("\x00") }),

@@ -35,7 +35,7 @@ func TestCancellingSaysWhatEscaped(t *testing.T) {
 			t.Parallel()
 			config, kindOf := "quorum = 2", map[string]string{}
 			var all []*relaytest.Relay
-			for _, kind := range strings.Split(kinds, "") {
+			for kind := range strings.SplitSeq(kinds, "") {
 				target := onEvent(t, map[string]func(*conn, *nostr.Event){"r": says(false, "blocked: no"), "q": says(false, "error: later")}[kind])
 				target.SetOnline(kind != "d")
 				config, kindOf[target.URL()], all = config+relays(target), kind, append(all, target)

@@ -69,7 +69,7 @@ func (d *daemon) openBackup(name string) (*os.File, error) {
 	d.closers = append(d.closers, f.Close)
 	audit, err := trail.Audit(f)
 	if err == nil && audit.Fault != nil {
-		err = fmt.Errorf("%w; nothing was restored, but the lines before that one can be", audit.Fault)
+		err = fmt.Errorf("%s; nothing was restored, but the lines before that one can be", audit.Fault)
 	}
 	if err == nil {
 		_, err = f.Seek(0, io.SeekStart)

@@ -51,7 +51,7 @@ type Fault struct {
 	Reason   string    `json:"reason"`
 }
 
-func (f *Fault) Error() string {
+func (f *Fault) String() string {
 	if f.Revision == 0 {
 		return fmt.Sprintf("line %d: %s", f.Line, f.Reason)
 	}
@@ -100,7 +100,7 @@ func Audit(r io.Reader) (*Trail, error) {
 		}
 		if err != nil {
 			t.Fault = &Fault{Line: line.Number, AnchorID: parsed.AnchorID, Revision: parsed.Revision, Reason: text.Clip(err.Error(), 1024)}
-			return t, nil //nolint:nilerr // a record that does not fit is the result
+			return t, nil
 		}
 	}
 	if t.Records == 0 {
