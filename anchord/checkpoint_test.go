@@ -2,6 +2,7 @@ package anchord_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"regexp"
@@ -123,7 +124,12 @@ func TestARestoreThatWasCutShortGoesOn(t *testing.T) {
 	const sample = "../witness/record/testdata/v1-journal.jsonl"
 	sab := &saboteur{match: regexp.MustCompile(`"state":"retired"`), fault: applied, fatal: true}
 	sab.listen(t, external(t, nil).Addr().String())
-	r := newRig(t, fmt.Sprintf("nats.url = %q", sab.url)+relays(honest(t)))
+	config := fmt.Sprintf("nats.url = %q\n", sab.url)
+	if _, _, err := anchord.Restore(t.Context(), newRig(t, config).options(), sample); !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("with no key, got %v", err)
+	}
+	config += sharedKey(t) + relays(honest(t))
+	r := newRig(t, config)
 	if _, _, err := anchord.Restore(t.Context(), r.options(), sample); err == nil {
 		t.Fatal("the restore was not cut short")
 	}
@@ -134,7 +140,7 @@ func TestARestoreThatWasCutShortGoesOn(t *testing.T) {
 	r.start()
 	r.await(idOf(1), "retired served,served")
 
-	if _, _, err := anchord.Restore(t.Context(), newRig(t, fmt.Sprintf("nats.url = %q", sab.url)).options(), ""); !strings.Contains(fmt.Sprint(err), "stop it first") {
+	if _, _, err := anchord.Restore(t.Context(), newRig(t, config).options(), ""); !strings.Contains(fmt.Sprint(err), "stop it first") {
 		t.Errorf("beside a running daemon, got %v", err)
 	}
 }

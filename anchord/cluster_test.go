@@ -1,13 +1,9 @@
 package anchord_test
 
 import (
-	"context"
 	"fmt"
 	"net"
-	"net/netip"
 	"os"
-	"os/exec"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -15,20 +11,37 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 )
 
-// cluster starts three JetStream servers, and returns their URLs too.
-func cluster(t *testing.T) (nodes []*server.Server, urls string) {
+func sharedKey(t *testing.T) string {
 	t.Helper()
+	return fmt.Sprintf("key_file = %q\n", tempFile(t, []byte(rootOf(1).String())))
+}
+
+// asServer names the variable that makes this program a NATS server, which can
+// then be killed as one inside the test cannot. It holds a configuration file.
+const asServer = "NOSTR_ANCHOR_TEST_NATS"
+
+func runAsServer(configFile string) {
+	s := must(server.NewServer(must(server.ProcessConfigFile(configFile))))
+	s.ConfigureLogger()
+	s.Start()
+	s.WaitForShutdown()
+}
+
+// cluster starts three JetStream servers, and returns them by name.
+func cluster(t *testing.T) (nodes map[string]*process, urls string) {
+	t.Helper()
+	nodes = map[string]*process{}
 	routes := []string{freeAddress(t), freeAddress(t), freeAddress(t)}
 	for i, route := range routes {
-		nodes = append(nodes, external(t, func(o *server.Options) {
-			o.ServerName, o.Routes = fmt.Sprint("node", i), server.RoutesFromStr("nats://"+strings.Join(routes, ",nats://"))
-			o.Cluster = server.ClusterOpts{Name: "test", Host: "127.0.0.1", Port: int(netip.MustParseAddrPort(route).Port())}
-		}))
-		urls += "," + nodes[i].ClientURL()
+		name, address := fmt.Sprint("node", i), freeAddress(t)
+		config := fmt.Appendf(nil, "server_name: %s\nlisten: %s\njetstream {store_dir: %q}\ncluster {name: test, listen: %s, routes: [nats://%s]}",
+			name, address, t.TempDir(), route, strings.Join(routes, ", nats://"))
+		nodes[name], urls = launch([]string{asServer + "=" + tempFile(t, config)}, must(os.Executable())), urls+","+address
+		t.Cleanup(nodes[name].kill)
 	}
-	eventually(t, "the cluster has a leader", func() bool {
-		return slices.ContainsFunc(nodes, func(s *server.Server) bool { return len(s.JetStreamClusterPeers()) == len(nodes) })
-	})
+	for _, node := range nodes {
+		node.await(t, "metadata leader")
+	}
 	return nodes, urls[1:]
 }
 
@@ -37,7 +50,7 @@ func TestAClusterLosesItsLeaderAndADaemon(t *testing.T) {
 	const roots, batch = 300, 5
 	program()
 	nodes, urls := cluster(t)
-	config := fmt.Sprintf("key_file = %q\nnats.url = %q\nnats.replicas = 3\ncheckpoint.interval = '1s'\n", tempFile(t, []byte(rootOf(1).String())), urls) +
+	config := sharedKey(t) + fmt.Sprintf("nats.url = %q\nnats.replicas = 3\ncheckpoint.interval = '1s'\n", urls) +
 		relays(honest(t), erratic(t, newDice(1)), erratic(t, newDice(2)))
 	other, r := newRig(t, config), newRig(t, config)
 	doomed, survivor := other.spawn(), r.spawn()
@@ -59,23 +72,22 @@ func TestAClusterLosesItsLeaderAndADaemon(t *testing.T) {
 		eventually(t, "the load is under way", func() bool { return durable.completions.Load() > int64(first) })
 	}
 	send(0, roots/3)
-	leader := slices.IndexFunc(nodes, func(s *server.Server) bool { return s.JetStreamIsStreamLeader("$G", r.journal) })
-	nodes[max(leader, 0)].Shutdown()
+	nodes[r.stream(r.journal).CachedInfo().Cluster.Leader].kill()
 	send(roots/3, 2*roots/3)
 	doomed.kill()
 	send(2*roots/3, roots)
 
 	load.Wait()
 	durable.awaitAll(r, roots)
-	if n := r.stream(r.journal).CachedInfo().Config.Replicas; n != 3 || leader < 0 || survivor.exited() {
-		t.Errorf("%d replicas, leader %d; the second daemon ended: %t", n, leader, survivor.exited())
+	if n := r.stream(r.journal).CachedInfo().Config.Replicas; n != 3 || survivor.exited() {
+		t.Errorf("%d replicas; the second daemon ended: %t", n, survivor.exited())
 	}
 }
 
 func TestTwoDaemonsRedeemOnceAndHonourEachOthersCancellation(t *testing.T) {
 	t.Parallel()
 	up, down := honest(t), honest(t)
-	config := fmt.Sprintf("key_file = %q\n", tempFile(t, []byte(rootOf(1).String()))) + using(external(t, nil)) + relays(up, down)
+	config := sharedKey(t) + using(external(t, nil)) + relays(up, down)
 	r := start(t, config)
 	start(t, config)
 	r.submit(requestFor(1))
@@ -98,16 +110,12 @@ func TestAnOldServer(t *testing.T) {
 		t.Skip("NOSTR_ANCHOR_OLD_NATS does not name a nats-server program")
 	}
 	address, store := freeAddress(t), t.TempDir()
-	run := func() (kill func()) {
-		host, port, _ := net.SplitHostPort(address)
-		cmd, log := exec.CommandContext(context.Background(), old, "-js", "-sd", store, "-a", host, "-p", port), new(logBuffer)
-		cmd.Stderr = log
-		must(0, cmd.Start())
-		eventually(t, "the server is ready", func() bool { return strings.Contains(log.String(), "Server is ready") })
-		return func() { _, _ = cmd.Process.Kill(), cmd.Wait() }
+	host, port, _ := net.SplitHostPort(address)
+	run := func() *process {
+		return launch(nil, old, "-js", "-sd", store, "-a", host, "-p", port).await(t, "Server is ready")
 	}
-	kill := run()
-	t.Cleanup(func() { kill() })
+	node := run()
+	t.Cleanup(func() { node.kill() })
 	target := honest(t)
 	r := start(t, fmt.Sprintf("nats.url = %q\n", address)+quickCheckpoints+relays(target))
 	t.Log("nats-server", r.nc.ConnectedServerVersion())
@@ -117,8 +125,8 @@ func TestAnOldServer(t *testing.T) {
 	r.await(idOf(1), "complete served")
 	r.redeemConcurrently([]string{r.token("pay"), r.token("pay")})
 
-	kill()
-	kill = run()
+	node.kill()
+	node = run()
 	r.produce(20, 40)
 	durable.awaitAll(r, 40)
 	r.await(r.submit(successorOf(idOf(1), 99))[0].AnchorID, "complete served")

@@ -28,6 +28,10 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	if file := os.Getenv(asServer); file != "" {
+		runAsServer(file)
+		return
+	}
 	log.SetOutput(io.Discard) // the relays' store chatters there
 	programDir = must(os.MkdirTemp("", "anchord-test-"))
 	m.Run()

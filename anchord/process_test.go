@@ -33,19 +33,24 @@ var program = sync.OnceValue(func() string {
 // programDir lasts as long as the tests.
 var programDir string
 
-// A process is the real binary, running on a rig's configuration.
+// A process is a program that the test can kill.
 type process struct {
 	*exec.Cmd
 	log   logBuffer
 	ended chan struct{}
 }
 
-func (r *rig) spawn() *process {
-	p := &process{Cmd: exec.CommandContext(context.Background(), program(), "run", "--config", r.options().ConfigFile), ended: make(chan struct{})}
-	p.Env = []string{"XDG_STATE_HOME=" + r.dir, "ANCHORD_HTTP_LISTEN=127.0.0.1:0", "GORACE=halt_on_error=1"}
-	p.Stderr = &p.log
+func launch(env []string, name string, args ...string) *process {
+	p := &process{Cmd: exec.CommandContext(context.Background(), name, args...), ended: make(chan struct{})}
+	p.Env, p.Stderr = append(env, "GORACE=halt_on_error=1"), &p.log
 	must(0, p.Start())
 	go func() { _ = p.Wait(); close(p.ended) }()
+	return p
+}
+
+// spawn runs the real binary on the rig's configuration.
+func (r *rig) spawn() *process {
+	p := launch([]string{"XDG_STATE_HOME=" + r.dir, "ANCHORD_HTTP_LISTEN=127.0.0.1:0"}, program(), "run", "--config", r.options().ConfigFile)
 	r.stop = sync.OnceFunc(func() {
 		if r.nc != nil {
 			r.nc.Close()
@@ -74,16 +79,22 @@ func (p *process) exited() bool {
 
 func (p *process) awaitReady(t *testing.T) *process {
 	t.Helper()
-	eventually(t, "the daemon is ready", func() bool { return p.exited() || strings.Contains(p.log.String(), "msg=ready") })
+	return p.await(t, "msg=ready")
+}
+
+func (p *process) await(t *testing.T, logged string) *process {
+	t.Helper()
+	eventually(t, "it logs "+logged, func() bool { return p.exited() || strings.Contains(p.log.String(), logged) })
 	if p.exited() {
-		t.Fatal("the daemon ended:", p.log.String())
+		t.Fatal("it ended:", p.log.String())
 	}
 	return p
 }
 
 // connect gives the rig a client that reconnects for as long as it lasts.
 func (r *rig) connect(url string) {
-	r.nc = must(nats.Connect(url, nats.MaxReconnects(-1), nats.ReconnectWait(20*time.Millisecond), nats.ReconnectJitter(0, 0), nats.Timeout(patience)))
+	r.nc = must(nats.Connect(url, nats.MaxReconnects(-1), nats.ReconnectWait(20*time.Millisecond), nats.ReconnectJitter(0, 0), nats.Timeout(patience),
+		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})))
 	r.Client = must(client.New(r.nc, client.Options{}))
 	r.watch()
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"iter"
 	"os"
+	"path/filepath"
 
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
@@ -29,6 +30,8 @@ func Restore(ctx context.Context, opts Options, file string) (series string, rec
 	if err != nil {
 		return "", 0, err
 	}
+	// A key that was not put back must not quietly become a new one.
+	cfg.KeyFile = cmp.Or(cfg.KeyFile, filepath.Join(cfg.DataDir, "key"))
 	d := &daemon{cfg: cfg, log: log}
 	defer func() { err = errors.Join(err, d.close()) }()
 

@@ -2,15 +2,16 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/nostranchor/nostr-anchor/cmd/internal/cli"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/manifest"
 	"github.com/nostranchor/nostr-anchor/witness/request"
@@ -28,11 +29,16 @@ func (r requestFlags) migration(source anchor.Source) ([]request.Request, error)
 	if err != nil {
 		return nil, err
 	}
+	m, err := r.format.Read(r.manifest)
+	if err != nil {
+		return nil, err
+	}
+	next.Scope = cmp.Or(next.Scope, m.Scope())
 	old := next
 	if old.Passport, err = oldPassport(r.migrateFrom); err != nil {
 		return nil, fmt.Errorf("--migrate-from: %w", err)
 	}
-	forOld, forNext, err := r.migrating(old.Passport, next.Passport)
+	forOld, forNext, err := migrating(m, old.Passport, next.Passport)
 	if err != nil {
 		return nil, err
 	}
@@ -62,30 +68,20 @@ func oldPassport(name string) (anchor.Passport, error) {
 	return anchor.ParsePassport(data)
 }
 
-// migrating returns the manifest as each passport is to see it. A merkle_version
-// can name only one of the two, so it is set aside for the other; one that names
-// neither stays, and is refused.
-func (r requestFlags) migrating(old, next anchor.Passport) (forOld, forNext *manifest.Manifest, err error) {
-	var data []byte
-	m, err := cli.Read(r.manifest, func(f io.Reader) (*manifest.Manifest, error) {
-		if data, err = text.Read(f, manifest.MaxBytes); err != nil {
-			return nil, err
-		}
-		return manifest.Read(bytes.NewReader(data))
-	})
+// migrating returns the manifest as each passport is to see it. An AER-1
+// workflow's merkle_version can name only one of the two, so the other is held
+// to the steps alone. A version that names neither stays, and is refused.
+func migrating(m *manifest.Manifest, old, next anchor.Passport) (forOld, forNext *manifest.Manifest, err error) {
+	isAER1 := func(p anchor.Passport) bool { return strings.HasPrefix(string(p.Construction), "aer1/") }
+	fitsOld, fitsNext := m.CheckConstruction(old) == nil, m.CheckConstruction(next) == nil
+	if fitsOld == fitsNext || !isAER1(old) || !isAER1(next) {
+		return m, m, nil
+	}
+	steps, err := json.Marshal(slices.Collect(m.Steps()), jsontext.PreserveRawStrings(true))
 	if err != nil {
 		return nil, nil, err
 	}
-	fitsOld, fitsNext := m.CheckConstruction(old) == nil, m.CheckConstruction(next) == nil
-	var members map[string]jsontext.Value
-	if fitsOld == fitsNext || json.Unmarshal(data, &members) != nil || members["merkle_version"] == nil {
-		return m, m, nil
-	}
-	delete(members, "merkle_version")
-	if data, err = json.Marshal(members, jsontext.PreserveRawStrings(true)); err != nil {
-		return nil, nil, err
-	}
-	bare, err := manifest.Read(bytes.NewReader(data))
+	bare, err := manifest.Read(bytes.NewReader(steps))
 	if fitsOld {
 		return m, bare, err
 	}

@@ -22,6 +22,7 @@ type requestFlags struct {
 	passport                              cli.PassportFlags
 	root, manifest                        string
 	scope, series, supersedes, onBehalfOf string
+	format                                cli.ManifestFormat
 	migrateFrom                           string
 	leafCount                             uint64
 	bindManifest                          bool
@@ -29,6 +30,7 @@ type requestFlags struct {
 
 func (r *requestFlags) register(cmd *cobra.Command) {
 	r.passport.Register(cmd)
+	r.format.Register(cmd)
 	f := cmd.Flags()
 	f.StringVar(&r.root, "root", "", "the root, as `HEX`; with a manifest, the root that it must give")
 	f.StringVar(&r.manifest, "manifest", "", "`FILE` of steps from which to compute the root; it is not sent")
@@ -135,7 +137,7 @@ func (r requestFlags) request() (request.Request, error) {
 	case err != nil:
 		return req, err
 	case r.manifest != "":
-		m, err := cli.Read(r.manifest, manifest.Read)
+		m, err := r.format.Read(r.manifest)
 		if err != nil {
 			return req, err
 		}

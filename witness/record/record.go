@@ -182,6 +182,9 @@ func RejectionID(source string, request []byte) anchor.ID {
 	return anchor.ID(digest.Sum(append([]byte("rejected\n"+source+"\n"), request...)))
 }
 
+// RestoredMark is in the name of each series that a restore began.
+const RestoredMark = "/restored/"
+
 // CheckpointPassport says how the root over a journal's first records is built:
 // RFC 6962, with the SHA-256 of each record as a leaf.
 func CheckpointPassport(records uint64) (anchor.Passport, error) {

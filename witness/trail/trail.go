@@ -35,11 +35,19 @@ type Trail struct {
 	Fault *Fault `json:"fault,omitzero"`
 
 	anchors map[anchor.ID]*chain
+	// series are those of the checkpoints, in the order in which they began.
+	series []beginning
 	// leaves are the records' digests, roots the root of the tree up to each, and
 	// edge the right edge of the whole.
 	leaves []digest.Digest
 	roots  []digest.Digest
 	edge   *compact.Range
+}
+
+// A beginning is a series' first checkpoint.
+type beginning struct {
+	name string
+	size uint64
 }
 
 // A Fault is a record that does not fit.
@@ -126,6 +134,9 @@ func (t *Trail) add(r record.Stored) error {
 		}
 	}
 	t.States[r.State]++
+	if r.Source == record.JournalSource && r.Claim != nil && t.seriesIndex(r.Claim.Series) < 0 {
+		t.series = append(t.series, beginning{r.Claim.Series, r.Claim.Passport.LeafCount})
+	}
 	t.Records++
 	t.anchors[r.AnchorID] = c
 	c.keep(r)

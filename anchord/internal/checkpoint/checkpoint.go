@@ -54,7 +54,7 @@ func (c *Checkpoints) BeginSeries(ctx context.Context) (series string, records u
 	} else if t.Size == 0 {
 		return "", 0, errors.New("the journal is empty; give the file that anchord export wrote")
 	}
-	series = c.FirstSeries + "/restored/" + c.Intake.Journal.Now().UTC().Format("2006-01-02T15:04:05.000Z")
+	series = c.FirstSeries + record.RestoredMark + c.Intake.Journal.Now().UTC().Format("2006-01-02T15:04:05.000Z")
 	return series, t.Size, c.anchor(ctx, t, series)
 }
 

@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -52,7 +53,9 @@ func (c *Control) RetryAll(ctx context.Context, backfill string, after *anchor.I
 	for _, key := range keys {
 		g.Go(func() error {
 			was, err := c.Journal.Latest(ctx, key)
-			if err != nil {
+			if errors.Is(err, journal.ErrForeign) {
+				return nil
+			} else if err != nil {
 				return err
 			}
 			e, err := c.Journal.Update(ctx, was, change)

@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/nbd-wtf/go-nostr"
@@ -85,7 +86,7 @@ func (c *courier) rereadPage(stop, work context.Context, pass index.Pass, budget
 func (c *courier) served(ctx context.Context, keys []journal.Key) (entries []journal.Entry, events []*nostr.Event, err error) {
 	for _, key := range keys {
 		e, err := c.journal.Latest(ctx, key)
-		if err != nil && e.Seq == 0 { // what is no record must not end the pass
+		if err != nil && !errors.Is(err, journal.ErrForeign) {
 			return nil, nil, err
 		}
 		if known, _ := c.standing(e.Record); e.State.Open() && known.Status == record.Served && e.Policy.Names(c.url) {

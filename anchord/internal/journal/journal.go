@@ -52,6 +52,9 @@ func (j *Journal) subject(k Key) string { return j.cfg.Prefix.Journal(string(k.S
 var (
 	// ErrNotFound means that the journal has no such record.
 	ErrNotFound = errors.New("no such record")
+	// ErrForeign is wrapped by the error for a message that is not a record.
+	ErrForeign = errors.New("cannot be used")
+
 	errConflict = errors.New("another record was stored first")
 )
 
@@ -75,7 +78,7 @@ func readError(err error) error {
 func (j *Journal) decode(subject string, data []byte, seq uint64) (Entry, error) {
 	r, err := wire.Record(j.cfg.Prefix, subject, data)
 	if err != nil {
-		err = fmt.Errorf("journal message %d: %w", seq, err)
+		err = fmt.Errorf("journal message %d %w: %w", seq, ErrForeign, err)
 	}
 	return Entry{r, seq}, err
 }
