@@ -11,8 +11,8 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/nostranchor/nostr-anchor/anchord/internal/keyfile"
 	"github.com/nostranchor/nostr-anchor/relay"
+	"github.com/nostranchor/nostr-anchor/relay/keyfile"
 )
 
 const startingConfig = `# Paths are relative to this file. docs/operating.md describes every key.

@@ -19,9 +19,9 @@ import (
 	"github.com/nostranchor/nostr-anchor/anchord/internal/config"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/index"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
-	"github.com/nostranchor/nostr-anchor/anchord/internal/keyfile"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/pause"
 	"github.com/nostranchor/nostr-anchor/relay"
+	"github.com/nostranchor/nostr-anchor/relay/keyfile"
 	"github.com/nostranchor/nostr-anchor/relay/localrelay"
 )
 

@@ -42,7 +42,7 @@ type process struct {
 
 func launch(env []string, name string, args ...string) *process {
 	p := &process{Cmd: exec.CommandContext(context.Background(), name, args...), ended: make(chan struct{})}
-	p.Env, p.Stderr = append(env, "GORACE=halt_on_error=1"), &p.log
+	p.Env, p.Stderr = append([]string{"GORACE=halt_on_error=1"}, env...), &p.log
 	must(0, p.Start())
 	go func() { _ = p.Wait(); close(p.ended) }()
 	return p

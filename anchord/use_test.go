@@ -137,7 +137,7 @@ func TestAnUnreachableRelayGivesNoTokenAndIsNoLoss(t *testing.T) {
 	}
 }
 
-func TestAJumpOfTheClockLosesNothingAndExtendsNoToken(t *testing.T) {
+func TestAJumpOfTheClockLosesNothingAndFailsTokensClosed(t *testing.T) {
 	t.Parallel()
 	const year = 365 * 24 * time.Hour
 	for _, by := range []time.Duration{year, -year} {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -27,7 +28,13 @@ func (f clientFlags) withAnchor(arg string, use func(*client.Client, anchor.ID) 
 	if err != nil {
 		return fmt.Errorf("not an anchor id: %w", err)
 	}
-	return f.with(func(c *client.Client) error { return callError(use(c, id)) })
+	return f.with(func(c *client.Client) error {
+		err := use(c, id)
+		if errors.Is(err, client.ErrNoDaemon) {
+			err = fmt.Errorf("%w, or this account may not make the call", err)
+		}
+		return callError(err)
+	})
 }
 
 func oneAnchor(cmd *cobra.Command, args []string) error {

@@ -32,7 +32,7 @@ func (s step) inChain() error {
 	case n == 0 && s.Previous != nil:
 		return errors.New("a first record cites a previous one")
 	case n > 0 && (s.Previous == nil || *s.Previous != s.links[n-1].digest):
-		return fmt.Errorf("previous is not the digest of revision %d, so one of the two was changed", n)
+		return fmt.Errorf("previous is not the digest of revision %d, so one of the two was changed, if only by reformatting", n)
 	}
 	return nil
 }
