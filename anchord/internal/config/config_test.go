@@ -28,6 +28,9 @@ func TestExamplesLoad(t *testing.T) {
 		t.Fatal("no examples:", err)
 	}
 	for _, file := range files {
+		if strings.HasPrefix(filepath.Base(file), "policy") {
+			continue // an auditor's, which witness loads
+		}
 		c, err := config.Load(file, noEnv)
 		if err != nil {
 			t.Fatal(err)
