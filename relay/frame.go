@@ -46,7 +46,7 @@ func (s *session) dispatch(data []byte) bool {
 	case "EVENT":
 		return len(f) > 2 && s.subs[subject].onEvent(f[2])
 	case "EOSE":
-		return s.subs[subject].finish(nil)
+		return s.subs[subject].onEOSE()
 	case "CLOSED":
 		return s.subs[subject].finish(&closedError{clip(f.text(2))})
 	case "AUTH":

@@ -23,12 +23,25 @@ var ErrBadEvent = errors.New("the relay returned a bad event")
 // A Verifier remembers the events that it found good, so that each is checked
 // once however many relays serve it. The zero value is ready.
 type Verifier struct {
+	// Known, if set, takes the place of that memory. It reports whether this
+	// very event has been found good before.
+	Known func(*nostr.Event) bool
+
 	mu   sync.Mutex
 	seen map[string]func() (*nostr.Event, error)
 }
 
-// verify returns the first copy of the event that it met.
-func (v *Verifier) verify(ev *nostr.Event) (*nostr.Event, error) {
+// decode returns a good event that fits the filter: the first copy that it met.
+func (v *Verifier) decode(data jsontext.Value, filter nostr.Filter) (*nostr.Event, error) {
+	ev, err := DecodeEvent(data)
+	switch {
+	case err != nil:
+		return nil, err
+	case !filter.Matches(ev), v.Known != nil && !v.Known(ev):
+		return ev, checkFit(ev, filter)
+	case v.Known != nil:
+		return ev, nil
+	}
 	v.mu.Lock()
 	check, ok := v.seen[ev.ID]
 	if !ok {
@@ -133,12 +146,7 @@ func (s *scan) ask(ctx context.Context, since, until *nostr.Timestamp, limit int
 	}
 	inPage := map[string]bool{}
 	err = s.client.read(ctx, filter, func(data jsontext.Value) bool {
-		ev, err := DecodeEvent(data)
-		if err == nil && !filter.Matches(ev) {
-			err = errors.New("the event does not fit the filter")
-		} else if err == nil {
-			ev, err = s.verifier.verify(ev)
-		}
+		ev, err := s.verifier.decode(data, filter)
 		switch {
 		case err != nil:
 			s.gap = cmp.Or(s.gap, fmt.Errorf("%w: %w", ErrBadEvent, err))

@@ -21,7 +21,10 @@ type subscription struct {
 	// What the relay may still send.
 	eventsLeft, bytesLeft int
 	finished              bool
-	err                   error
+	// A live one outlasts its EOSE, for which it gets a nil event. Its limits
+	// bound only what waits to be read.
+	live bool
+	err  error
 }
 
 var errTooMuch = errors.New("the relay sent far more than was asked for")
@@ -32,11 +35,18 @@ func (sub *subscription) onEvent(event jsontext.Value) bool {
 	}
 	sub.eventsLeft--
 	sub.bytesLeft -= len(event)
-	if sub.eventsLeft < 0 || sub.bytesLeft < 0 {
+	if sub.eventsLeft < 0 && !sub.live || sub.bytesLeft < 0 || len(sub.events) == cap(sub.events) {
 		return sub.finish(errTooMuch)
 	}
 	sub.events <- event
 	return true
+}
+
+func (sub *subscription) onEOSE() bool {
+	if sub != nil && sub.live {
+		return sub.onEvent(nil)
+	}
+	return sub.finish(nil)
 }
 
 func (sub *subscription) finish(err error) bool {
@@ -61,6 +71,18 @@ type visitor func(event jsontext.Value) (more bool)
 // read runs one filter. A nil error means that the relay said EOSE, or that
 // visit wanted no more. visit may see an event twice.
 func (c *Client) read(ctx context.Context, filter nostr.Filter, visit visitor) error {
+	return c.withSession(ctx, func(ctx context.Context, s *session) error {
+		err := s.request(ctx, filter, visit)
+		if errors.Is(err, errDoubtful) { // the notice may have been a mere greeting
+			err = s.request(ctx, filter, visit)
+		}
+		return err
+	})
+}
+
+// withSession runs a request on the connection, and once more after
+// authenticating if the relay demands that.
+func (c *Client) withSession(ctx context.Context, request func(context.Context, *session) error) error {
 	s, err := c.current(ctx)
 	if err != nil {
 		return err
@@ -68,15 +90,12 @@ func (c *Client) read(ctx context.Context, filter nostr.Filter, visit visitor) e
 	ctx, cancel := s.bind(ctx)
 	defer cancel()
 
-	err = s.request(ctx, filter, visit)
+	err = request(ctx, s)
 	if closed, ok := errors.AsType[*closedError](err); ok && classify(closed.text) == authRequired {
 		if authErr := c.authenticate(ctx, s); authErr != nil {
 			return fmt.Errorf("%w; %w", err, authErr)
 		}
-		err = s.request(ctx, filter, visit)
-	}
-	if errors.Is(err, errDoubtful) { // the notice may have been a mere greeting
-		err = s.request(ctx, filter, visit)
+		err = request(ctx, s)
 	}
 	return err
 }
@@ -92,18 +111,16 @@ func (s *session) request(ctx context.Context, filter nostr.Filter, visit visito
 	ctx, cancel := s.withTimeout(ctx)
 	defer cancel()
 	filter.Limit = atMost(filter.Limit, limits.MaxLimit)
-	id, sub := s.subscribe(filter.Limit)
+	// Events published meanwhile may come on top of the limit.
+	room := 2*filter.Limit + 16
+	sub := &subscription{events: make(chan jsontext.Value, room), eventsLeft: room}
+	id := s.subscribe(sub)
 	defer s.unsubscribe(ctx, id)
 	before, sent := s.lastNotice(), time.Now()
 	if err := s.send(ctx, "REQ", id, filter); err != nil {
 		return err
 	}
-	// Ending the subscription, not the loop, lets what has arrived be seen.
-	defer context.AfterFunc(ctx, func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		sub.finish(context.Cause(ctx))
-	})()
+	defer s.finishWith(ctx, sub)()
 	for event := range sub.events {
 		if !visit(event) {
 			return nil
@@ -124,16 +141,23 @@ func (s *session) request(ctx context.Context, filter nostr.Filter, visit visito
 	}
 }
 
-func (s *session) subscribe(limit int) (string, *subscription) {
-	// Events published meanwhile may come on top of the limit.
-	room := 2*limit + 16
-	sub := &subscription{events: make(chan jsontext.Value, room), eventsLeft: room, bytesLeft: maxReadBytes}
+func (s *session) subscribe(sub *subscription) (id string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.lastSub++
-	id := strconv.Itoa(s.lastSub)
-	s.subs[id] = sub
-	return id, sub
+	id = strconv.Itoa(s.lastSub)
+	s.subs[id], sub.bytesLeft = sub, maxReadBytes
+	return id
+}
+
+// finishWith ends the subscription with ctx. Ending it, and not its reader,
+// lets what has arrived be seen.
+func (s *session) finishWith(ctx context.Context, sub *subscription) (stop func() bool) {
+	return context.AfterFunc(ctx, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		sub.finish(context.Cause(ctx))
+	})
 }
 
 func (s *session) unsubscribe(ctx context.Context, id string) {

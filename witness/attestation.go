@@ -53,11 +53,13 @@ func (in *inquiry) findEvent(r *Report) {
 		r.set(finding(Unknown, "without a good id and signature, the event is nobody's"), Signer, Witnessed)
 		return
 	}
-	r.set(in.signer(), Signer)
+	in.findTime(r)
+	r.set(in.signer(r.ExistedBy), Signer)
 	r.set(in.witnessed(r), Witnessed)
 }
 
-func (in *inquiry) signer() Finding {
+// signer takes the independent bound on the event's time, which may be zero.
+func (in *inquiry) signer(bound time.Time) Finding {
 	if len(in.trust.Signers) == 0 {
 		return noSigner
 	}
@@ -69,8 +71,10 @@ func (in *inquiry) signer() Finding {
 		case s.Key.String() != ev.PubKey:
 		case s.Covers(claimed) && s.Covers(now):
 			return finding(Pass, "signed by a key that you named")
+		case s.Covers(claimed) && !bound.IsZero() && s.Covers(bound):
+			return finding(Pass, "signed by a key that you named; its period has ended, and independent evidence puts the event inside it")
 		case s.Covers(claimed) && now.After(claimed):
-			f = finding(Unknown, "the key's period ended at %s, and whoever holds it can backdate an event into it", moment(s.NotAfter))
+			f = finding(Unknown, "the key's period ended at %s; whoever holds it can backdate, and no independent evidence puts the event inside the period", moment(s.NotAfter))
 		case f.Status == Fail:
 			f = finding(Fail, "the event is dated %s, and your policy does not trust its key at that time", moment(claimed))
 		}
@@ -81,7 +85,7 @@ func (in *inquiry) signer() Finding {
 func (in *inquiry) witnessed(r *Report) Finding {
 	switch {
 	case in.Offline:
-		return finding(Unchecked, "no relay was asked")
+		return in.watched(r)
 	case len(r.Relays) == 0:
 		return finding(Unchecked, "no relay was named")
 	}

@@ -3,6 +3,7 @@ package witness
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -39,6 +40,8 @@ type Statements struct {
 	Relays   []RelayReport        `json:"relays"`
 	Evidence []EvidenceDigest     `json:"evidence"`
 	Findings map[Question]Finding `json:"findings"`
+	// Acknowledgements are passed on from the operator's record.
+	Acknowledgements []Acknowledgement `json:"acknowledgements,omitempty"`
 }
 
 // Bundle returns the report's evidence, with the manifest if withManifest is
@@ -51,10 +54,21 @@ func (r *Report) Bundle(withManifest bool) (*Bundle, error) {
 		Version: bundleVersion, Event: r.Event, Proof: r.proof,
 		Statements: Statements{At: r.CheckedAt, Relays: r.Relays, Evidence: r.Evidence, Findings: r.Findings},
 	}
-	for _, other := range r.Related {
-		if other.Event != nil && len(b.Related) < maxRelated {
-			b.Related = append(b.Related, other.Event)
+	keep := func(ev *nostr.Event) {
+		if ev != nil && len(b.Related) < maxRelated && !slices.Contains(b.Related, ev) {
+			b.Related = append(b.Related, ev)
 		}
+	}
+	// Evidence of time is kept if it can be read: a later auditor may trust more.
+	for _, m := range r.Timeline {
+		if m.Source == SaidByOperator {
+			b.Acknowledgements = append(b.Acknowledgements, Acknowledgement{m.Relay, m.At})
+		} else if m.carrier != nil && !m.At.IsZero() {
+			keep(m.carrier.event)
+		}
+	}
+	for _, other := range r.Related {
+		keep(other.Event)
 	}
 	if withManifest {
 		if b.Manifest = r.manifest; r.manifest == nil {
@@ -91,7 +105,7 @@ func bundleTarget(data []byte) (Target, error) {
 			return Target{}, strictjson.In(fmt.Sprintf("related[%d]", i), err)
 		}
 	}
-	t := Target{event: b.Event, bundle: b}
+	t := Target{event: b.Event, bundle: b, related: b.Related, acknowledgements: b.Acknowledgements}
 	for _, named := range b.Relays {
 		t.hints = append(t.hints, named.URL)
 	}

@@ -70,10 +70,12 @@ type checker struct {
 	trust   policy.Policy
 	timeout time.Duration
 	links   []*link
+	// many is set if there is more than one target.
+	many bool
 }
 
 func newChecker(ctx context.Context, q Query, targets []Target) (c *checker, err error) {
-	c = &checker{query: q, timeout: cmp.Or(q.Timeout, DefaultTimeout)}
+	c = &checker{query: q, many: len(targets) > 1, timeout: cmp.Or(q.Timeout, DefaultTimeout)}
 	if deadline, ok := ctx.Deadline(); ok && q.Timeout == 0 {
 		c.timeout = time.Until(deadline)
 	}
@@ -88,6 +90,7 @@ func newChecker(ctx context.Context, q Query, targets []Target) (c *checker, err
 		case t.event != nil:
 		case len(t.tags()) == 0 && t.eventID == nil:
 			return nil, errors.New("there is no target to check")
+		case q.Archive != nil:
 		case q.Offline:
 			return nil, errors.New("offline, the target must be a file that holds a bundle, a record or an event")
 		case len(c.trust.Relays) == 0:
@@ -126,9 +129,11 @@ func (c *checker) check(ctx context.Context, targets []Target) []*inquiry {
 		group[i].Target = t
 		group[i].Query = group[i].withBundle()
 	}
-	c.gather(ctx, s, group)
+	err := c.gather(ctx, s, group)
 	for _, in := range group {
-		in.report, in.err = in.judge()
+		if in.err = err; err == nil {
+			in.report, in.err = in.judge()
+		}
 	}
 	return group
 }

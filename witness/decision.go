@@ -42,18 +42,21 @@ type Decision struct {
 	Evidence []EvidenceDigest `json:"evidence"`
 
 	// What the auditor's check showed then.
-	At       time.Time            `json:"decided_at"`
-	Required []Question           `json:"required"`
-	Relays   []RelayReport        `json:"relays"`
-	Findings map[Question]Finding `json:"findings"`
+	At       time.Time     `json:"decided_at"`
+	Required []Question    `json:"required"`
+	Relays   []RelayReport `json:"relays"`
+	// Timeline has the trusted evidence of time, and ExistedBy the bound that it gave.
+	Timeline  []Moment             `json:"timeline,omitempty"`
+	ExistedBy time.Time            `json:"existed_by,omitzero"`
+	Findings  map[Question]Finding `json:"findings"`
 }
 
 // Accept checks afresh under the query's policy. Only if no finding fails and
 // each required one passes does it also return a decision, signed with key.
 // The principal defaults to that key.
 func Accept(ctx context.Context, q Query, key *relay.Key, principal string) (*Report, *nostr.Event, error) {
-	if q.Policy == nil || len(q.Signers)+len(q.Relays)+q.Quorum != 0 {
-		return nil, nil, errors.New("a decision cites a policy, so that alone must name the signers, relays and quorum")
+	if q.Policy == nil || len(q.Signers)+len(q.Relays)+len(q.Watchers)+len(q.TSARoots) > 0 || q.Quorum != 0 || q.WatcherQuorum != 0 {
+		return nil, nil, errors.New("a decision cites a policy, so that alone must say whom you trust")
 	}
 	if len(principal) > maxPrincipal || text.Escape(principal) != principal {
 		return nil, nil, fmt.Errorf("a principal is at most %d bytes of UTF-8, without control characters", maxPrincipal)
@@ -67,6 +70,7 @@ func Accept(ctx context.Context, q Query, key *relay.Key, principal string) (*Re
 		Version: decisionVersion, Principal: cmp.Or(principal, key.String()), Policy: q.Policy.Digest,
 		AnchorID: r.AnchorID, Event: r.Event, Evidence: r.Evidence,
 		At: r.CheckedAt, Required: q.Required(), Relays: r.Relays, Findings: r.Findings,
+		Timeline: slices.DeleteFunc(slices.Clone(r.Timeline), func(m Moment) bool { return !m.Trusted }), ExistedBy: r.ExistedBy,
 	})
 	if err != nil {
 		return r, nil, err

@@ -1,6 +1,7 @@
 package witness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,12 +11,14 @@ import (
 	"github.com/nbd-wtf/go-nostr"
 
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/internal/observation"
 	"github.com/nostranchor/nostr-anchor/witness/policy"
+	"github.com/nostranchor/nostr-anchor/witness/stamp"
 )
 
-// gather fills the survey with all that a group's findings need from relays,
-// and settles on each inquiry's subject.
-func (c *checker) gather(ctx context.Context, s *survey, group []*inquiry) {
+// gather fills the survey with all that a group's findings need, and settles on
+// each inquiry's subject. Only the archive can give an error.
+func (c *checker) gather(ctx context.Context, s *survey, group []*inquiry) error {
 	var asked questions
 	for _, in := range group {
 		in.takeFile()
@@ -24,12 +27,17 @@ func (c *checker) gather(ctx context.Context, s *survey, group []*inquiry) {
 		}
 		asked.add(in.Target.tags()...)
 	}
+	var archiveErr error
+	fromArchive := func(filters []nostr.Filter) {
+		archiveErr = cmp.Or(archiveErr, s.pool.addFrom(c.query.Archive, filters))
+	}
 	if filters := asked.next(authors(c.trust.Signers, nil)); len(filters) > 0 {
 		// Time is kept back, so that one silent relay cannot use up the others'
 		// chance to answer the questions that follow.
 		searching, cancel := context.WithTimeout(ctx, c.timeout/5*3)
 		s.search(searching, filters)
 		cancel()
+		fromArchive(filters)
 	}
 
 	var subjects []*match
@@ -40,44 +48,82 @@ func (c *checker) gather(ctx context.Context, s *survey, group []*inquiry) {
 		}
 	}
 	keys := authors(c.trust.Signers, signedBy)
-	if len(keys) > len(authors(c.trust.Signers, nil)) {
+	if len(keys) == 0 {
+		return archiveErr
+	} else if len(keys) > len(authors(c.trust.Signers, nil)) {
 		clear(asked.done) // the search did not cover a signer whom nobody named
 	}
+	trusted, anyones := c.timeFilters(subjects, keys)
+	l := leads{s, group, asked.done, keys, append(trusted, nostr.Filter{Kinds: []int{nostr.KindDeletion, anchor.KindVanish}, Authors: keys})}
+
 	// Each relay goes on at its own pace from here.
 	each(s.relays, func(r *surveyed) {
 		s.confirm(ctx, r, subjects)
-		s.followLeads(ctx, r, group, &questions{done: maps.Clone(asked.done)}, keys)
+		r.note(l.follow(func(filters []nostr.Filter) { s.scan(ctx, r, filters) }))
+		s.glance(ctx, r, anyones)
 		if errors.Is(r.gap, errLate) {
 			r.silences.Add(1)
 		} else if r.gap == nil {
 			r.silences.Store(0)
 		}
 	})
+	if c.query.Archive != nil {
+		l.first = append(l.first, anyones...)
+		_ = l.follow(fromArchive) // an archive makes no claim to be complete
+	}
+	return archiveErr
+}
+
+// timeFilters asks for the subjects' evidence of time. That of the keys which
+// are meant to give it is asked for apart, so that strangers cannot bury it.
+// Strangers' is worth a look for one anchor, to say why it does not count.
+func (c *checker) timeFilters(subjects []*match, keys []string) (trusted, anyones []nostr.Filter) {
+	f := nostr.Filter{Kinds: []int{observation.Kind, stamp.Kind}, Tags: nostr.TagMap{}, Limit: maxStrangers}
+	for _, m := range subjects {
+		f.Tags["e"] = append(f.Tags["e"], m.event.ID)
+	}
+	if len(subjects) == 0 || c.many && len(c.trust.Watchers)+len(c.trust.TSARoots) == 0 {
+		return nil, nil
+	}
+	if !c.many {
+		anyones = []nostr.Filter{f}
+	}
+	f.Authors = slices.Clone(keys)
+	for _, watcher := range c.trust.Watchers {
+		f.Authors = append(f.Authors, watcher.String())
+	}
+	return []nostr.Filter{f}, anyones
+}
+
+// leads are what is left to ask about a group's subjects.
+type leads struct {
+	survey *survey
+	group  []*inquiry
+	done   map[[2]string]bool
+	keys   []string
+	first  []nostr.Filter
 }
 
 // maxRounds bounds how many links of a lineage are followed in each direction.
 const maxRounds = 64
 
-// followLeads searches one relay for what bears on the subjects, and then for
-// what bears on that, until nothing new is left to ask.
-func (s *survey) followLeads(ctx context.Context, r *surveyed, group []*inquiry, asked *questions, keys []string) {
-	if len(keys) == 0 {
-		return
-	}
-	filters := []nostr.Filter{{Kinds: []int{nostr.KindDeletion, kindVanish}, Authors: keys}}
+// follow asks for what bears on the subjects, and then for what bears on that,
+// until nothing new is left to ask.
+func (l leads) follow(ask func([]nostr.Filter)) error {
+	asked, filters := questions{done: maps.Clone(l.done)}, slices.Clone(l.first)
 	for range maxRounds {
-		s.pool.mu.Lock()
-		for _, in := range group {
+		l.survey.pool.mu.Lock()
+		for _, in := range l.group {
 			asked.add(in.leads()...)
 		}
-		s.pool.mu.Unlock()
-		if filters = append(filters, asked.next(keys)...); len(filters) == 0 {
-			return
+		l.survey.pool.mu.Unlock()
+		if filters = append(filters, asked.next(l.keys)...); len(filters) == 0 {
+			return nil
 		}
-		s.scan(ctx, r, filters)
+		ask(filters)
 		filters = nil
 	}
-	r.note(fmt.Errorf("its line of successors is longer than the limit of %d", maxRounds))
+	return fmt.Errorf("its line of successors is longer than the limit of %d", maxRounds)
 }
 
 // questions turns the tags and ids that a group needs into few filters.

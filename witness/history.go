@@ -10,9 +10,6 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 )
 
-// kindVanish is NIP-62's request to erase all that a key has published.
-const kindVanish = 62
-
 // A Relative is an event that bears on the history of the one that was checked.
 type Relative struct {
 	Relation Relation `json:"relation"`
@@ -101,7 +98,7 @@ func (in *inquiry) rivals(m *match, others []*match) []*match {
 // deletions returns the requests by an author that cover an event.
 func (in *inquiry) deletions(author, id string, at nostr.Timestamp) []*match {
 	return slices.DeleteFunc(slices.Concat(in.survey.pool.tagged(nostr.KindDeletion, nostr.Tag{"e", id}), in.survey.pool.vanishings), func(request *match) bool {
-		return request.event.PubKey != author || request.event.Kind == kindVanish && request.event.CreatedAt < at
+		return request.event.PubKey != author || request.event.Kind == anchor.KindVanish && request.event.CreatedAt < at
 	})
 }
 

@@ -10,18 +10,17 @@ import (
 )
 
 // takeFile checks the event of a target that is a file, and pools the
-// well-signed events that a bundle has beside it.
+// well-signed events that the file has beside it.
 func (in *inquiry) takeFile() {
 	if ev := in.Target.event; ev != nil {
 		m := newMatch(ev)
 		m.inHand, m.forged = true, relay.Verify(ev)
 		in.matches = []*match{m}
 	}
-	if b := in.Target.bundle; b != nil {
-		for _, ev := range b.Related {
-			if relay.Verify(ev) == nil {
-				in.survey.pool.add(ev)
-			}
+	for _, ev := range in.Target.related {
+		if relay.Verify(ev) == nil {
+			in.survey.pool.add(ev)
+			in.survey.pool.byID[ev.ID].inHand = true
 		}
 	}
 }

@@ -2,12 +2,15 @@ package witness
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"sync"
 
 	"github.com/nbd-wtf/go-nostr"
 
+	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/internal/observation"
 )
 
 // A match is an event, and what can be read of it.
@@ -21,10 +24,15 @@ type match struct {
 	claim     *anchor.Claim
 	id        *anchor.ID
 	malformed error
+	// observed reads an observation once, since it may cover many subjects.
+	observed func() ([]observation.Observed, error)
 }
 
 func newMatch(ev *nostr.Event) *match {
 	m := &match{event: ev}
+	if ev.Kind == observation.Kind {
+		m.observed = sync.OnceValues(func() ([]observation.Observed, error) { return observation.Read(ev) })
+	}
 	claim, err := anchor.ReadEvent(ev)
 	if m.malformed = err; err == nil {
 		m.claim, m.id = &claim, new(anchor.IDOf(ev))
@@ -69,10 +77,10 @@ func (p *pool) add(ev *nostr.Event) {
 		return
 	}
 	m := newMatch(ev)
-	if p.byID[ev.ID] = m; ev.Kind == kindVanish {
+	if p.byID[ev.ID] = m; ev.Kind == anchor.KindVanish {
 		p.vanishings = append(p.vanishings, m)
 	}
-	if ev.Kind == kindVanish || ev.Kind == nostr.KindDeletion {
+	if ev.Kind == anchor.KindVanish || ev.Kind == nostr.KindDeletion {
 		p.deletions[ev.PubKey]++
 	}
 	for _, tag := range ev.Tags {
@@ -83,6 +91,22 @@ func (p *pool) add(ev *nostr.Event) {
 			p.byTag[key] = append(p.byTag[key], m)
 		}
 	}
+}
+
+// addFrom adds the good events of an archive that fit any of the filters.
+func (p *pool) addFrom(archive iter.Seq2[*nostr.Event, error], filters nostr.Filters) error {
+	if archive == nil {
+		return nil
+	}
+	for ev, err := range archive {
+		if err != nil {
+			return err
+		}
+		if filters.Match(ev) && relay.Verify(ev) == nil {
+			p.add(ev)
+		}
+	}
+	return nil
 }
 
 // tagged returns the events of a kind that have the tag, oldest first.

@@ -1,10 +1,15 @@
 package witness
 
 import (
+	"bytes"
 	"cmp"
+	"crypto/x509"
 	"fmt"
+	"iter"
 	"slices"
 	"time"
+
+	"github.com/nbd-wtf/go-nostr"
 
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
@@ -29,7 +34,17 @@ type Query struct {
 	Relays []relay.URL
 	// Quorum is how many must serve the event. Zero means a majority.
 	Quorum int
-	// Offline asks no relay. The target must then be a file.
+	// Watchers, WatcherQuorum and TSARoots are as in a policy, and replace its own.
+	Watchers      []relay.PublicKey
+	WatcherQuorum int
+	TSARoots      []*x509.Certificate
+	// Before, if set, asks whether the anchor provably existed by then.
+	Before time.Time
+
+	// Archive, if set, is searched as a relay is, but counts as none. It must
+	// yield the same events each time, as a watcher's folder does.
+	Archive iter.Seq2[*nostr.Event, error]
+	// Offline asks no relay. The target must then be a file, or in the archive.
 	Offline bool
 	// Timeout bounds the relays' part of each check. Zero means the context's
 	// deadline, or without one, [DefaultTimeout].
@@ -61,6 +76,9 @@ func (q Query) Required() []Question {
 	}
 	if q.Receipts != nil || q.Content != nil {
 		required = append(required, Receipts)
+	}
+	if !q.Before.IsZero() {
+		required = append(required, Time)
 	}
 	return slices.DeleteFunc(Questions(), func(question Question) bool { return !slices.Contains(required, question) })
 }
@@ -108,5 +126,31 @@ func (q Query) trust() (p policy.Policy, err error) {
 		return p, fmt.Errorf("a quorum of %d cannot be met by %d independent relays", p.Quorum, voices)
 	}
 	p.Quorum = cmp.Or(p.Quorum, voices/2+1)
-	return p, nil
+	return p, q.trustInTime(&p)
+}
+
+func (q Query) trustInTime(p *policy.Policy) error {
+	if len(q.TSARoots) > 0 {
+		p.TSARoots = q.TSARoots
+	}
+	if len(q.Watchers) > 0 {
+		p.Watchers = slices.Compact(slices.SortedFunc(slices.Values(q.Watchers), func(a, b relay.PublicKey) int { return bytes.Compare(a[:], b[:]) }))
+	}
+	if p.WatcherQuorum = cmp.Or(q.WatcherQuorum, p.WatcherQuorum); p.WatcherQuorum < 0 || p.WatcherQuorum > len(p.Watchers) {
+		return fmt.Errorf("%d watchers cannot agree when %d are named", p.WatcherQuorum, len(p.Watchers))
+	}
+	p.WatcherQuorum = max(p.WatcherQuorum, 1)
+	return nil
+}
+
+// Named returns the signers and relays that the query names, itself or through its policy.
+func (q Query) Named() (signers []relay.PublicKey, relays []relay.URL) {
+	p, _ := q.trust() // what can be wrong is a quorum
+	for _, s := range p.Signers {
+		signers = append(signers, s.Key)
+	}
+	for _, r := range p.Relays {
+		relays = append(relays, r.URL)
+	}
+	return signers, relays
 }

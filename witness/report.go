@@ -33,6 +33,10 @@ type Report struct {
 	// CheckedAt is when the findings were made, by our clock.
 	CheckedAt time.Time `json:"checked_at"`
 
+	// Timeline has each statement about when the event existed, earliest first.
+	// ExistedBy is the earliest bound that trusted evidence gives, if any does.
+	Timeline  []Moment  `json:"timeline,omitempty"`
+	ExistedBy time.Time `json:"existed_by,omitzero"`
 	// Related are the event's lineage, rivals and deletion requests.
 	Related []Relative `json:"related,omitempty"`
 	// Heads are those of a series that was the target, shortest first.
@@ -55,7 +59,7 @@ func (r *Report) Checked() (*manifest.Manifest, *manifest.Proof) { return r.step
 
 func newReport(quorum int) *Report {
 	return &Report{Quorum: quorum, CheckedAt: time.Now().UTC(), Findings: map[Question]Finding{
-		Time:   finding(Unchecked, "created_at is the signer's claim; relays show only what they hold now"),
+		Time:   finding(Unchecked, "there is no one event to date"),
 		Effect: finding(Unchecked, "no anchor can show what happened in the world"),
 	}}
 }

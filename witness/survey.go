@@ -129,6 +129,17 @@ func (s *survey) scan(ctx context.Context, r *surveyed, filters []nostr.Filter) 
 	})
 }
 
+// glance adds one page for each filter to the pool. Anyone can fill such a page
+// or spoil it, so nothing follows from a failure.
+func (s *survey) glance(ctx context.Context, r *surveyed, filters []nostr.Filter) {
+	for i := 0; i < len(filters) && r.reachable(); i++ {
+		page, _ := r.client.Query(ctx, filters[i])
+		for _, seen := range page.Events {
+			s.pool.add(seen.Event)
+		}
+	}
+}
+
 // search is a scan whose outcome says what a relay that has no match shows.
 func (s *survey) search(ctx context.Context, filters []nostr.Filter) {
 	each(s.relays, func(r *surveyed) {

@@ -29,7 +29,10 @@ type Target struct {
 	event *nostr.Event
 	// bundle is the file that held it, if that was one.
 	bundle *Bundle
-	hints  []string
+	// related and acknowledgements are what the file has beside the event.
+	related          []*nostr.Event
+	acknowledgements []Acknowledgement
+	hints            []string
 }
 
 // tags returns the tags under which relays may have the target.
@@ -163,7 +166,9 @@ func recordTarget(data []byte) (Target, error) {
 	}
 	t := Target{event: r.Event}
 	for _, named := range r.Relays {
-		t.hints = append(t.hints, named.URL)
+		if t.hints = append(t.hints, named.URL); !named.AckedAt.IsZero() {
+			t.acknowledgements = append(t.acknowledgements, Acknowledgement{named.URL, named.AckedAt})
+		}
 	}
 	return t, nil
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +18,8 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/content"
 	"github.com/nostranchor/nostr-anchor/witness/manifest"
 	"github.com/nostranchor/nostr-anchor/witness/policy"
+	"github.com/nostranchor/nostr-anchor/witness/stamp"
+	"github.com/nostranchor/nostr-anchor/witness/watch"
 )
 
 // trustFlags say whom the auditor trusts and asks.
@@ -28,15 +31,25 @@ type trustFlags struct {
 }
 
 func (t *trustFlags) register(cmd *cobra.Command) {
+	t.registerNames(cmd)
+	t.registerSearch(cmd)
+}
+
+// registerNames adds the flags that name signers and relays.
+func (t *trustFlags) registerNames(cmd *cobra.Command) {
 	f := cmd.Flags()
 	f.Var((*cli.List)(&t.relays), "relay", "`URL` of a relay to ask; repeat for more")
-	f.Var((*cli.List)(&t.signers), "signer", "public `KEY` that you trust, as hex or npub; repeat for more")
+	f.Var((*cli.List)(&t.signers), "signer", "public `KEY` of a signer, as hex or npub; repeat for more")
 	t.registerPolicy(cmd)
 }
 
 func (t *trustFlags) registerPolicy(cmd *cobra.Command) {
+	t.timeout = witness.DefaultTimeout
+	cmd.Flags().StringVar(&t.policy, "policy", "", "TOML `FILE` that names signers, relays, the quorum and what must pass")
+}
+
+func (t *trustFlags) registerSearch(cmd *cobra.Command) {
 	f := cmd.Flags()
-	f.StringVar(&t.policy, "policy", "", "TOML `FILE` that names signers, relays, the quorum and what must pass")
 	f.StringVar(&t.source, "source", "", "keep to the claims of the source `NAME`")
 	f.DurationVar(&t.timeout, "timeout", witness.DefaultTimeout, "how long to wait for the relays")
 }
@@ -113,7 +126,9 @@ type queryFlags struct {
 	trust                     trustFlags
 	evidence                  evidenceFlags
 	scope, series             string
-	require                   []string
+	before, tsaRoots, archive string
+	require, watchers         []string
+	watcherQuorum             int
 	useHints, offline, reveal bool
 }
 
@@ -125,11 +140,16 @@ func (c *queryFlags) register(cmd *cobra.Command, policyAlone bool) {
 	f.StringVar(&c.series, "series", "", "check every head of the series `NAME`")
 	f.BoolVar(&c.offline, "offline", false, "ask no relay")
 	f.BoolVar(&c.reveal, "reveal", false, "show payloads and principals")
-	if policyAlone {
+	f.StringVar(&c.before, "before", "", "require proof that it existed by `TIME`: RFC 3339, Unix seconds, or the start of a date in UTC")
+	f.StringVar(&c.archive, "archive", "", "also take signed events from a watcher's `DIR`")
+	if c.trust.registerSearch(cmd); policyAlone {
 		c.trust.registerPolicy(cmd)
 		return
 	}
-	c.trust.register(cmd)
+	c.trust.registerNames(cmd)
+	f.Var((*cli.List)(&c.watchers), "watcher", "public `KEY` of a watcher whose observations you trust; repeat for more")
+	f.IntVar(&c.watcherQuorum, "watcher-quorum", 0, "`N` watchers must agree (default 1)")
+	f.StringVar(&c.tsaRoots, "tsa-roots", "", "`FILE` of certificates under which you trust time-stamp authorities")
 	f.IntVar(&c.trust.quorum, "quorum", 0, "`N` independent relays must serve the event (default a majority)")
 	f.Var((*cli.List)(&c.require), "require", "`FINDINGS` that must pass (default signature,signer,witnessed, and those that you gave evidence for)")
 	f.BoolVar(&c.useHints, "use-hints", false, "also ask, and count, the relays that the target suggests")
@@ -137,17 +157,32 @@ func (c *queryFlags) register(cmd *cobra.Command, policyAlone bool) {
 
 // base returns the query without a target.
 func (c *queryFlags) base(cmd *cobra.Command) (q witness.Query, err error) {
-	if cmd.Flags().Changed("quorum") && c.trust.quorum < 1 {
-		return q, errors.New("--quorum must be at least 1")
+	for name, n := range map[string]int{"quorum": c.trust.quorum, "watcher-quorum": c.watcherQuorum} {
+		if cmd.Flags().Changed(name) && n < 1 {
+			return q, fmt.Errorf("--%s must be at least 1", name)
+		}
 	}
 	if _, err := witness.ParseQuestions(c.require); err != nil {
 		return q, fmt.Errorf("--require: %w", err)
 	}
 	q.Offline, q.Reveal = c.offline, c.reveal
-	if err = c.trust.apply(&q); err == nil {
+	if err = cmp.Or(c.trust.apply(&q), c.applyTime(&q)); err == nil {
 		err = c.evidence.apply(&q)
 	}
 	return q, err
+}
+
+func (c *queryFlags) applyTime(q *witness.Query) (err error) {
+	if q.WatcherQuorum = c.watcherQuorum; c.archive != "" {
+		q.Archive = watch.Events(c.archive)
+	}
+	if q.Before, err = timeFlag("before", c.before, policy.ParseTime); err != nil {
+		return err
+	}
+	if q.Watchers, err = parseEach("watcher", c.watchers, relay.ParsePublicKey); err == nil && c.tsaRoots != "" {
+		q.TSARoots, err = cli.Read(c.tsaRoots, stamp.ReadRoots)
+	}
+	return err
 }
 
 func (c *queryFlags) query(cmd *cobra.Command, args []string) (q witness.Query, err error) {
@@ -167,18 +202,18 @@ func (c *queryFlags) query(cmd *cobra.Command, args []string) (q witness.Query, 
 		q.Target, err = readTarget(args[0])
 	}
 	if c.useHints {
-		if len(q.Relays) == 0 && q.Policy != nil {
-			for _, r := range q.Policy.Relays {
-				q.Relays = append(q.Relays, r.URL)
-			}
-		}
-		q.Relays = append(q.Relays, q.Target.Hints()...)
+		_, named := q.Named()
+		q.Relays = append(named, q.Target.Hints()...)
 	}
 	return q, err
 }
 
 func (c *queryFlags) required(q witness.Query) []witness.Question {
 	if named, _ := witness.ParseQuestions(c.require); len(named) > 0 {
+		// To ask "by when?" and then not need the answer would be a trap.
+		if !q.Before.IsZero() {
+			named = append(named, witness.Time)
+		}
 		return named
 	}
 	return q.Required()

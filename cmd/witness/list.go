@@ -76,6 +76,9 @@ func timeFlag(name, value string, parse func(string) (time.Time, error)) (time.T
 		return time.Time{}, nil
 	}
 	t, err := parse(value)
+	if err == nil && t.Unix() <= 0 {
+		err = errors.New("must be after the start of 1970")
+	}
 	if err != nil {
 		return t, fmt.Errorf("--%s: %w", name, err)
 	}

@@ -20,6 +20,9 @@ import (
 // by author too.
 const Kind = 4262
 
+// KindVanish is the kind of NIP-62's request to erase all that a key has published.
+const KindVanish = 62
+
 // RootTag is the tag by which relays find the anchors of a root.
 func RootTag(root digest.Digest) nostr.Tag { return nostr.Tag{"x", root.String()} }
 

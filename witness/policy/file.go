@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +16,8 @@ import (
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
+	"github.com/nostranchor/nostr-anchor/witness/internal/strictjson"
+	"github.com/nostranchor/nostr-anchor/witness/stamp"
 	"github.com/nostranchor/nostr-anchor/witness/text"
 )
 
@@ -38,11 +41,21 @@ type file struct {
 		URL      string `toml:"url"`
 		Operator string `toml:"operator"`
 	} `toml:"relays"`
+	Time struct {
+		Watchers      []string `toml:"watchers"`
+		WatcherQuorum *int     `toml:"watcher_quorum"`
+		TSARoots      string   `toml:"tsa_roots"`
+	} `toml:"time"`
+
+	text []byte
+	// dir is where a relative path starts.
+	dir string
 }
 
 // keys are the keys of each table, to suggest in place of a misspelt one.
 var keys = map[string][]string{
-	"":        {"policy_version", "quorum", "constructions", "require", "signers", "relays"},
+	"":        {"policy_version", "quorum", "constructions", "require", "signers", "relays", "time"},
+	"time":    {"watchers", "watcher_quorum", "tsa_roots"},
 	"signers": {"key", "not_before", "not_after"},
 	"relays":  {"url", "operator"},
 }
@@ -64,7 +77,10 @@ func Read(r io.Reader) (*Policy, error) {
 		return nil, err
 	}
 	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
-	var f file
+	f := file{text: data}
+	if named, ok := r.(interface{ Name() string }); ok {
+		f.dir = filepath.Dir(named.Name())
+	}
 	err = toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(&f)
 	// A newer policy may have other keys, so its version is the better error.
 	if f.Version != nil && *f.Version != version {
@@ -74,7 +90,7 @@ func Read(r io.Reader) (*Policy, error) {
 		return nil, explain(err)
 	}
 	p := &Policy{Require: f.Require, Digest: digest.Sum(data)}
-	for _, part := range []func(*Policy) error{f.signers, f.relays, f.quorum, f.constructions} {
+	for _, part := range []func(*Policy) error{f.signers, f.relays, f.quorum, f.constructions, f.watchers, f.roots} {
 		if err := part(p); err != nil {
 			return nil, err
 		}
@@ -181,4 +197,46 @@ func (f file) constructions(p *Policy) error {
 		p.Constructions = append(p.Constructions, name)
 	}
 	return nil
+}
+
+func (f file) watchers(p *Policy) error {
+	for i, stated := range f.Time.Watchers {
+		key, err := relay.ParsePublicKey(stated)
+		if err == nil && slices.Contains(p.Watchers, key) {
+			err = errors.New("is named twice")
+		}
+		if err != nil {
+			return fmt.Errorf("time.watchers[%d]: %w", i+1, err)
+		}
+		p.Watchers = append(p.Watchers, key)
+	}
+	if k := f.Time.WatcherQuorum; k != nil {
+		if p.WatcherQuorum = *k; *k < 1 || *k > len(p.Watchers) {
+			return fmt.Errorf("time.watcher_quorum: %d cannot be met by %d watchers", *k, len(p.Watchers))
+		}
+	}
+	return nil
+}
+
+// roots reads certificates that are in the policy, or in the file that it names.
+func (f file) roots(p *Policy) (err error) {
+	switch stated := f.Time.TSARoots; {
+	case stated == "":
+	case strings.Contains(stated, "-----BEGIN"):
+		p.TSARoots, err = stamp.ReadRoots(strings.NewReader(stated))
+	default:
+		if !filepath.IsAbs(stated) {
+			stated = filepath.Join(f.dir, stated)
+		}
+		var data []byte
+		if data, err = text.ReadFile(stated, maxBytes); err == nil {
+			p.TSARoots, err = stamp.ReadRoots(bytes.NewReader(data))
+		}
+		// A decision must be void if the file is given other roots.
+		for _, root := range p.TSARoots {
+			f.text = slices.Concat(f.text, root.Raw)
+		}
+		p.Digest = digest.Sum(f.text)
+	}
+	return strictjson.In("time.tsa_roots", err)
 }

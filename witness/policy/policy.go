@@ -14,6 +14,7 @@
 package policy
 
 import (
+	"crypto/x509"
 	"fmt"
 	"slices"
 	"strconv"
@@ -36,7 +37,16 @@ type Policy struct {
 	Constructions []anchor.Construction
 	// Require names the findings that must pass. With none, the defaults apply.
 	Require []string
-	// Digest is the SHA-256 of the file, in UTF-8 with LF line ends.
+
+	// Watchers are trusted for when they saw an event, if WatcherQuorum of them
+	// agree. Zero means one.
+	Watchers      []relay.PublicKey
+	WatcherQuorum int
+	// TSARoots are the certificates under which time-stamp authorities are trusted.
+	TSARoots []*x509.Certificate
+
+	// Digest is the SHA-256 of the file, in UTF-8 with LF line ends, and then of
+	// any roots that it takes from another file, in DER.
 	Digest digest.Digest
 }
 

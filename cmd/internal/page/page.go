@@ -31,6 +31,9 @@ var reportPage = template.Must(template.New("report").Funcs(template.FuncMap{
 	"shown":     view.Shown,
 	"stated":    view.Stated,
 	"relative":  view.Relative,
+	"instant":   view.Instant,
+	"speaker":   view.Speaker,
+	"said":      view.Said,
 	"notes":     view.Notes,
 	"troubled":  view.Troubled,
 }).Parse(source))
@@ -38,6 +41,7 @@ var reportPage = template.Must(template.New("report").Funcs(template.FuncMap{
 type reportData struct {
 	*witness.Report
 	Drawing  *drawing
+	Chart    *chart
 	StepRows table[witness.Step]
 	HeadRows table[witness.Head]
 }
@@ -64,6 +68,7 @@ func Report(r *witness.Report, reveal bool) ([]byte, error) {
 	err := reportPage.Execute(&out, reportData{
 		Report:   r,
 		Drawing:  draw(r, reveal),
+		Chart:    chartOf(r),
 		StepRows: newTable(r.Steps, view.Troubled),
 		HeadRows: newTable(r.Heads, func(h witness.Head) bool { return h.Fit.Status == witness.Fail }),
 	})

@@ -17,7 +17,7 @@ var wording = map[witness.Question]struct{ asks, unproven string }{
 	witness.Signature:    {"Is the event well formed and well signed?", "that there is a well-formed, signed anchor"},
 	witness.Signer:       {"Is its key one that the auditor named?", "that a key you trust signed it"},
 	witness.Witnessed:    {"Did enough relays serve this very event?", "that enough relays hold it"},
-	witness.Time:         {"Does anyone but the signer bound when it existed?", "that it existed at any time before now"},
+	witness.Time:         {"Does anyone but the signer bound when it existed?", "that it existed at any earlier time"},
 	witness.History:      {"Do these relays show no rival and no deletion request?", "that its signer published no rival and asked for no deletion"},
 	witness.Receipts:     {"Do each step's bytes match their commitment?", "that the steps' content matches their commitments"},
 	witness.Manifest:     {"Do the steps match their receipts, and the signed count and digest?", "that the list of steps is the one that was anchored, in length and in all it holds"},
@@ -55,6 +55,7 @@ func Report(r *witness.Report) {
 		field(string(answer.Status), answer.URL+": "+Shown(answer))
 	})
 	statements(r.Statements)
+	timeline(r.Timeline)
 	relatives(r.Related)
 	heads(r.Heads)
 	steps(r.Steps)

@@ -1,0 +1,157 @@
+package witness_test
+
+import (
+	"crypto/x509"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/digitorus/timestamp"
+	"github.com/nbd-wtf/go-nostr"
+
+	"github.com/nostranchor/nostr-anchor/relay"
+	"github.com/nostranchor/nostr-anchor/witness"
+	"github.com/nostranchor/nostr-anchor/witness/internal/observation"
+	"github.com/nostranchor/nostr-anchor/witness/policy"
+	"github.com/nostranchor/nostr-anchor/witness/stamp"
+	"github.com/nostranchor/nostr-anchor/witness/stamp/stamptest"
+)
+
+var watchers = []*relay.Key{must(relay.GenerateKey()), must(relay.GenerateKey()), must(relay.GenerateKey())}
+
+func saw(watcher *relay.Key, ev *nostr.Event, after time.Duration, relays ...string) *nostr.Event {
+	o := observation.Observed{ID: ev.ID, Sig: ev.Sig}
+	for _, url := range append(relays, "wss://a.example") {
+		o.Seen = append(o.Seen, observation.Seen{Relay: url, At: epoch.Add(after)})
+	}
+	return must(observation.Sign(watcher, []observation.Observed{o}))
+}
+
+func trusting(t *testing.T, k int, events ...*nostr.Event) witness.Query {
+	t.Helper()
+	q := byRoot(honest(t, append([]*nostr.Event{sign(claim())}, events...)...))
+	q.WatcherQuorum = k
+	for _, w := range watchers {
+		q.Watchers = append(q.Watchers, w.Public())
+	}
+	return q
+}
+
+func TestABackdatedAnchorCannotPassBefore(t *testing.T) {
+	// The event claims 2023. All independent evidence is from today.
+	ev, authority, age := sign(claim()), stamptest.New(t), time.Since(epoch)
+	token := must(authority.Token(ev, time.Now()).Sign(signer, ev, epoch))
+	for name, c := range map[string]struct {
+		evidence []*nostr.Event
+		status   witness.Status
+		detail   string
+	}{
+		"no evidence":           {nil, witness.Unchecked, "today is all that the relays show"},
+		"a token":               {[]*nostr.Event{token}, witness.Fail, "days earlier, and nothing supports that"},
+		"a watcher":             {[]*nostr.Event{saw(watchers[0], ev, age)}, witness.Fail, "did not provably exist by 2024-01-01T00:00:00Z (UTC)"},
+		"its own observation":   {[]*nostr.Event{saw(signer, ev, 0)}, witness.Unknown, "own signer never counts"},
+		"a friend's":            {[]*nostr.Event{saw(stranger, ev, 0)}, witness.Unchecked, "did not name this watcher"},
+		"its own authority":     {[]*nostr.Event{must(stamptest.New(t).Token(ev, epoch).Sign(signer, ev, epoch))}, witness.Unknown, "root that you trust"},
+		"another event's token": {[]*nostr.Event{must(authority.Token(sign(variant("x")), epoch).Sign(signer, ev, epoch))}, witness.Unknown, "for another event"},
+		"a corrupt token":       {[]*nostr.Event{must(stamp.Token("0\x80").Sign(signer, ev, epoch))}, witness.Unknown, "corrupt"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			q := trusting(t, 1, c.evidence...)
+			q.Watchers, q.TSARoots, q.Before = append(q.Watchers, signer.Public()), []*x509.Certificate{authority.Root}, must(policy.ParseTime("2024-01-01"))
+			r := check(t, q)
+			if says(t, r, witness.Time, c.status, c.detail); r.Meets(q.Required()...) == witness.Pass {
+				t.Error("the check passed")
+			}
+		})
+	}
+}
+
+func TestTheBoundIsTheKthWatcherOrAnEarlierToken(t *testing.T) {
+	ev := sign(claim())
+	evidence := []*nostr.Event{
+		saw(watchers[0], ev, time.Second, "wss://b.example"), saw(watchers[0], ev, 2*time.Second),
+		saw(watchers[1], ev, 3*time.Second), saw(watchers[2], ev, 9*time.Second),
+	}
+	for k, want := range map[int]time.Duration{1: time.Second, 2: 3 * time.Second, 3: 9 * time.Second} {
+		q := trusting(t, k, evidence...)
+		q.Before = epoch.Add(want)
+		r := check(t, q)
+		if says(t, r, witness.Time, witness.Pass, "it existed by"); !r.ExistedBy.Equal(q.Before) {
+			t.Errorf("with %d watchers, the bound is %s", k, r.ExistedBy)
+		}
+		q.Before = q.Before.Add(-time.Millisecond)
+		says(t, check(t, q), witness.Time, witness.Fail, "")
+	}
+	says(t, check(t, trusting(t, 2, evidence[:2]...)), witness.Time, witness.Unknown, "1 of the 2 watchers")
+
+	authority := stamptest.New(t)
+	authority.Edit = func(ts *timestamp.Timestamp) { ts.Accuracy = 2 * time.Second }
+	q := trusting(t, 3, append(evidence, must(authority.Token(ev, epoch.Add(4*time.Second)).Sign(signer, ev, epoch)))...)
+	q.TSARoots = []*x509.Certificate{authority.Root}
+	if r := check(t, q); !r.ExistedBy.Equal(epoch.Add(6 * time.Second)) {
+		t.Errorf("with a token, the bound is %s", r.ExistedBy)
+	}
+}
+
+func TestAClaimLaterThanTheBoundFails(t *testing.T) {
+	early := saw(watchers[0], sign(claim()), -time.Minute)
+	says(t, check(t, trusting(t, 1, early)), witness.Time, witness.Fail, "yet the signer dates it later")
+	// Where two must agree, one watcher cannot do that alone.
+	says(t, check(t, trusting(t, 2, early, saw(watchers[1], sign(claim()), 0))), witness.Time, witness.Pass, "")
+}
+
+func TestStrangersNeitherFailNorHideTheEvidence(t *testing.T) {
+	ev := sign(claim())
+	events := []*nostr.Event{saw(watchers[0], ev, time.Second)}
+	for i := range 60 { // more than is read of strangers, and served first
+		events = append(events, saw(stranger, ev, -time.Duration(i)*time.Hour), signed(stranger, stamp.Kind, epoch.Add(time.Duration(i)*time.Hour), nostr.Tag{"e", ev.ID}))
+	}
+	forged := *events[0]
+	forged.ID, forged.PubKey = hash, stranger.String()
+	r := check(t, trusting(t, 1, append(events, &forged)...))
+	says(t, r, witness.Time, witness.Pass, "not counted")
+	says(t, r, witness.History, witness.Pass, "")
+}
+
+func TestAnObservationMustBeOfThisSignature(t *testing.T) {
+	other := *sign(claim())
+	other.Sig = sign(variant("x")).Sig
+	says(t, check(t, trusting(t, 1, saw(watchers[0], &other, 0))), witness.Time, witness.Unknown, "another event or signature")
+}
+
+func TestABundleGivesTheSameBoundOffline(t *testing.T) {
+	ev, authority := sign(claim()), stamptest.New(t)
+	// Its author trusts none of this, and keeps it all.
+	file := bundleFile(check(t, byRoot(honest(t, ev,
+		saw(watchers[0], ev, 5*time.Second, "wss://b.example"), saw(watchers[1], ev, 7*time.Second),
+		must(authority.Token(ev, epoch.Add(2*time.Second)).Sign(signer, ev, epoch)),
+	))), false)
+	under := func(period, trusted string) *witness.Report {
+		q := fromFile(file)
+		q.Signers, q.Policy = nil, readPolicy("[[signers]]\nkey = %q\n%s\n[[relays]]\nurl = 'a.example'\n[[relays]]\nurl = 'b.example'\n[time]\n%s", signer, period, trusted)
+		return check(t, q)
+	}
+	both := fmt.Sprintf("watchers = [%q, %q]\n", watchers[0], watchers[1])
+
+	r := under("", "tsa_roots = '''\n"+string(authority.RootPEM())+"'''")
+	says(t, r, witness.Time, witness.Pass, "no later than 2023-11-14T22:13:22Z, by the time-stamp of CN=Test authority")
+	says(t, r, witness.Witnessed, witness.Unchecked, "")
+	says(t, under("", both), witness.Witnessed, witness.Pass, "rests on trusted watchers")
+	says(t, under("", both+"watcher_quorum = 2"), witness.Witnessed, witness.Unknown, "saw 1 independent relay")
+
+	// A key whose period has ended needs a bound inside it.
+	says(t, under("not_after = 2023-11-14T22:13:26Z", both), witness.Signer, witness.Pass, "inside it")
+	says(t, under("not_after = 2023-11-14T22:13:26Z", both+"watcher_quorum = 2"), witness.Signer, witness.Unknown, "backdate")
+}
+
+func FuzzObservation(f *testing.F) {
+	f.Add(saw(watchers[0], sign(claim()), 0).Content)
+	f.Fuzz(func(t *testing.T, content string) {
+		observed, _ := observation.Read(&nostr.Event{Content: content, CreatedAt: nostr.Timestamp(epoch.Unix())})
+		for _, o := range observed {
+			if len(o.Seen) == 0 || o.Seen[0].At.IsZero() || o.Seen[0].At.Unix() > epoch.Unix() {
+				t.Fatalf("%+v was taken", o)
+			}
+		}
+	})
+}
