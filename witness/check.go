@@ -14,8 +14,10 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"sync"
 	"time"
 
+	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness/policy"
 )
 
@@ -72,6 +74,9 @@ type checker struct {
 	links   []*link
 	// many is set if there is more than one target.
 	many bool
+	// series holds a *seriesScan for each seriesKey, and verifier serves them all.
+	series   sync.Map
+	verifier relay.Verifier
 }
 
 func newChecker(ctx context.Context, q Query, targets []Target) (c *checker, err error) {
@@ -112,9 +117,10 @@ type inquiry struct {
 	survey *survey
 	// matches fit the target. With one that the auditor can have meant, it is
 	// the subject, and heads are the anchors of its series if that was asked for.
-	matches []*match
-	subject *match
-	heads   []*match
+	matches         []*match
+	subject         *match
+	heads           []*match
+	unreadableHeads int
 
 	report *Report
 	err    error

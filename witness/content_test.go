@@ -2,6 +2,7 @@ package witness_test
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -38,7 +39,8 @@ func TestReceipts(t *testing.T) {
 
 	r := with(workflow, false, "a.json", first, "b/c.JSON", stone, "d.json", "\ufeff"+third, "notes.txt", "{", "workflow.json", workflow)
 	says(t, r, witness.Receipts, witness.Pass, "2 present, 1 erased")
-	says(t, r, witness.Manifest, witness.Pass, "binds only their ids")
+	says(t, r, witness.Receipts, witness.Pass, "binds only their ids")
+	says(t, r, witness.Manifest, witness.Pass, "2 good receipts")
 	if report := string(must(json.Marshal(r))); r.Steps[0].Provenance != "OBSERVED VIA GATEWAY" || strings.Contains(report, "svc-billing") || strings.Contains(report, "kwh") {
 		t.Errorf("the report is %s", report)
 	}
@@ -138,4 +140,30 @@ func FuzzFolder(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestOnlyAHashThatWasCheckedBindsAReceipt(t *testing.T) {
+	m, receipts := read(readFile("../docs/example/workflow.json")), must(content.ReadReceipts(os.DirFS("../docs/example/receipts")))
+	bound := claimOf(m, anchor.AER1ReceiptID)
+	bound.Passport.ManifestDigest = new(must(m.Digest()))
+	for i, c := range []struct {
+		claim   anchor.Claim
+		query   witness.Query
+		unbound bool
+	}{
+		{bound, witness.Query{Manifest: m}, false},
+		{bound, witness.Query{Proof: must(m.Prove(bound.Passport, 1))}, true},
+		{claimOf(m, anchor.AER1SeqOutput), witness.Query{Proof: must(m.Prove(must(anchor.BuiltIn(anchor.AER1SeqOutput)), 1))}, false},
+	} {
+		c.query.Receipts = receipts
+		if s := offline(t, c.claim, c.query).Steps[0]; s.State != content.Present || s.Unbound != c.unbound {
+			t.Errorf("case %d: %+v", i, s)
+		}
+	}
+}
+
+func TestAFolderThatDoesNotApplyIsNotPassedOver(t *testing.T) {
+	m := published(anchor.FuseOneLedger)
+	q := witness.Query{Manifest: m, Content: must(content.ReadStore(folder("a", "weigh crate 4", "b", "12 kg"))), Receipts: must(content.ReadReceipts(folder()))}
+	says(t, offline(t, claimOf(m, anchor.FuseOneLedger), q), witness.Receipts, witness.Unknown, "receipts were not checked")
 }

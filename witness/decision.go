@@ -58,6 +58,9 @@ func Accept(ctx context.Context, q Query, key *relay.Key, principal string) (*Re
 	if q.Policy == nil || len(q.Signers)+len(q.Relays)+len(q.Watchers)+len(q.TSARoots) > 0 || q.Quorum != 0 || q.WatcherQuorum != 0 {
 		return nil, nil, errors.New("a decision cites a policy, so that alone must say whom you trust")
 	}
+	if q.Offline && len(q.Policy.Relays) > 0 {
+		return nil, nil, errors.New("the policy names relays, so a decision cannot be made without asking them")
+	}
 	if len(principal) > maxPrincipal || text.Escape(principal) != principal {
 		return nil, nil, fmt.Errorf("a principal is at most %d bytes of UTF-8, without control characters", maxPrincipal)
 	}

@@ -67,6 +67,8 @@ func TestPolicy(t *testing.T) {
 	says(t, under("", "not_after = 2023-11-13", "b"), witness.Signer, witness.Fail, "does not trust its key at that time")
 	says(t, under("", "not_after = 2023-11-14", "b"), witness.Signer, witness.Unknown, "backdate")
 	says(t, under(`constructions = ["rfc6962"]`, "", "b"), witness.Construction, witness.Fail, "allows only")
+	ev = signed(signer, 1, epoch)
+	says(t, under(`constructions = ["rfc6962"]`, "", "b"), witness.Construction, witness.Fail, "names no construction")
 }
 
 func TestADecisionCoversOnlyWhatItCites(t *testing.T) {
@@ -76,6 +78,9 @@ func TestADecisionCoversOnlyWhatItCites(t *testing.T) {
 	q := witness.Query{Target: must(witness.ParseTarget(ev.ID)), Policy: readPolicy("%s", text), Timeout: time.Minute}
 	if _, decision, err := witness.Accept(t.Context(), q, stranger, ""); decision != nil || err != nil {
 		t.Fatalf("without the required root: %v, %v", decision, err)
+	}
+	if _, _, err := witness.Accept(t.Context(), witness.Query{Target: witness.EventTarget(ev), Policy: q.Policy, Offline: true}, stranger, ""); err == nil {
+		t.Error("the policy's relays could be skipped")
 	}
 	q.Manifest, q.Receipts = read(workflow), must(content.ReadReceipts(os.DirFS("../docs/example/receipts")))
 	_, decision, err := witness.Accept(t.Context(), q, stranger, "Internal audit")
@@ -168,12 +173,14 @@ func FuzzTarget(f *testing.F) {
 
 func FuzzDecision(f *testing.F) {
 	f.Add(must(witness.ReadDecision(strings.NewReader(readFile("testdata/decision-v1.json")))).Content)
+	target := must(witness.ReadTarget(strings.NewReader(readFile("testdata/bundle-v1.json"))))
+	accepted := target.Bundle().Event
 	f.Fuzz(func(t *testing.T, content string) {
 		ev := &nostr.Event{Kind: witness.DecisionKind, Content: content}
 		must(0, signer.Sign(ev))
-		r, err := witness.CheckDecision(t.Context(), ev, nil, witness.Query{Target: witness.EventTarget(sign(claim()))})
-		if err == nil && r.Findings[witness.TermAnchor].Status == witness.Pass {
-			t.Fatal("it covers an event that it cannot have named")
+		r, err := witness.CheckDecision(t.Context(), ev, nil, witness.Query{Target: target})
+		if err == nil && (r.Findings[witness.TermAnchor].Status == witness.Pass) != (r.Decision.Event.ID == accepted.ID && r.Decision.Event.Sig == accepted.Sig) {
+			t.Fatalf("for %v: %v", r.Decision.Event, r.Findings[witness.TermAnchor])
 		}
 	})
 }

@@ -53,12 +53,19 @@ func (c *checker) gather(ctx context.Context, s *survey, group []*inquiry) error
 	} else if len(keys) > len(authors(c.trust.Signers, nil)) {
 		clear(asked.done) // the search did not cover a signer whom nobody named
 	}
+	var heads []*match // of series that other groups may share
+	for _, m := range subjects {
+		if c.many && m.claim != nil && m.claim.Series != "" {
+			heads, asked.done[[2]string(anchor.SeriesTag(m.claim.Series))] = append(heads, m), true
+		}
+	}
 	trusted, anyones := c.timeFilters(subjects, keys)
 	l := leads{s, group, asked.done, keys, append(trusted, nostr.Filter{Kinds: []int{nostr.KindDeletion, anchor.KindVanish}, Authors: keys})}
 
 	// Each relay goes on at its own pace from here.
 	each(s.relays, func(r *surveyed) {
 		s.confirm(ctx, r, subjects)
+		c.addSameLength(ctx, s, r, heads)
 		r.note(l.follow(func(filters []nostr.Filter) { s.scan(ctx, r, filters) }))
 		s.glance(ctx, r, anyones)
 		if errors.Is(r.gap, errLate) {
@@ -68,7 +75,7 @@ func (c *checker) gather(ctx context.Context, s *survey, group []*inquiry) error
 		}
 	})
 	if c.query.Archive != nil {
-		l.first = append(l.first, anyones...)
+		l.first, l.done = append(l.first, anyones...), nil
 		_ = l.follow(fromArchive) // an archive makes no claim to be complete
 	}
 	return archiveErr

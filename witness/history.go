@@ -29,10 +29,10 @@ const (
 )
 
 // claims returns the anchors with a tag that could be of m's lineage: those of
-// its source, by its signer or, since keys are rotated, by another that is named.
+// its source, by its signer or, since keys are rotated, by another that was trusted then.
 func (in *inquiry) claims(m *match, tag nostr.Tag) []*match {
 	return slices.DeleteFunc(in.survey.pool.tagged(anchor.Kind, tag), func(other *match) bool {
-		return other.claim == nil || other.claim.Source != m.claim.Source || other.event.PubKey != m.event.PubKey && !in.trusts(other)
+		return other.claim == nil || other.claim.Source != m.claim.Source || other.event.PubKey != m.event.PubKey && !in.trustsThen(other)
 	})
 }
 

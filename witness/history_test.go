@@ -106,3 +106,13 @@ func TestADeletedEventShowsItsDeletionRequest(t *testing.T) {
 	q.Target = must(witness.ParseTarget(ours.ID))
 	says(t, check(t, q), witness.History, witness.Fail, "delete it")
 }
+
+func TestAKeyOutsideItsPeriodSupersedesNothing(t *testing.T) {
+	q := byRoot(honest(t, sign(claim()), must(variant("2", claim()).Sign(stranger, epoch))))
+	for notAfter, want := range map[string]string{"2099-01-01": "[successor]", "2001-01-01": "[]"} {
+		q.Signers, q.Policy = nil, readPolicy("[[signers]]\nkey = %q\n[[signers]]\nkey = %q\nnot_after = %s", signer, stranger, notAfter)
+		if got := relations(check(t, q)); got != want {
+			t.Errorf("trusted until %s: %s", notAfter, got)
+		}
+	}
+}

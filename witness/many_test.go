@@ -58,7 +58,13 @@ func TestManyOverOneConnection(t *testing.T) {
 }
 
 func TestABadLineIsNamed(t *testing.T) {
-	if _, _, err := witness.ReadTargets(strings.NewReader(hash + "\r\n\r\nabc\r\n")); err == nil || !strings.HasPrefix(err.Error(), "line 3: has 3 hex") {
-		t.Errorf("got %v", err)
+	for list, want := range map[string]string{
+		hash + "\r\n\r\nabc\r\n": "line 3: has 3 hex",
+		hash + " " + hash:        "line 1: it holds two targets",
+		hash + "\r" + hash:       "line 1: it holds a carriage return",
+	} {
+		if _, _, err := witness.ReadTargets(strings.NewReader(list)); err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
 	}
 }

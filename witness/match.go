@@ -43,6 +43,13 @@ func (in *inquiry) trusts(m *match) bool {
 	return slices.ContainsFunc(in.trust.Signers, func(s policy.Signer) bool { return s.Key.String() == m.event.PubKey })
 }
 
+// trustsThen also holds the event's date to its key's period.
+func (in *inquiry) trustsThen(m *match) bool {
+	return slices.ContainsFunc(in.trust.Signers, func(s policy.Signer) bool {
+		return s.Key.String() == m.event.PubKey && s.Covers(m.event.CreatedAt.Time())
+	})
+}
+
 // shortlist returns one event for each claim that the auditor may have meant.
 func (in *inquiry) shortlist() (matches []*match) {
 	t, s := in.Target, in.survey

@@ -38,19 +38,23 @@ func (in *inquiry) findContent(r *Report, steps *manifest.Manifest, p anchor.Pas
 	}
 	f := r.judgeContent()
 	switch ledger := p.Construction == anchor.FuseOneLedger; {
-	case ledger && in.Content == nil:
-		f = finding(Unknown, "a ledger's steps refer to content, not to receipts")
-	case !ledger && in.Receipts == nil:
-		f = finding(Unknown, "only a ledger's steps refer to content, and no anchored ledger was given")
+	case f.Status == Fail && (steps == nil || ledger):
+	case ledger && in.Receipts != nil && steps != nil:
+		f = finding(Unknown, "the receipts were not checked: a ledger's steps refer to content")
+	case in.Content != nil && (!ledger || steps == nil) && f.Status != Fail:
+		f = finding(Unknown, "the content was not checked: only an anchored ledger's steps refer to any")
 	case steps == nil:
 		f.Detail += "; without a manifest, nothing ties them to this anchor"
 	case !ledger:
-		r.matchReceipts(p)
+		r.matchReceipts()
 	}
 	r.set(f, Receipts)
 }
 
 func (in *inquiry) listSteps(r *Report, steps *manifest.Manifest, p anchor.Passport, rootReached bool) {
+	if in.Proof != nil || r.Findings[Manifest].Status != Pass {
+		p.ManifestDigest = nil // it was not shown to cover these steps
+	}
 	items := content.Examine(steps, p, in.Receipts, in.Content)
 	for number := uint64(1); number <= steps.Len(); number++ {
 		s := Step{Number: number, Fit: Unanchored}
@@ -118,17 +122,19 @@ func (r *Report) judgeContent() Finding {
 	if states[content.Erased] > 0 {
 		f.Detail += "; what was erased cannot be checked, and a tombstone is only its author's word"
 	}
-	if caveats > 0 {
+	if slices.ContainsFunc(r.Steps, func(s Step) bool { return s.Unbound }) {
+		f.Detail += "; the anchor binds only their ids, not their outputs"
+	} else if caveats > 0 {
 		f.Detail += fmt.Sprintf("; %d with a caveat", caveats)
 	}
 	return f
 }
 
-func (r *Report) matchReceipts(p anchor.Passport) {
+func (r *Report) matchReceipts() {
 	f := r.Findings[Manifest]
 	matched := 0
 	for _, s := range r.Steps {
-		if s.Digest != nil && s.Fault == "" {
+		if s.File != "" && s.Fault == "" {
 			matched++
 		}
 	}
@@ -136,9 +142,6 @@ func (r *Report) matchReceipts(p anchor.Passport) {
 		f = finding(Fail, "%s", mismatch)
 	} else if f.Status != Fail && matched > 0 {
 		f.Detail += fmt.Sprintf("; the steps agree with %s", count(matched, "good receipt"))
-		if p.LeafRule == "receipt_id" && p.ManifestDigest == nil {
-			f.Detail += ", though this anchor binds only their ids, not their outputs"
-		}
 	}
 	r.set(f, Manifest)
 }

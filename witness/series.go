@@ -2,12 +2,17 @@ package witness
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"iter"
 	"maps"
 	"slices"
+	"sync"
 
+	"github.com/nbd-wtf/go-nostr"
+
+	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
 	"github.com/nostranchor/nostr-anchor/witness/manifest"
@@ -33,7 +38,9 @@ func (in *inquiry) settleSeries() {
 		source anchor.Source
 		signer string
 	}
-	heads := slices.DeleteFunc(slices.Clone(in.matches), func(m *match) bool { return m.claim == nil })
+	current := prefer(slices.Clone(in.matches), in.trustsThen)
+	heads := slices.DeleteFunc(slices.Clone(current), func(m *match) bool { return m.claim == nil })
+	in.unreadableHeads = len(current) - len(heads)
 	slices.SortFunc(heads, func(a, b *match) int {
 		return cmp.Or(cmp.Compare(a.claim.Passport.LeafCount, b.claim.Passport.LeafCount), byAge(a, b))
 	})
@@ -113,6 +120,9 @@ func (in *inquiry) seriesRoot(heads []Head) Finding {
 	if rest := in.Manifest.Len() - longest; rest > 0 {
 		f.Detail += fmt.Sprintf("; no head covers the last %s", count(rest, "step"))
 	}
+	if in.unreadableHeads > 0 {
+		return finding(Unknown, "%s; but %s of the series cannot be read", f.Detail, count(in.unreadableHeads, "event"))
+	}
 	// A head that a quorum holds is on a relay that was read to the end, unless
 	// the others could make up a quorum by themselves.
 	var unread []policy.Relay
@@ -123,4 +133,42 @@ func (in *inquiry) seriesRoot(heads []Head) Finding {
 		f.Status, f.Detail = Unknown, f.Detail+"; but too few relays were read to the end to know that these are all the heads"
 	}
 	return f
+}
+
+// A seriesScan is all that one relay has of one signer's series. Relays cannot
+// be asked for one length, so the groups of a long check share a single scan.
+type seriesScan struct {
+	once sync.Once
+	// byCount has what cannot be read under zero.
+	byCount map[uint64][]*nostr.Event
+	err     error
+}
+
+type seriesKey struct {
+	link           *link
+	signer, series string
+}
+
+// addSameLength pools what the relay has that could be a rival of the heads.
+func (c *checker) addSameLength(ctx context.Context, s *survey, r *surveyed, heads []*match) {
+	for i := 0; i < len(heads) && r.reachable(); i++ {
+		m := heads[i]
+		stored, _ := c.series.LoadOrStore(seriesKey{r.link, m.event.PubKey, m.claim.Series}, &seriesScan{})
+		scan, _ := stored.(*seriesScan)
+		scan.once.Do(func() {
+			tag := anchor.SeriesTag(m.claim.Series)
+			filter := nostr.Filter{Kinds: []int{anchor.Kind}, Authors: []string{m.event.PubKey}, Tags: nostr.TagMap{tag[0]: tag[1:]}}
+			scan.byCount = map[uint64][]*nostr.Event{}
+			scan.err = r.client.Scan(ctx, filter, &c.verifier, func(seen relay.Sighting) {
+				claim, _ := anchor.ReadEvent(seen.Event)
+				scan.byCount[claim.Passport.LeafCount] = append(scan.byCount[claim.Passport.LeafCount], seen.Event)
+			})
+		})
+		for _, ev := range slices.Concat(scan.byCount[m.claim.Passport.LeafCount], scan.byCount[0]) {
+			s.pool.add(ev)
+		}
+		if scan.err != nil { // which says nothing of the relay's other answers
+			r.note(fmt.Errorf("%w: %w", errSeriesUnread, scan.err))
+		}
+	}
 }

@@ -61,7 +61,23 @@ func TestSeries(t *testing.T) {
 
 	// One head alone is held to its own prefix.
 	q.Target, q.Manifest = witness.EventTarget(heads[0]), read(log)
-	says(t, check(t, q), witness.Root, witness.Pass, "")
+	says(t, check(t, q), witness.Root, witness.Pass, "does not cover the last 37 steps")
+
+	// Checked one by one, only the two heads of one length are rivals.
+	var targets []witness.Target
+	for _, ev := range heads {
+		targets = append(targets, witness.EventTarget(ev))
+	}
+	q.Manifest = nil
+	for r, err := range witness.CheckAll(t.Context(), q, targets) {
+		if failed := must(r, err).Findings[witness.History].Status != witness.Pass; failed != (r.Claim.Passport.LeafCount == 36) {
+			t.Errorf("at %d: %v", r.Claim.Passport.LeafCount, r.Findings[witness.History])
+		}
+	}
+
+	q.Target, q.Manifest = witness.SeriesTarget("log"), read(log)
+	q.Relays = []relay.URL{honest(t, heads[0], signed(signer, anchor.Kind, epoch, anchor.SeriesTag("log")))}
+	says(t, check(t, q), witness.Root, witness.Unknown, "1 event of the series cannot be read")
 }
 
 func TestASeriesThatCannotBeListedDoesNotPass(t *testing.T) {

@@ -64,9 +64,15 @@ func (in *inquiry) findSteps(r *Report) error {
 		r.steps = steps
 		r.set(findBinding(steps, p), Manifest)
 		r.findRoot(steps)
+		if rest := in.Manifest.Len() - steps.Len(); rest > 0 {
+			note := fmt.Sprintf("; this is about the log's first %d steps of %d, and this head does not cover the last %s", steps.Len(), in.Manifest.Len(), count(rest, "step"))
+			for _, q := range []Question{Manifest, Root} {
+				r.set(Finding{r.Findings[q].Status, r.Findings[q].Detail + note}, q)
+			}
+		}
 	}
-	if signed && r.Claim != nil && !in.trust.Allows(p.Construction) {
-		r.set(finding(Fail, "your policy allows only %s, and the passport names %s", in.trust.Constructions, cmp.Or(string(p.Construction), "no construction")), Construction)
+	if signed && !in.trust.Allows(p.Construction) {
+		r.set(finding(Fail, "your policy allows only %s, and the event names %s", in.trust.Constructions, cmp.Or(string(p.Construction), "no construction")), Construction)
 	}
 	r.manifest, r.proof = in.Manifest, in.Proof
 	rootReached := r.Findings[Root].Status == Pass
@@ -132,6 +138,8 @@ func (r *Report) findRoot(m *manifest.Manifest) {
 		r.set(finding(Fail, "the chain agrees with itself, but its head is %s, not the anchored one; %s", computed, m.Diagnose(p, r.Claim.Root)), Root)
 	case computed != r.Claim.Root:
 		r.set(finding(Fail, "under the signed passport, the steps give %s, not the anchored root; %s", computed, m.Diagnose(p, r.Claim.Root)), Root)
+	case p.LeafCount == 0 && p.ManifestDigest == nil && m.MayHoldInnerNodes(p):
+		r.set(finding(Pass, "these leaves give the anchored root; with no signed count they could also be inner nodes of a larger tree"), Root)
 	case m.ShowsLeafRule(p):
 		r.set(finding(Pass, "under the signed passport, the steps give the anchored root"), Root)
 	default:

@@ -67,8 +67,9 @@ type surveyed struct {
 }
 
 var (
-	errNotAsked = errors.New("it was not asked")
-	errGivenUp  = errors.New("it was no longer asked, after many requests that it did not answer")
+	errNotAsked     = errors.New("it was not asked")
+	errSeriesUnread = errors.New("a series was not read to its end")
+	errGivenUp      = errors.New("it was no longer asked, after many requests that it did not answer")
 )
 
 func newSurvey(links []*link) *survey {
@@ -85,13 +86,13 @@ func newSurvey(links []*link) *survey {
 
 // reachable is false once the relay has failed to answer.
 func (r *surveyed) reachable() bool {
-	return r.gap == nil || errors.Is(r.gap, relay.ErrCrowded) || errors.Is(r.gap, relay.ErrBadEvent)
+	return r.gap == nil || errors.Is(r.gap, relay.ErrCrowded) || errors.Is(r.gap, relay.ErrBadEvent) || errors.Is(r.gap, errSeriesUnread)
 }
 
 func (r *surveyed) note(err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if errors.Is(err, context.DeadlineExceeded) {
+	if errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, errSeriesUnread) {
 		err = errLate
 	}
 	if err != nil && r.reachable() {

@@ -130,14 +130,21 @@ func ReadTargets(r io.Reader) (targets []Target, numbers []int, err error) {
 	for line := range bytes.Lines(data) {
 		var t Target
 		switch number, line = number+1, bytes.TrimSpace(line); {
-		case len(line) == 0 || line[0] == '#':
+		case len(line) == 0 || line[0] == '#' && !bytes.ContainsRune(line, '\r'):
 			continue
 		case len(targets) == maxTargets:
 			err = fmt.Errorf("a list has at most %d targets", maxTargets)
+		case bytes.ContainsRune(line, '\r'):
+			err = errors.New("it holds a carriage return; end lines with LF or CRLF")
 		case line[0] == '{':
 			t, err = ReadTarget(bytes.NewReader(line))
 		default:
-			t, err = ParseTarget(string(bytes.Fields(line)[0]))
+			words := append(strings.Fields(string(line)), "")
+			if t, err = ParseTarget(words[0]); err == nil {
+				if _, notAnID := ParseTarget(words[1]); notAnID == nil {
+					err = errors.New("it holds two targets; put each on its own line")
+				}
+			}
 		}
 		if err != nil {
 			return nil, nil, fmt.Errorf("line %d: %w", number, err)

@@ -26,6 +26,8 @@ type Item struct {
 	State State `json:"content,omitzero"`
 	// Ref is the receipt's id or the ledger's reference.
 	Ref string `json:"ref,omitzero"`
+	// File is the receipt's, within its folder.
+	File string `json:"file,omitzero"`
 	// Name is the step's tool or kind.
 	Name string `json:"name,omitzero"`
 	// Provenance is the class as it was written. Anchoring promotes nothing.
@@ -37,6 +39,8 @@ type Item struct {
 	Fault    string `json:"fault,omitzero"`
 	Mismatch string `json:"mismatch,omitzero"`
 	Doubt    string `json:"doubt,omitzero"`
+	// Unbound is set if nothing signed covers a hash of the receipt or its output.
+	Unbound bool `json:"unbound,omitzero"`
 	// Caveats name what a good receipt leaves unbound.
 	Caveats []string `json:"caveats,omitempty"`
 	// Digest is the SHA-256 of the receipt's canonical JSON, or of the content.
@@ -58,7 +62,8 @@ func shown(data []byte) string {
 }
 
 // Examine returns an item for each step. Of a chain, it reads only the steps
-// ahead of a break. Receipts and store may be nil.
+// ahead of a break. Receipts and store may be nil. The passport must have a
+// manifest digest only if the steps were found to have it.
 func Examine(m *manifest.Manifest, p anchor.Passport, receipts *Receipts, store *Store) (items []Item) {
 	var timeline aer1.Timeline
 	var ledger fuseone.Ledger
@@ -78,7 +83,7 @@ func Examine(m *manifest.Manifest, p anchor.Passport, receipts *Receipts, store 
 			}
 			item = store.forStep(entry)
 		default:
-			item = receipts.forStep(step, p.LeafRule)
+			item = receipts.forStep(step, p)
 		}
 		items = append(items, item)
 	}

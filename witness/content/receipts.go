@@ -30,7 +30,6 @@ type Receipts struct {
 }
 
 type receipt struct {
-	file string
 	item Item
 	// output is the hash of its payload, and whole that of the file's text.
 	output, whole digest.Digest
@@ -75,7 +74,7 @@ func (r *Receipts) add(name string, data []byte) error {
 		canonical = whole
 	}
 	item := Item{
-		State: Present, Ref: checked.ID, Name: checked.Tool, Provenance: checked.Provenance, Caveats: checked.Caveats,
+		State: Present, File: name, Ref: checked.ID, Name: checked.Tool, Provenance: checked.Provenance, Caveats: checked.Caveats,
 		Digest: &canonical, Private: &Private{Principal: checked.Caller, Payload: shown(checked.Payload)},
 	}
 	if fault = cmp.Or(repeated, fault); fault != nil {
@@ -87,13 +86,13 @@ func (r *Receipts) add(name string, data []byte) error {
 	id := strings.ToLower(checked.ID)
 	if i, seen := r.byID[id]; seen && id != "" {
 		if *r.all[i].item.Digest != canonical {
-			return fmt.Errorf("it has the id of %s, and differs from it; keep one of the two", r.all[i].file)
+			return fmt.Errorf("it has the id of %s, and differs from it; keep one of the two", r.all[i].item.File)
 		}
 		return nil
 	}
 	output := digest.Sum(checked.Payload)
 	r.byID[id], r.byOutput[output] = len(r.all), len(r.all)
-	r.all = append(r.all, receipt{file: name, item: item, output: output, whole: whole})
+	r.all = append(r.all, receipt{item: item, output: output, whole: whole})
 	return nil
 }
 
@@ -117,10 +116,10 @@ type commitment struct {
 	output, whole string
 }
 
-func (r *Receipts) forStep(step jsontext.Value, rule anchor.LeafRule) Item {
+func (r *Receipts) forStep(step jsontext.Value, p anchor.Passport) Item {
 	members, _ := strictjson.ReadObject(step)
 	leaf, err := strictjson.String(step)
-	if names, parts := strings.Split(string(rule), ":"), strings.Split(leaf, ":"); err == nil {
+	if names, parts := strings.Split(string(p.LeafRule), ":"), strings.Split(leaf, ":"); err == nil {
 		// A finished leaf stands for the members that the rule joined.
 		if members = (strictjson.Object{}); len(names) == 1 || len(parts) != len(names) {
 			names, parts = names[:1], []string{leaf}
@@ -130,10 +129,17 @@ func (r *Receipts) forStep(step jsontext.Value, rule anchor.LeafRule) Item {
 		}
 	}
 	member := func(name string) string { s, _ := members.Text(name); return s }
-	return r.match(commitment{
+	item := r.match(commitment{
 		Item:   Item{Ref: member("receipt_id"), Name: member("tool"), Provenance: member("provenance_class")},
 		output: member("output_hash"), whole: member("receipt_hash"),
 	})
+	bound := func(name string) bool {
+		return member(name) != "" && (p.ManifestDigest != nil || slices.Contains(strings.Split(string(p.LeafRule), ":"), name))
+	}
+	if item.File != "" && !bound("output_hash") && !bound("receipt_hash") {
+		item.Unbound, item.Caveats = true, append(slices.Clip(item.Caveats), "the anchor binds no hash of it, so any receipt with this id would do")
+	}
+	return item
 }
 
 // forEntry prefers the entry's own bytes: a timeline carries its content.
@@ -185,10 +191,10 @@ func (rc receipt) mismatch(c commitment) string {
 	}
 	switch {
 	case !oneOf(c.output, rc.output):
-		return "the step commits to other output than " + rc.file + " holds"
+		return "the step commits to other output than " + rc.item.File + " holds"
 	// AER-1 does not settle what receipt_hash covers, and producers differ.
 	case !oneOf(c.whole, rc.output, rc.whole, *rc.item.Digest):
-		return "the step's receipt_hash is the hash neither of " + rc.file + " nor of its output"
+		return "the step's receipt_hash is the hash neither of " + rc.item.File + " nor of its output"
 	case c.Provenance != "" && c.Provenance != rc.item.Provenance:
 		return fmt.Sprintf("the step has the class %s, and its receipt has %s", text.Quote(c.Provenance), text.Quote(rc.item.Provenance))
 	default:

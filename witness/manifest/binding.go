@@ -31,16 +31,16 @@ func newListDigest() *listDigest {
 	return d
 }
 
-func (d *listDigest) add(step jsontext.Value) {
-	if d.count++; d.count > 1 {
-		d.sum.Write([]byte(","))
+// of returns the digest of a list that starts with those it was given before.
+func (d *listDigest) of(steps []step, value func(step) jsontext.Value) (digest.Digest, error) {
+	for ; d.count < len(steps); d.count++ {
+		if d.count > 0 {
+			d.sum.Write([]byte(","))
+		}
+		canonical := value(steps[d.count]).Clone()
+		d.err = cmp.Or(d.err, canonical.Canonicalize())
+		d.sum.Write(canonical)
 	}
-	canonical := step.Clone()
-	d.err = cmp.Or(d.err, canonical.Canonicalize())
-	d.sum.Write(canonical)
-}
-
-func (d *listDigest) digest() (digest.Digest, error) {
 	cloner, _ := d.sum.(hash.Cloner) // every hash of the standard library is one
 	closed, err := cloner.Clone()
 	if err != nil {
@@ -52,15 +52,7 @@ func (d *listDigest) digest() (digest.Digest, error) {
 
 // Digest returns the SHA-256 of the list's RFC 8785 form, for a passport's
 // manifest_digest.
-func (m *Manifest) Digest() (digest.Digest, error) { return m.digestOf(step.value) }
-
-func (m *Manifest) digestOf(value func(step) jsontext.Value) (digest.Digest, error) {
-	d := newListDigest()
-	for _, s := range m.steps {
-		d.add(value(s))
-	}
-	return d.digest()
-}
+func (m *Manifest) Digest() (digest.Digest, error) { return newListDigest().of(m.steps, step.value) }
 
 var hashForm = regexp.MustCompile(`^"(?i:sha256:)?[0-9A-Fa-f]+"$`)
 
@@ -84,11 +76,15 @@ func (m *Manifest) CheckBinding(p anchor.Passport) error {
 	if err := checkCount(m.Len(), p); err != nil || p.ManifestDigest == nil {
 		return err
 	}
-	d, err := m.Digest()
+	return checkDigest(m.steps, p, newListDigest(), newListDigest())
+}
+
+func checkDigest(steps []step, p anchor.Passport, exact, lower *listDigest) error {
+	d, err := exact.of(steps, step.value)
 	if err != nil || d == *p.ManifestDigest {
 		return err
 	}
-	if lower, _ := m.digestOf(step.withLowerHashes); lower == *p.ManifestDigest {
+	if folded, _ := lower.of(steps, step.withLowerHashes); folded == *p.ManifestDigest {
 		return nil
 	}
 	return fmt.Errorf("the steps have the digest %s, but the passport's manifest_digest is %s", d, p.ManifestDigest)
@@ -112,6 +108,14 @@ func (m *Manifest) RepeatedTail(p anchor.Passport) uint64 {
 		return 0
 	}
 	return t.RepeatedTail()
+}
+
+// MayHoldInnerNodes reports whether a step's leaf would hash just as an inner node does.
+func (m *Manifest) MayHoldInnerNodes(p anchor.Passport) bool {
+	return p.OddNode != anchor.Chain && slices.ContainsFunc(m.steps, func(s step) bool {
+		leaf, err := s.leaf(p)
+		return err == nil && p.MayBeInner(leaf)
+	})
 }
 
 // Fingerprint returns the SHA-256 of the manifest as [Manifest.MarshalJSON]

@@ -94,6 +94,9 @@ func detect(r *bufio.Reader, ext string) (Format, error) {
 	namedLines := ext == ".jsonl" || ext == ".ndjson"
 	switch line[0] {
 	case '[':
+		if namedLines {
+			return "", errors.New(`line 1: this array may be the list or its first step; give the format "json" or "jsonl"`)
+		}
 		return JSON, nil
 	case '{':
 		// One object alone is more likely a manifest with a misspelt list.

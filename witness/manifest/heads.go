@@ -19,7 +19,7 @@ func (m *Manifest) CheckHeads(heads []anchor.Claim) []error {
 	}
 	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(heads[a].Passport.LeafCount, heads[b].Passport.LeafCount) })
 
-	results, cursors, list := make([]error, len(heads)), map[string]*cursor{}, newListDigest()
+	results, cursors, exact, lower := make([]error, len(heads)), map[string]*cursor{}, newListDigest(), newListDigest()
 	for _, i := range order {
 		p := heads[i].Passport
 		if p.LeafCount > m.Len() {
@@ -36,12 +36,7 @@ func (m *Manifest) CheckHeads(heads []anchor.Claim) []error {
 		if results[i] = cursors[key].reach(m.steps[:p.LeafCount], heads[i].Root); results[i] != nil || p.ManifestDigest == nil {
 			continue
 		}
-		for _, s := range m.steps[list.count:p.LeafCount] {
-			list.add(s.value())
-		}
-		if d, _ := list.digest(); d != *p.ManifestDigest {
-			results[i] = m.Prefix(p.LeafCount).CheckBinding(p)
-		}
+		results[i] = checkDigest(m.steps[:p.LeafCount], p, exact, lower)
 	}
 	return results
 }

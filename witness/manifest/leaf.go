@@ -80,7 +80,7 @@ func leafBytes(leaf string, encoding anchor.Encoding) (b []byte, err error) {
 		return nil, fmt.Errorf("unknown encoding %q", encoding)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the leaf %s is not valid %s", text.Quote(leaf), encoding)
+		return nil, fmt.Errorf("the leaf is not valid %s", encoding) // its text may be private
 	}
 	return b, nil
 }

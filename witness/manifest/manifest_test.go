@@ -48,7 +48,7 @@ func TestFaultsNameTheStep(t *testing.T) {
 		steps, want  string
 	}{
 		{anchor.RFC6962, `["a", {"id": 1}]`, `step 2: under leaf_rule "raw" a step must be a string`},
-		{anchor.Bitcoin, `["zz"]`, `step 1: the leaf "zz" is not valid hex`},
+		{anchor.Bitcoin, `["zz"]`, `step 1: the leaf is not valid hex`},
 		{anchor.Bitcoin, `[]`, "no steps"},
 		{anchor.SingleDigest, `["` + hash + `", "` + hash + `"]`, "has 2 steps"},
 		{anchor.AER1ReceiptID, `[]`, "at least one step"},

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -28,7 +29,7 @@ const (
 
 // file is a policy as it is written.
 type file struct {
-	Version       *int     `toml:"policy_version"`
+	Version       scalar   `toml:"policy_version"`
 	Quorum        scalar   `toml:"quorum"`
 	Constructions []string `toml:"constructions"`
 	Require       []string `toml:"require"`
@@ -83,11 +84,15 @@ func Read(r io.Reader) (*Policy, error) {
 	}
 	err = toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(&f)
 	// A newer policy may have other keys, so its version is the better error.
-	if f.Version != nil && *f.Version != version {
-		return nil, fmt.Errorf("policy_version is %d and this software reads %d; if a newer release wrote it, upgrade to read it", *f.Version, version)
+	if f.Version != nil && spelling(f.Version) != strconv.Itoa(version) {
+		return nil, fmt.Errorf("policy_version is %s and this software reads %d; if a newer release wrote it, upgrade to read it", text.Clip(spelling(f.Version), 20), version)
 	}
-	if err != nil {
+	var table map[string]any
+	if err = cmp.Or(err, toml.Unmarshal(data, &table)); err != nil {
 		return nil, explain(err)
+	}
+	if err := exactKeys(table); err != nil {
+		return nil, err
 	}
 	p := &Policy{Require: f.Require, Digest: digest.Sum(data)}
 	for _, part := range []func(*Policy) error{f.signers, f.relays, f.quorum, f.constructions, f.watchers, f.roots} {
@@ -96,6 +101,25 @@ func Read(r io.Reader) (*Policy, error) {
 		}
 	}
 	return p, nil
+}
+
+// exactKeys is needed because the decoder ignores case, so that a later
+// "Require" would quietly replace "require".
+func exactKeys(value any) (err error) {
+	switch v := value.(type) {
+	case []any:
+		for _, element := range v {
+			err = cmp.Or(err, exactKeys(element))
+		}
+	case map[string]any:
+		for key, member := range v {
+			if key != strings.ToLower(key) {
+				return fmt.Errorf("unknown key %s; keys are in lower case", text.Quote(key))
+			}
+			err = cmp.Or(err, exactKeys(member))
+		}
+	}
+	return err
 }
 
 // explain never quotes the file, which may hold a relay's password.
