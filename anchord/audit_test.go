@@ -72,11 +72,14 @@ func (r *rig) breaches() (found []string) {
 			breach("%v", fault)
 		}
 	}
-	events := map[anchor.ID]string{}
+	events, tokens := map[anchor.ID]string{}, map[string]bool{}
 	for _, rec := range records {
 		delete(confirmed, digest.Sum(rec.Bytes))
 		if rec.Revision == 1 && rec.Event != nil {
 			events[rec.AnchorID] = rec.Event.String()
+		}
+		if rec.Timestamp != nil && rec.Timestamp.Event != nil {
+			tokens[rec.Timestamp.Event.String()] = true
 		}
 		for _, url := range r.overstated(rec) {
 			breach("revision %d of %s credits %s with what it never said", rec.Revision, rec.AnchorID, url)
@@ -84,7 +87,7 @@ func (r *rig) breaches() (found []string) {
 	}
 	for url, list := range received {
 		for _, ev := range list {
-			if events[anchor.IDOf(ev)] != ev.String() {
+			if events[anchor.IDOf(ev)] != ev.String() && !tokens[ev.String()] {
 				breach("%s received an event that is not the stored one: %s", url, ev)
 			}
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/relay/relaytest"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/record"
+	"github.com/nostranchor/nostr-anchor/witness/stamp/stamptest"
 )
 
 // durableSteps names each write that the daemon makes, and a story that has it.
@@ -42,6 +43,8 @@ var durableSteps = []struct {
 	{"EBT-5 cancellation ended", `"state":"cancelled"`, (*stage).cancellation},
 	{"token issued", `"token_hash":`, (*stage).useOnce},
 	{"token redeemed", `"redeemed":true`, (*stage).useOnce},
+	{"time-stamp", `"ref":"timestamp:`, (*stage).timestamp},
+	{"time-stamp served", `"timestamp_status":`, (*stage).timestamp},
 	{"checkpoint", `^anchord\.journal\._journal\.`, (*stage).checkpoint},
 }
 
@@ -57,7 +60,7 @@ func TestAFailureAtEachDurableStep(t *testing.T) {
 			for _, fatal := range []bool{false, true} {
 				cases.Go(func() {
 					t.Run(fmt.Sprintf("%s/%s/crash=%t", step.name, how, fatal), func(t *testing.T) {
-						s := newStage(t, &saboteur{match: regexp.MustCompile("(?s)" + step.match), fault: how, fatal: fatal}, step.name == "checkpoint")
+						s := newStage(t, &saboteur{match: regexp.MustCompile("(?s)" + step.match), fault: how, fatal: fatal}, step.name)
 						step.story(s)
 						s.until("the write was failed, and the queue is empty", func() bool {
 							return s.saboteur.struck.Load() && !s.saboteur.cut.Load() && s.stream("ANCHORD_ROOTS").CachedInfo().State.Msgs == 0
@@ -77,7 +80,7 @@ type stage struct {
 	refusing atomic.Bool
 }
 
-func newStage(t *testing.T, sab *saboteur, checkpoints bool) *stage {
+func newStage(t *testing.T, sab *saboteur, step string) *stage {
 	t.Helper()
 	s := &stage{saboteur: sab}
 	for i := range s.relays {
@@ -92,8 +95,11 @@ func newStage(t *testing.T, sab *saboteur, checkpoints bool) *stage {
 	direct := external(t, nil).Addr().String()
 	sab.listen(t, direct)
 	config := fmt.Sprintf("nats.url = %q\nreread.interval = '1s'\nreread.rate = '100/s'\n", sab.url)
-	if checkpoints {
+	switch first, _, _ := strings.Cut(step, " "); first {
+	case "checkpoint":
 		config += "checkpoint.interval = '500ms'\n"
+	case "time-stamp":
+		config += tsa(stamptest.New(t).URL)
 	}
 	s.rig = newRig(t, config+relays(s.relays[0], s.relays[1]))
 	s.dialURL = direct
@@ -225,4 +231,12 @@ func (s *stage) useOnce() {
 func (s *stage) checkpoint() {
 	s.send(requestFor(1))
 	s.until("a checkpoint is complete", func() bool { return len(s.checkpoints()) > 0 })
+}
+
+func (s *stage) timestamp() {
+	s.send(requestFor(1))
+	s.until("both relays serve the token", func() bool {
+		known := s.reaches(idOf(1), "complete served,served").Relays
+		return known[0].TimestampStatus == record.Served && known[1].TimestampStatus == record.Served
+	})
 }

@@ -27,6 +27,9 @@ listen = "127.0.0.1:4222"
 
 [http]
 listen = "127.0.0.1:8462"
+
+[tsa]
+url = ""                # an RFC 3161 authority; its tokens cannot be had afterwards
 `
 
 const withoutRelays = `

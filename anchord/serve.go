@@ -17,6 +17,8 @@ import (
 	"github.com/nostranchor/nostr-anchor/anchord/internal/intake"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/lifecycle"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/pause"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/stamper"
 )
 
 // drainTimeout bounds a stop. Whatever it cuts short is done on the next start.
@@ -32,7 +34,10 @@ func (d *daemon) serve(ctx context.Context, ready func(Info)) error {
 
 	couriers := delivery.New(d.journal, d.index, d.relays, d.cfg.Reread, d.key, d.log)
 	defer couriers.Close()
-	in := d.intake(couriers.Offer)
+	stamps := &stamper.Stamper{
+		Journal: d.journal, Index: d.index, Key: d.key, URL: d.cfg.TSA.URL.Secret(), Deliver: couriers.Offer, Log: d.log, Due: pause.NewBell(),
+	}
+	in := d.intake(func(e journal.Entry) { couriers.Offer(e); stamps.Due.Ring() })
 	acts := &control.Control{Journal: d.journal, Index: d.index, Delivery: couriers, Terms: in.Terms, Log: d.log}
 	checkpoints := d.checkpoints(in)
 	calls := &api.API{Conn: d.nc, Prefix: d.cfg.NATS.Prefix, Intake: in, Control: acts, Journal: d.journal, Index: d.index, Log: d.log}
@@ -49,6 +54,11 @@ func (d *daemon) serve(ctx context.Context, ready func(Info)) error {
 	g.Go(func() error { acts.FinishCancellations(stop); return nil })
 	g.Go(func() error { checkpoints.Run(stop, d.cfg.Checkpoint.Interval.Duration); return nil })
 	g.Go(func() error { return d.serveHTTP(stop) })
+	if in.Terms.Timestamp {
+		g.Go(func() error { stamps.Run(stop); return nil })
+	} else {
+		d.log.Warn("no time-stamp authority is set (tsa.url), so anchors get no token; that evidence cannot be added afterwards")
+	}
 	if d.embedded != nil {
 		g.Go(func() error { return d.embedded.Watch(stop) })
 	}
@@ -74,7 +84,7 @@ func (d *daemon) serve(ctx context.Context, ready func(Info)) error {
 }
 
 func (d *daemon) intake(deliver func(journal.Entry)) *intake.Intake {
-	terms := lifecycle.Terms{Policy: d.cfg.Policy(d.relays), LocalRelay: d.localRelay}
+	terms := lifecycle.Terms{Policy: d.cfg.Policy(d.relays), LocalRelay: d.localRelay, Timestamp: d.cfg.TSA.URL.Secret() != ""}
 	return &intake.Intake{Journal: d.journal, Index: d.index, Key: d.key, Terms: terms, Deliver: deliver, Log: d.log}
 }
 

@@ -39,7 +39,7 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "start": start, "await": await, "signal": signal, "relay": relayCommand, "nats-server": natsServer,
-			"guide": guide,
+			"guide": guide, "authority": authority,
 		},
 	})
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/nostranchor/nostr-anchor/relay/localrelay"
 	"github.com/nostranchor/nostr-anchor/relay/relaytest"
+	"github.com/nostranchor/nostr-anchor/witness/stamp/stamptest"
 )
 
 // patience bounds every wait. It is reached only when a test fails.
@@ -59,6 +60,14 @@ func relayCommand(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Setenv(name, w.relays[name].URL())
 }
 
+// authority NAME FILE starts a time-stamp authority, and puts its URL in $NAME
+// and its root in the file.
+func authority(ts *testscript.TestScript, _ bool, args []string) {
+	a := stamptest.New(worldOf(ts).t)
+	ts.Setenv(args[0], a.URL)
+	ts.Check(os.WriteFile(ts.MkAbs(args[1]), a.RootPEM(), 0o600))
+}
+
 // nats-server NAME starts a server with JetStream, and puts its URL in $NAME.
 func natsServer(ts *testscript.TestScript, _ bool, args []string) {
 	s, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: ts.MkAbs("nats"), NoSigs: true})
@@ -80,7 +89,7 @@ func start(ts *testscript.TestScript, _ bool, args []string) {
 	bin, _, _ := strings.Cut(ts.Getenv("PATH"), string(os.PathListSeparator))
 	cmd := exec.CommandContext(w.t.Context(), bin+"/"+args[1], args[2:]...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = ts.MkAbs("."), out, out
-	for _, name := range []string{"HOME", "TMPDIR", "GORACE", "ANCHORD_NATS_LISTEN", "ANCHORD_HTTP_LISTEN", "ANCHORD_LOCAL_RELAY_LISTEN", "ANCHORD_NATS_URL"} {
+	for _, name := range []string{"HOME", "TMPDIR", "GORACE", "ANCHORD_NATS_LISTEN", "ANCHORD_HTTP_LISTEN", "ANCHORD_LOCAL_RELAY_LISTEN", "ANCHORD_NATS_URL", "ANCHORD_TSA_URL"} {
 		cmd.Env = append(cmd.Env, name+"="+ts.Getenv(name))
 	}
 	ts.Check(errors.Join(cmd.Start(), out.Close()))

@@ -172,6 +172,9 @@ func recordTarget(data []byte) (Target, error) {
 		return Target{}, errors.New("the record's claim and anchor_id are not those of its event")
 	}
 	t := Target{event: r.Event}
+	if r.Timestamp != nil && r.Timestamp.Event != nil {
+		t.related = []*nostr.Event{r.Timestamp.Event}
+	}
 	for _, named := range r.Relays {
 		if t.hints = append(t.hints, named.URL); !named.AckedAt.IsZero() {
 			t.acknowledgements = append(t.acknowledgements, Acknowledgement{named.URL, named.AckedAt})

@@ -63,7 +63,7 @@ func heading(format string, args ...any) {
 func (s *stage) perform(ctx context.Context) (record.Record, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	cli.Stdout.Line("anchord, NATS and three relays are running on loopback. All three must serve an anchor.")
+	cli.Stdout.Line("anchord, NATS, three relays and a watcher are running on loopback. All three relays must serve an anchor.")
 	cli.Stdout.Line("They are this program's own, so they are no outside witnesses.")
 
 	steps, err := manifest.Read(bytes.NewReader(exampleWorkflow))
@@ -78,7 +78,7 @@ func (s *stage) perform(ctx context.Context) (record.Record, error) {
 	if err := s.check(ctx, anchored, nil); err != nil {
 		return anchored, err
 	}
-	heading("4. The auditor asks again, with the workflow's steps in hand")
+	heading("4. The auditor asks again, with the workflow's steps in hand and a watcher to trust")
 	return anchored, s.check(ctx, anchored, steps)
 }
 
@@ -125,7 +125,15 @@ func (s *stage) check(ctx context.Context, anchored record.Record, steps *manife
 		return err
 	}
 	q := witness.Query{Target: target, Signers: []relay.PublicKey{s.info.Signer}, Relays: s.info.Relays, Manifest: steps}
+	if steps != nil {
+		q.Watchers, q.Before = []relay.PublicKey{s.watcher.Public()}, time.Now().UTC().Add(time.Minute).Truncate(time.Second)
+	}
 	report, err := witness.Check(ctx, q)
+	// The watcher's observation may still be on its way.
+	for err == nil && ctx.Err() == nil && steps != nil && report.ExistedBy.IsZero() {
+		time.Sleep(20 * time.Millisecond)
+		report, err = witness.Check(ctx, q)
+	}
 	if err != nil {
 		return err
 	}
@@ -147,7 +155,7 @@ func (s *stage) suggest(anchored record.Record) {
 		relays = append(relays, url.String())
 	}
 	daemon := "--nats " + s.info.NATSURL
-	trust := fmt.Sprintf("--signer %s --relay %s", s.info.Signer, strings.Join(relays, ","))
+	trust := fmt.Sprintf("--signer %s --watcher %s --relay %s", s.info.Signer, s.watcher, strings.Join(relays, ","))
 
 	heading("Still running. In another terminal, try:")
 	line := cli.Stdout.Line

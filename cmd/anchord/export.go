@@ -9,25 +9,35 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nostranchor/nostr-anchor/anchord"
 	"github.com/nostranchor/nostr-anchor/anchord/client"
 	"github.com/nostranchor/nostr-anchor/cmd/internal/cli"
 )
 
 func exportCommand() *cobra.Command {
 	var flags clientFlags
+	var policy bool
 	cmd := &cobra.Command{
 		Use:   "export",
 		Short: "Write the journal as JSON Lines",
 		Long: `Write every record stored so far to standard output, one to a line, byte for
 byte and in the journal's order. "witness trail" audits the result, and it is
-the back-up that "anchord restore" takes. Only exit code 0 means that it is whole.`,
-		Example: "  anchord export > journal.jsonl",
+the back-up that "anchord restore" takes. Only exit code 0 means that it is whole.
+
+With --policy, write a first draft of an auditor's policy from the configuration.`,
+		Example: "  anchord export > journal.jsonl\n  anchord export --policy > policy.toml",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if policy {
+				draft, err := anchord.AuditPolicy(anchord.Options{ConfigFile: findConfig(flags.config), Getenv: os.Getenv})
+				return cmp.Or(err, cli.Save("", draft))
+			}
 			return flags.with(func(c *client.Client) error { return exportJournal(cmd.Context(), c) })
 		},
 	}
 	flags.register(cmd)
+	cmd.Flags().BoolVar(&policy, "policy", false, "write a policy for auditors, in place of the journal")
+	cmd.MarkFlagsMutuallyExclusive("policy", "nats")
 	return cmd
 }
 

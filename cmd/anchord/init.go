@@ -31,6 +31,7 @@ output.`,
 			if len(relays) == 0 {
 				cli.Stderr.Line("No relay is listed, so the daemon will run its own, which is no outside witness.")
 			}
+			cli.Stderr.Line("No time-stamp authority is set. Set tsa.url before you anchor, since that evidence of time cannot be added afterwards.")
 			cli.Stderr.Line("Start with `anchord run --config %s`. Auditors need this public key:", config)
 			cli.Stdout.Line("%s", signer)
 			return nil

@@ -21,7 +21,7 @@ import (
 // migration returns two requests for one manifest: under the old construction,
 // and under the new one, which supersedes it. If the first is anchored already,
 // it is a harmless repeat.
-func (r requestFlags) migration(source anchor.Source) ([]request.Request, error) {
+func (r *requestFlags) migration(source anchor.Source) ([]request.Request, error) {
 	if r.manifest == "" || r.root != "" {
 		return nil, errors.New("--migrate-from takes a manifest and no root; to succeed an anchor by its id, use --supersedes")
 	}
@@ -33,7 +33,9 @@ func (r requestFlags) migration(source anchor.Source) ([]request.Request, error)
 	if err != nil {
 		return nil, err
 	}
-	next.Scope = cmp.Or(next.Scope, m.Scope())
+	if next.Series == "" {
+		next.Scope = cmp.Or(next.Scope, m.Scope())
+	}
 	old := next
 	if old.Passport, err = oldPassport(r.migrateFrom); err != nil {
 		return nil, fmt.Errorf("--migrate-from: %w", err)

@@ -26,6 +26,8 @@ type requestFlags struct {
 	migrateFrom                           string
 	leafCount                             uint64
 	bindManifest                          bool
+	// steps are those of the last request that was made from a manifest.
+	steps *manifest.Manifest
 }
 
 func (r *requestFlags) register(cmd *cobra.Command) {
@@ -36,7 +38,7 @@ func (r *requestFlags) register(cmd *cobra.Command) {
 	f.StringVar(&r.manifest, "manifest", "", "`FILE` of steps from which to compute the root; it is not sent")
 	f.BoolVar(&r.bindManifest, "bind-manifest", false, "sign the manifest's digest, which binds what the leaves leave out")
 	f.Uint64Var(&r.leafCount, "leaf-count", 0, "sign that there are `N` leaves")
-	f.StringVar(&r.scope, "scope", "", "public `TEXT` that names the one thing anchored (default the manifest's workflow or run id)")
+	f.StringVar(&r.scope, "scope", "", "public `TEXT` that names the one thing anchored (default the manifest's workflow or run id, except in a series)")
 	f.StringVar(&r.series, "series", "", "public `NAME` of a log that is anchored again as it grows")
 	f.StringVar(&r.supersedes, "supersedes", "", "anchor `ID` of the claim that this one succeeds")
 	f.StringVar(&r.migrateFrom, "migrate-from", "", "also anchor the manifest under this old construction (a `NAME` or a passport file), and supersede that")
@@ -45,8 +47,8 @@ func (r *requestFlags) register(cmd *cobra.Command) {
 
 // message returns what to send: the request that the flags describe, or with
 // none of them, the file as it is written.
-func (r requestFlags) message(source anchor.Source, args []string) ([]byte, error) {
-	if r == (requestFlags{}) {
+func (r *requestFlags) message(source anchor.Source, args []string) ([]byte, error) {
+	if *r == (requestFlags{}) {
 		if info, err := os.Stdin.Stat(); len(args) == 0 && err == nil && info.Mode()&os.ModeCharDevice != 0 {
 			return nil, errors.New("give a root or a manifest with --construction, or a file of requests; see anchord submit --help")
 		}
@@ -77,7 +79,7 @@ func (r requestFlags) message(source anchor.Source, args []string) ([]byte, erro
 	return message, nil
 }
 
-func (r requestFlags) encode(source anchor.Source) ([]byte, error) {
+func (r *requestFlags) encode(source anchor.Source) ([]byte, error) {
 	if r.migrateFrom != "" {
 		pair, err := r.migration(source)
 		if err != nil {
@@ -107,7 +109,7 @@ func readMessage(r io.Reader) ([]byte, error) {
 }
 
 // describe returns the request as far as the flags alone give it.
-func (r requestFlags) describe() (req request.Request, err error) {
+func (r *requestFlags) describe() (req request.Request, err error) {
 	req = request.Request{Scope: r.scope, Series: r.series, OnBehalfOf: r.onBehalfOf}
 	if req.Passport, err = r.passport.Passport(); err != nil {
 		return req, err
@@ -131,7 +133,7 @@ func (r requestFlags) describe() (req request.Request, err error) {
 	return req, nil
 }
 
-func (r requestFlags) request() (request.Request, error) {
+func (r *requestFlags) request() (request.Request, error) {
 	req, err := r.describe()
 	switch {
 	case err != nil:
@@ -150,7 +152,10 @@ func (r requestFlags) request() (request.Request, error) {
 	return req, nil
 }
 
-func (r requestFlags) fromManifest(req request.Request, m *manifest.Manifest) (request.Request, error) {
+func (r *requestFlags) fromManifest(req request.Request, m *manifest.Manifest) (request.Request, error) {
+	if r.steps = m; req.Series != "" { // a head need not end as a whole list does
+		m = m.Prefix(m.Len())
+	}
 	root, err := m.Root(req.Passport)
 	if err != nil {
 		return req, fmt.Errorf("%s: %w", r.manifest, err)
@@ -161,7 +166,10 @@ func (r requestFlags) fromManifest(req request.Request, m *manifest.Manifest) (r
 	if err = cmp.Or(err, m.CheckConstruction(req.Passport), m.CheckBinding(req.Passport)); err != nil {
 		return req, cli.Failed(fmt.Errorf("%s: %w; nothing was sent", r.manifest, err))
 	}
-	req.Root, req.Passport.LeafCount, req.Scope = root, m.Len(), cmp.Or(req.Scope, m.Scope())
+	// Heads of one log that shared a scope would be each other's rivals.
+	if req.Root, req.Passport.LeafCount = root, m.Len(); req.Series == "" {
+		req.Scope = cmp.Or(req.Scope, m.Scope())
+	}
 	if r.bindManifest {
 		d, err := m.Digest()
 		req.Passport.ManifestDigest = &d

@@ -8,20 +8,24 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/nostranchor/nostr-anchor/anchord"
 	"github.com/nostranchor/nostr-anchor/anchord/client"
+	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/relay/localrelay"
+	"github.com/nostranchor/nostr-anchor/witness/watch"
 )
 
 // A stage is the servers and files that the demo runs on.
 type stage struct {
-	relays []*localrelay.Relay
-	down   *localrelay.Relay // the one that is offline, if any
-	info   anchord.Info
-	client *client.Client
+	relays  []*localrelay.Relay
+	down    *localrelay.Relay // the one that is offline, if any
+	info    anchord.Info
+	client  *client.Client
+	watcher *relay.Key
 	// manifest is the file that holds the example.
 	manifest string
 }
@@ -68,9 +72,24 @@ func (s *stage) withDaemon(ctx context.Context, configFile string, show func(con
 			}
 			defer nc.Close()
 			s.info, s.client = info, c
-			return show(ctx, s)
+			return s.withWatcher(ctx, filepath.Join(filepath.Dir(configFile), "watch"), show)
 		})
 	}})
 	stop()
 	return cmp.Or(err, shown.Wait())
+}
+
+func (s *stage) withWatcher(ctx context.Context, dir string, show func(context.Context, *stage) error) (err error) {
+	if s.watcher, err = relay.GenerateKey(); err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	var watching errgroup.Group
+	watching.Go(func() error {
+		defer stop()
+		return watch.Run(ctx, watch.Options{Dir: dir, Key: s.watcher, Signers: []relay.PublicKey{s.info.Signer}, Relays: s.info.Relays, Window: 20 * time.Millisecond})
+	})
+	err = show(ctx, s)
+	stop()
+	return cmp.Or(watching.Wait(), err)
 }

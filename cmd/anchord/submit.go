@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,10 +20,10 @@ import (
 
 type submitFlags struct {
 	clientFlags
-	request requestFlags
-	source  string
-	wait    bool
-	timeout time.Duration
+	request      requestFlags
+	source, save string
+	wait         bool
+	timeout      time.Duration
 }
 
 func submitCommand() *cobra.Command {
@@ -56,6 +57,11 @@ complete, 1 if one cannot become so, and 3 if time runs out.`,
 				return errors.New("--timeout must be more than zero")
 			}
 			message, err := flags.request.message(source, args)
+			if err == nil && flags.save != "" {
+				if err = cli.Vacant(flags.save); flags.request.migrateFrom == "" && len(request.Parse(string(source), message)) > 1 {
+					err = errors.New("--save keeps one anchor, so give one request")
+				}
+			}
 			if err != nil {
 				return err
 			}
@@ -65,6 +71,7 @@ complete, 1 if one cannot become so, and 3 if time runs out.`,
 	flags.register(cmd)
 	flags.request.register(cmd)
 	cmd.Flags().StringVar(&flags.source, "source", "cli", "public `NAME` of the producer; part of the claim")
+	cmd.Flags().StringVar(&flags.save, "save", "", "also write a bundle, with any manifest, to a new `FILE`")
 	cmd.Flags().BoolVar(&flags.wait, "wait", false, "wait until complete")
 	cmd.Flags().DurationVar(&flags.timeout, "timeout", time.Minute, "how long to wait")
 	return cmd
@@ -98,7 +105,10 @@ func (f submitFlags) submit(ctx context.Context, c *client.Client, source anchor
 			cli.Stdout.Line("queued    %s", r.AnchorID)
 		}
 	}
-	return f.verdict(records)
+	if f.save != "" { // also after a wait that ran out, and of a migration, the successor
+		err = f.saveBundle(context.WithoutCancel(ctx), c, records[len(records)-1])
+	}
+	return cmp.Or(f.verdict(records), err)
 }
 
 // enqueue returns, for each request, a stand-in for the record that it will

@@ -52,6 +52,8 @@ type Record struct {
 	Relays     []Relay       `json:"relays,omitempty"`
 	Request    *Echo         `json:"request,omitzero"`
 
+	// Timestamp is there if an authority was configured when the anchor was made.
+	Timestamp *Timestamp `json:"timestamp,omitzero"`
 	// Successor is the anchor that supersedes this one.
 	Successor    *anchor.ID    `json:"successor,omitzero"`
 	Cancellation *Cancellation `json:"cancellation,omitzero"`
@@ -68,6 +70,9 @@ type Stored struct {
 	Record
 	Bytes []byte `json:"-"`
 }
+
+// Line returns the record as it is given to people.
+func (s Stored) Line() []byte { return s.Bytes }
 
 // Obstacle says why the anchor cannot become complete as things stand. It is
 // nil if the anchor is complete or on its way.
@@ -111,6 +116,8 @@ type Relay struct {
 	AckedAt  time.Time `json:"acked_at,omitzero"`
 	ServedAt time.Time `json:"served_at,omitzero"`
 	LostAt   time.Time `json:"lost_at,omitzero"`
+	// TimestampStatus is Served or Refused once that is known of the token's event.
+	TimestampStatus RelayStatus `json:"timestamp_status,omitzero"`
 	// Local marks the daemon's own relay, which is no outside witness.
 	Local bool `json:"local,omitzero"`
 }

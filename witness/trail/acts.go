@@ -1,11 +1,14 @@
 package trail
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness/record"
+	"github.com/nostranchor/nostr-anchor/witness/stamp"
 	"github.com/nostranchor/nostr-anchor/witness/text"
 )
 
@@ -115,4 +118,32 @@ func (s step) redemptionHolds() error {
 		return errors.New("it redeems a token that had expired")
 	}
 	return nil
+}
+
+func tokenIn(r record.Record) string {
+	if r.Timestamp == nil || r.Timestamp.Event == nil {
+		return ""
+	}
+	return r.Timestamp.Event.ID
+}
+
+// timestampHolds leaves it to "witness check" whether the authority is trusted.
+func (s step) timestampHolds() error {
+	switch id := tokenIn(s.Record); {
+	case id == s.token:
+		return nil
+	case s.token != "":
+		return errors.New("its time-stamp is not the one that was recorded")
+	case s.Event == nil || !slices.Contains(s.Evidence, s.Timestamp.Evidence()):
+		return errors.New("it gains a time-stamp, and does not cite it")
+	}
+	token, err := stamp.ReadEvent(s.Timestamp.Event)
+	if err = cmp.Or(relay.Verify(s.Timestamp.Event), err); err != nil {
+		return fmt.Errorf("its time-stamp: %w", err)
+	}
+	statement, err := token.Read(s.Event)
+	if err == nil && !statement.Time.Equal(s.Timestamp.Time) {
+		err = errors.New("its timestamp's time is not the token's")
+	}
+	return err
 }

@@ -41,6 +41,9 @@ func (s step) holds(e record.Evidence) bool {
 	if size := s.Claim.Passport.LeafCount; s.Source == record.JournalSource && e.Ref == fmt.Sprint("journal:", size) {
 		return e.Digest == s.Claim.Root // which covers checks against the records
 	}
+	if s.Timestamp != nil && s.Timestamp.Event != nil && e == s.Timestamp.Evidence() {
+		return true
+	}
 	if s.Use != nil && slices.ContainsFunc(s.Use.Sightings, func(seen record.Sighting) bool { return seen.Evidence(s.Event) == e }) {
 		return true
 	}

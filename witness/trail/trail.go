@@ -72,6 +72,8 @@ type chain struct {
 	last  record.Record
 	fixed digest.Digest
 	links []link
+	// token is the id of the event that carries its time-stamp.
+	token string
 	// redeemed holds the executions that have spent a token.
 	redeemed map[string]bool
 }
@@ -123,7 +125,7 @@ func (t *Trail) add(r record.Stored) error {
 		c = &chain{}
 	}
 	s := step{Trail: t, chain: c, Stored: r}
-	for _, rule := range []func() error{s.inChain, s.isSigned, s.keepsWhatIsFixed, s.mayFollow, s.citesWhatExists, s.stateIsShown, s.lineageHolds, s.useHolds} {
+	for _, rule := range []func() error{s.inChain, s.isSigned, s.keepsWhatIsFixed, s.mayFollow, s.citesWhatExists, s.stateIsShown, s.lineageHolds, s.useHolds, s.timestampHolds} {
 		if err := rule(); err != nil {
 			return err
 		}
@@ -155,7 +157,7 @@ func (c *chain) keep(r record.Stored) {
 		c.redeemed[r.Use.ExecutionID] = true
 	}
 	c.fixed, c.last = fixedIn(r.Record), r.Record
-	c.last.Claim, c.last.Event, c.last.Evidence = nil, nil, nil
+	c.token, c.last.Claim, c.last.Event, c.last.Evidence, c.last.Timestamp = tokenIn(r.Record), nil, nil, nil, nil
 }
 
 func (t *Trail) grow(leaf digest.Digest) error {

@@ -42,12 +42,13 @@ type Config struct {
 		Interval Duration `toml:"interval"`
 	} `toml:"checkpoint"`
 
-	// Only the values that turn these two off are accepted.
+	// Only the value that turns this off is accepted.
 	Batch struct {
 		Window Duration `toml:"window"`
 	} `toml:"batch"`
+	// TSA is an RFC 3161 authority. Without one, anchors get no token.
 	TSA struct {
-		URL string `toml:"url"`
+		URL AuthorityURL `toml:"url"`
 	} `toml:"tsa"`
 
 	doc *document
@@ -143,6 +144,7 @@ func (c *Config) readEnvironment(getenv func(string) string) error {
 		"data_dir":           func(b []byte) error { c.DataDir = string(b); return nil },
 		"nats.url":           c.NATS.URL.UnmarshalText,
 		"nats.listen":        c.NATS.Listen.UnmarshalText,
+		"tsa.url":            c.TSA.URL.UnmarshalText,
 		"http.listen":        c.HTTP.Listen.UnmarshalText,
 		"local_relay.listen": c.LocalRelay.Listen.UnmarshalText,
 	} {
@@ -208,11 +210,8 @@ func (c *Config) validate() (key string, err error) {
 	if p := c.Policy(c.Relays); p.Quorum > max(p.Independent(), 1) {
 		return "quorum", fmt.Errorf("%d cannot be reached: %d relays are listed, and %d can count (those with one operator count once)", p.Quorum, len(p.Relays), p.Independent())
 	}
-	switch {
-	case c.Batch.Window.Duration != 0:
+	if c.Batch.Window.Duration != 0 {
 		return "batch.window", errors.New(`this version does not batch; it must be "0s"`)
-	case c.TSA.URL != "":
-		return "tsa.url", errors.New("this version does not ask a time-stamp authority; it must be empty")
 	}
 	key, err = c.NATS.validate()
 	return "nats." + key, err

@@ -201,3 +201,27 @@ func (u ServerURL) String() string { return u.shown }
 
 // Secret returns the addresses with their credentials, for connecting.
 func (u ServerURL) Secret() string { return u.secret }
+
+// An AuthorityURL is a time-stamp authority's address. It prints as its host
+// alone, since the rest may hold a secret.
+type AuthorityURL struct{ secret, shown string }
+
+// UnmarshalText takes an http or https URL, or nothing.
+func (u *AuthorityURL) UnmarshalText(value []byte) error {
+	s := strings.TrimSpace(string(value))
+	parsed, err := url.Parse(s)
+	switch {
+	case s == "":
+		*u = AuthorityURL{}
+	case err != nil || parsed.Hostname() == "" || parsed.Scheme != "http" && parsed.Scheme != "https" || strings.Contains(parsed.Path+parsed.RawQuery+parsed.Fragment, "@"):
+		return errors.New("not an authority's URL; write it as https://host/path, with any password percent-encoded")
+	default:
+		*u = AuthorityURL{s, parsed.Scheme + "://" + parsed.Host}
+	}
+	return nil
+}
+
+func (u AuthorityURL) String() string { return u.shown }
+
+// Secret returns the whole address, for connecting.
+func (u AuthorityURL) Secret() string { return u.secret }

@@ -82,7 +82,9 @@ func (c *Control) retryEach(backfill string, call record.Evidence) (journal.Chan
 			return nil, record.Errorf(record.CodeInvalidRequest, "backfill: the daemon has no relay %s; list it in the configuration, and restart the daemon", url)
 		}
 	}
-	refused := func(r record.Relay) bool { return r.Status == record.Refused && c.Terms.Policy.Names(r.URL) }
+	refused := func(r record.Relay) bool {
+		return (r.Status == record.Refused || r.TimestampStatus == record.Refused) && c.Terms.Policy.Names(r.URL)
+	}
 	return func(prev journal.Entry, now time.Time) (*record.Record, error) {
 		switch {
 		case !lifecycle.Retriable(prev.Record):

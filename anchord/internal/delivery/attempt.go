@@ -3,8 +3,9 @@ package delivery
 import (
 	"context"
 	"log/slog"
-	"slices"
 	"time"
+
+	"github.com/nbd-wtf/go-nostr"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/lifecycle"
 	"github.com/nostranchor/nostr-anchor/relay"
@@ -15,14 +16,31 @@ import (
 // two usually make one record.
 const ackGrace = 250 * time.Millisecond
 
-// deliver makes one attempt to get the relay to serve the anchor's event. It
-// sends nothing once wanted has ended.
+// deliver makes one attempt to get the relay to serve the anchor's event, and
+// then its time-stamp. It sends nothing once wanted has ended.
 func (c *courier) deliver(ctx, wanted context.Context, p *parcel) {
-	i := slices.IndexFunc(p.began.Relays, func(r record.Relay) bool { return r.URL == c.url && lifecycle.Owed(p.began, r) })
-	if i < 0 {
-		return
+	if known, ok := c.standing(p.began); ok && known.Status != record.Served && lifecycle.Owed(p.began, known) {
+		c.deliverAnchor(ctx, wanted, p, known)
 	}
-	heard := p.began.Relays[i]
+	latest := p.current()
+	if known, ok := c.standing(latest); ok && lifecycle.TimestampOwed(latest, known) {
+		c.deliverTimestamp(ctx, wanted, p, latest.Timestamp.Event)
+	}
+}
+
+func (c *courier) deliverTimestamp(ctx, wanted context.Context, p *parcel, ev *nostr.Event) {
+	switch answer := c.client.PublishWhile(ctx, wanted, ev); {
+	case answer.Class == relay.Refused:
+		c.log.Warn("relay refused a time-stamp", "relay", c.url, "id", p.key.ID, "text", answer.Text)
+		c.note(ctx, p, record.Relay{URL: c.url, TimestampStatus: record.Refused})
+	case (answer.Class == relay.Accepted || answer.Class == relay.Duplicate) && (<-c.reader.ask(ev)).Status == relay.Served:
+		c.note(ctx, p, record.Relay{URL: c.url, TimestampStatus: record.Served})
+	case wanted.Err() == nil:
+		c.complain(ctx, p, "relay does not serve a time-stamp yet", slog.String("text", answer.Text), slog.Any("err", answer.Err))
+	}
+}
+
+func (c *courier) deliverAnchor(ctx, wanted context.Context, p *parcel, heard record.Relay) {
 	// A relay that acknowledged it earlier may only have been slow to serve it.
 	if heard.Status == record.Acked && c.noteServed(ctx, p, heard, <-c.reader.ask(p.began.Event)) {
 		return

@@ -30,6 +30,12 @@ func newParcel(e journal.Entry) *parcel {
 	return &parcel{key: journal.KeyOf(e.Record), began: e.Record, latest: e}
 }
 
+func (p *parcel) current() record.Record {
+	p.writing.Lock()
+	defer p.writing.Unlock()
+	return p.latest.Record
+}
+
 // record returns once the news is stored, or turns out to be none.
 func (p *parcel) record(ctx context.Context, j *journal.Journal, log *slog.Logger, news ...record.Relay) error {
 	p.mu.Lock()

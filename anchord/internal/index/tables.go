@@ -28,6 +28,7 @@ var (
 	owedBucket  = []byte("owed")   // one bucket for each relay: created_at, id
 
 	cancellingBucket = []byte("cancelling") // id
+	unstampedBucket  = []byte("unstamped")  // created_at, id
 )
 
 // relayPrefix starts the name of a relay's bucket, which bbolt needs non-empty.
@@ -60,6 +61,11 @@ func apply(tx *bolt.Tx, e journal.Entry) (err error) {
 		return err
 	}
 	key := append(timeKey(e.Event.CreatedAt.Time()), id...)
+	if e.Timestamp != nil {
+		if err := setIf(tx.Bucket(unstampedBucket), key, source, e.AwaitsTimestamp()); err != nil {
+			return err
+		}
+	}
 	for _, r := range e.Relays {
 		owed, err := tx.Bucket(owedBucket).CreateBucketIfNotExists([]byte(relayPrefix + r.URL))
 		if err == nil {
@@ -144,6 +150,11 @@ func (x *Index) Page(after *anchor.ID, limit int) ([]journal.Key, error) {
 // Cancelling is [Index.Page] for the anchors whose cancellation is unfinished.
 func (x *Index) Cancelling(limit int) ([]journal.Key, error) {
 	return x.page(cancellingBucket, nil, limit)
+}
+
+// Unstamped returns up to limit anchors that await a time-stamp, oldest first.
+func (x *Index) Unstamped(limit int) ([]journal.Key, error) {
+	return x.page(unstampedBucket, nil, limit)
 }
 
 func (x *Index) page(bucket []byte, after *anchor.ID, limit int) (keys []journal.Key, err error) {

@@ -19,6 +19,8 @@ type Terms struct {
 	Policy record.Policy
 	// LocalRelay is the URL of the daemon's own relay, if it runs one.
 	LocalRelay string
+	// Timestamp is set if new anchors are to get a token.
+	Timestamp bool
 }
 
 // impose puts r under the terms. Relays that they leave out stay in the record,
@@ -42,7 +44,9 @@ func Begin(claim anchor.Claim, ev *nostr.Event, terms Terms, basis record.Eviden
 		AnchorID: anchor.IDOf(ev), Source: claim.Source, State: record.Pending, At: now,
 		Claim: &claim, Event: ev, Evidence: []record.Evidence{basis},
 	}
-	terms.impose(&r)
+	if terms.impose(&r); terms.Timestamp {
+		r.Timestamp = &record.Timestamp{}
+	}
 	return r
 }
 

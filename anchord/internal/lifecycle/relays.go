@@ -12,7 +12,7 @@ import (
 // acknowledgement does not end it, even where it counts: only serving shows
 // storage.
 func Owed(r record.Record, relay record.Relay) bool {
-	return r.State.Open() && r.Policy.Names(relay.URL) && relay.Status != record.Served && relay.Status != record.Refused
+	return r.State.Open() && r.Policy.Names(relay.URL) && relay.Status != record.Served && relay.Status != record.Refused || TimestampOwed(r, relay)
 }
 
 // Advance returns the record that follows prev, given what was just heard from
@@ -46,7 +46,7 @@ func hear(r *record.Record, heard []record.Relay) (worthy bool) {
 		if i := find(r.Relays, news.URL); i >= 0 {
 			was := r.Relays[i]
 			r.Relays[i] = merge(was, news)
-			worthy = worthy || r.Relays[i].Status != was.Status || was.Message == "" && r.Relays[i].Message != ""
+			worthy = worthy || r.Relays[i].Status != was.Status || r.Relays[i].TimestampStatus != was.TimestampStatus || was.Message == "" && r.Relays[i].Message != ""
 		}
 	}
 	return worthy
@@ -56,7 +56,11 @@ func merge(r, news record.Relay) record.Relay {
 	switch {
 	case news.Status == record.Lost:
 		if r.Status == record.Served && r.ServedAt.Equal(news.ServedAt) {
-			r.Status, r.Message, r.LostAt = record.Lost, "", news.LostAt.UTC()
+			r.Status, r.Message, r.LostAt, r.TimestampStatus = record.Lost, "", news.LostAt.UTC(), ""
+		}
+	case news.TimestampStatus != "":
+		if r.Status == record.Served {
+			r.TimestampStatus = cmp.Or(r.TimestampStatus, news.TimestampStatus)
 		}
 	case r.Status == record.Served:
 	case news.Status == record.Served:

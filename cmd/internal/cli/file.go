@@ -32,7 +32,7 @@ func Vacant(name string) error {
 	return nil
 }
 
-// Save writes JSON to a new file, or for "" or "-", to standard output.
+// Save writes text to a new file, or for "" or "-", to standard output.
 func Save(name string, data []byte) error {
 	if name == "" || name == "-" {
 		for line := range bytes.Lines(data) {

@@ -54,6 +54,11 @@ func Record(r record.Record) {
 	if r.Error != nil {
 		field("error", fmt.Sprintf("%s: %s", r.Error.Code, r.Error.Message))
 	}
+	if r.AwaitsTimestamp() {
+		field("time-stamp", "awaited")
+	} else if r.Timestamp != nil && r.Timestamp.Event != nil {
+		field("time-stamp", moment(r.Timestamp.Time)+" (the authority's word), in event "+r.Timestamp.Event.ID)
+	}
 	if r.Successor != nil {
 		field("successor", r.Successor.String())
 	}
@@ -93,6 +98,9 @@ func standing(r record.Record, known record.Relay) string {
 	}
 	if r.Policy != nil && !r.Policy.Names(known.URL) {
 		about += " (no longer in the policy)"
+	}
+	if known.TimestampStatus == record.Refused {
+		about += " (it refused the time-stamp)"
 	}
 	if known.Message != "" {
 		about += fmt.Sprintf(" said %q", known.Message)
