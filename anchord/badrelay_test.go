@@ -53,7 +53,10 @@ func misbehaviours(t *testing.T) map[string]relaytest.Script {
 func TestBadRelaysNeverCountAndHoldUpNoOther(t *testing.T) {
 	t.Parallel()
 	// More than a courier has in flight, so each bad relay's window fills.
-	const anchors = 120
+	anchors := 120
+	if underRace {
+		anchors = 10
+	}
 	dead, good := honest(t), honest(t)
 	dead.SetOnline(false)
 	config := "quorum = 2\nnats.sync = '1m'" + relays(good, dead)

@@ -46,6 +46,7 @@ func cluster(t *testing.T) (nodes map[string]*process, urls string) {
 }
 
 func TestAClusterLosesItsLeaderAndADaemon(t *testing.T) {
+	plainRunOnly(t)
 	t.Parallel()
 	const roots, batch = 300, 5
 	program()
@@ -104,6 +105,7 @@ func TestTwoDaemonsRedeemOnceAndHonourEachOthersCancellation(t *testing.T) {
 
 // Debian 12 ships 2.9.10. .ci/run unpacks it.
 func TestAnOldServer(t *testing.T) {
+	plainRunOnly(t)
 	t.Parallel()
 	old := os.Getenv("NOSTR_ANCHOR_OLD_NATS")
 	if old == "" {

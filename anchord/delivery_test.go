@@ -181,6 +181,7 @@ func TestAnAnchorKeepsItsPolicy(t *testing.T) {
 
 // The backlog is more than a courier's queue holds.
 func TestADeadRelayHoldsUpNothingAndCatchesUp(t *testing.T) {
+	plainRunOnly(t)
 	t.Parallel()
 	const backlog = 1200
 	dead := relaytest.Khatru(t)

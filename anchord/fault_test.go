@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/nbd-wtf/go-nostr"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/nostranchor/nostr-anchor/anchord/client"
 	"github.com/nostranchor/nostr-anchor/relay/relaytest"
@@ -52,13 +52,17 @@ var durableSteps = []struct {
 // other write through before it is started again.
 func TestAFailureAtEachDurableStep(t *testing.T) {
 	t.Parallel()
-	// The cases mostly wait for a retry, so all run at once.
-	var cases sync.WaitGroup
-	defer cases.Wait()
+	// The cases mostly wait for a retry, so more run at once than t.Parallel allows.
+	var cases errgroup.Group
+	cases.SetLimit(10)
+	defer func() { _ = cases.Wait() }()
 	for _, step := range durableSteps {
 		for _, how := range []fault{lost, applied} {
 			for _, fatal := range []bool{false, true} {
-				cases.Go(func() {
+				if underRace && (how == lost || fatal) {
+					continue
+				}
+				cases.Go(func() error {
 					t.Run(fmt.Sprintf("%s/%s/crash=%t", step.name, how, fatal), func(t *testing.T) {
 						s := newStage(t, &saboteur{match: regexp.MustCompile("(?s)" + step.match), fault: how, fatal: fatal}, step.name)
 						step.story(s)
@@ -66,6 +70,7 @@ func TestAFailureAtEachDurableStep(t *testing.T) {
 							return s.saboteur.struck.Load() && !s.saboteur.cut.Load() && s.stream("ANCHORD_ROOTS").CachedInfo().State.Msgs == 0
 						})
 					})
+					return nil
 				})
 			}
 		}

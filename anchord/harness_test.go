@@ -41,6 +41,17 @@ func TestMain(m *testing.M) {
 // patience bounds every wait. It is reached only when a test fails.
 const patience = 2 * time.Minute
 
+// underRace is set with the race detector, which makes everything some ten times
+// slower. The large tests then run in part, or are left to the plain run.
+var underRace bool
+
+func plainRunOnly(t *testing.T) {
+	t.Helper()
+	if underRace {
+		t.Skip("too slow with the race detector")
+	}
+}
+
 func must[T any](v T, err error) T {
 	if err != nil {
 		panic(err)

@@ -64,6 +64,7 @@ func erratic(t *testing.T, d *dice) *relaytest.Relay {
 // The real binary, with its embedded NATS server and fsync, is killed at random
 // moments while roots arrive. One kill in four comes while it is starting.
 func TestRandomKills(t *testing.T) {
+	plainRunOnly(t)
 	t.Parallel()
 	address, d := freeAddress(t), newDice(0)
 	forgetful, dead := erratic(t, newDice(1)), honest(t)

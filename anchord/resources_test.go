@@ -23,6 +23,7 @@ import (
 // The daemon ends when its disk is full, and says why. Nothing that it accepted
 // is lost, and a start with room again carries on.
 func TestAFullDisk(t *testing.T) {
+	plainRunOnly(t)
 	t.Parallel()
 	t.Run("while it is busy", func(t *testing.T) { fillDisk(t, 1) })
 	t.Run("while it is idle", func(t *testing.T) { fillDisk(t, 20) })

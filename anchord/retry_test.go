@@ -168,7 +168,10 @@ func TestAChangedQuorumRewritesNothing(t *testing.T) {
 // There are more anchors than one call takes.
 func TestANewRelayIsBackfilled(t *testing.T) {
 	t.Parallel()
-	const anchors = 270
+	anchors := 270
+	if underRace {
+		anchors = 20
+	}
 	old, added := honest(t), honest(t)
 	r := start(t, "nats.sync = '1m'"+relays(old))
 	r.submitMany(0, anchors)

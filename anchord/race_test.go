@@ -1,0 +1,5 @@
+//go:build race
+
+package anchord_test
+
+func init() { underRace = true }
