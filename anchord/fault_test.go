@@ -77,6 +77,18 @@ func TestAFailureAtEachDurableStep(t *testing.T) {
 	}
 }
 
+// Without its index, a daemon would never find what another one left unsent.
+func TestAConsumerThatFallsSilentIsReplaced(t *testing.T) {
+	plainRunOnly(t)
+	t.Parallel()
+	// The library's own replacements of a consumer keep the name up to the "_".
+	s := newStage(t, &saboteur{match: regexp.MustCompile(`MSG\.NEXT\.ANCHORD_JOURNAL\.[^_]+_`), silencing: true}, "")
+	s.reaches(s.send(requestFor(1)), "complete served,served")
+	if s.saboteur.silenced.Load() == nil {
+		t.Error("no consumer was silenced")
+	}
+}
+
 // A stage is a daemon behind a saboteur, with two relays. Its client is not.
 type stage struct {
 	*rig

@@ -19,6 +19,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/anchord/internal/pause"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
+	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
 // program builds the real binary once, and returns its path.
@@ -158,6 +159,24 @@ func (r *rig) subscribe() *subscriber {
 // to have missed no record. It waits for as long as there is progress.
 func (s *subscriber) awaitAll(r *rig, roots int) {
 	r.Helper()
+	defer func() { // says whether the daemon or the subscriber is behind
+		if r.Failed() {
+			records, _ := r.export()
+			latest, unseen := map[anchor.ID]record.Record{}, []int{}
+			for i, rec := range records {
+				if _, ok := s.seen.Load(digest.Sum(rec.Bytes)); !ok {
+					unseen = append(unseen, i+1)
+				}
+				latest[rec.AnchorID] = rec.Record
+			}
+			r.Logf("of %d records, the subscriber has not seen %v", len(records), unseen)
+			for n := range roots {
+				if rec := latest[idOf(n)]; rec.State != record.Complete {
+					r.Logf("root %d is %q", n, describe(rec))
+				}
+			}
+		}
+	}()
 	for at := s.completions.Load(); at < int64(roots); at = s.completions.Load() {
 		eventually(r.T, fmt.Sprintf("more than %d of %d roots are complete", at, roots), func() bool { return s.completions.Load() > at })
 	}

@@ -32,6 +32,11 @@ type saboteur struct {
 	// cleared.
 	fatal bool
 
+	// silencing drops, with no answer, every message whose subject has the first
+	// match in it.
+	silencing bool
+	silenced  atomic.Pointer[string]
+
 	struck, cut atomic.Bool
 }
 
@@ -78,6 +83,15 @@ func (s *saboteur) relay(from *bufio.Reader, to io.Writer) {
 // with two sizes.
 func (s *saboteur) tamper(fields []string, body string) string {
 	write := func(fields []string) string { return strings.Join(fields, " ") + "\r\n" + body }
+	if s.silencing {
+		if found := s.match.FindString(fields[1]); found != "" {
+			s.silenced.CompareAndSwap(nil, &found)
+			if found == *s.silenced.Load() {
+				return ""
+			}
+		}
+		return write(fields)
+	}
 	how := lost
 	switch subject := fields[1]; {
 	case s.cut.Load() && (strings.HasPrefix(subject, "anchord.") || strings.HasPrefix(subject, "$JS.ACK.")):

@@ -19,6 +19,9 @@ const (
 	// A commit costs two fsyncs, so it waits a moment for company.
 	linger   = 20 * time.Millisecond
 	maxBatch = 2000
+	// stalledAfter is how long the index may stand still behind the journal
+	// before it is read afresh. It outlasts one timed-out attempt to begin.
+	stalledAfter = 12 * time.Second
 )
 
 // Follow applies the journal until ctx ends, which is no error. It calls seen,
@@ -55,7 +58,9 @@ func (x *Index) Follow(ctx context.Context, seen func(record.Record)) error {
 func (x *Index) read(ctx context.Context, entries chan<- journal.Entry, seen func(record.Record)) error {
 	cursor, _ := x.position()
 	for {
-		err := x.journal.Tail(ctx, cursor, func(e journal.Entry, err error) error {
+		tailing, cancel := context.WithCancel(ctx)
+		x.restart.Store(&cancel)
+		err := x.journal.Tail(tailing, cursor, func(e journal.Entry, err error) error {
 			if errors.Is(err, record.ErrNewer) {
 				return err // to skip it could leave its anchor undelivered
 			} else if err != nil {
@@ -70,6 +75,7 @@ func (x *Index) read(ctx context.Context, entries chan<- journal.Entry, seen fun
 				return ctx.Err()
 			}
 		})
+		cancel()
 		if errors.Is(err, record.ErrNewer) || errors.Is(err, jetstream.ErrStreamNotFound) || !pause.For(ctx, time.Second) {
 			return err
 		}
@@ -122,6 +128,11 @@ func (x *Index) Reach(ctx context.Context, head uint64) error {
 	for cursor, advanced := x.position(); cursor < head; cursor, advanced = x.position() {
 		select {
 		case <-advanced:
+		case <-time.After(stalledAfter):
+			// A consumer that died with its server can stay silent, and report nothing.
+			if restart := x.restart.Swap(nil); restart != nil {
+				(*restart)()
+			}
 		case <-ctx.Done():
 			return fmt.Errorf("the index has read %d of %d records: %w", cursor, head, ctx.Err())
 		}

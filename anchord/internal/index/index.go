@@ -14,6 +14,7 @@ import (
 	"log/slog"
 	"os"
 	"sync"
+	"sync/atomic"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -26,6 +27,9 @@ type Index struct {
 	db      *bolt.DB
 	journal *journal.Journal
 	log     *slog.Logger
+
+	// restart ends the present read of the journal, so that another begins.
+	restart atomic.Pointer[context.CancelFunc]
 
 	mu       sync.Mutex
 	cursor   uint64
