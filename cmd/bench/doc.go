@@ -1,0 +1,58 @@
+// Command bench measures anchord and witness beside their peers, and prints a
+// Markdown table. It needs Linux. From the repository's root:
+//
+//	go run -C cmd/bench .
+//	go run -C cmd/bench . -cases single,root -runs 1 -scale 0.1
+//
+// It is a module of its own, so that the peers stay out of the product's go.mod.
+// It exits 1 if a case could not be measured. A missed target is a result like
+// any other, and exits 0.
+//
+// # Method
+//
+// The real binaries run on loopback with their defaults: an embedded NATS server
+// that syncs each write, read-back on, and a quorum of two in three. The relays
+// are khatru on Badger, three in one separate process, and each side that writes
+// gets fresh ones. The peers run inside this program. Each request names the
+// construction rfc6962 and has a scope of its own, and goes to the daemon's
+// queue by a JetStream publish. Throughput runs from the first request to the
+// last anchor's first complete record.
+//
+// A figure is the median of the runs, and a ratio is that of two medians. Peak
+// memory is the highest VmHWM of any run, which counts mapped files too. Disk
+// use is the blocks of the data folder once delivery has ended and the daemon
+// has stopped. A megabyte is a million bytes.
+//
+// # Cases
+//
+// single: one event for each root. The peer signs the same events with go-nostr
+// in 64 goroutines, publishes each to the three relays at once, and waits for
+// all three OKs. Afterwards each relay must count every event, for both sides.
+//
+// distant: the same through a proxy that adds 50 ms to the round trip, 25 ms
+// each way. The peer has one goroutine.
+//
+// batched: requests in arrays of 500, with a batch window of 250 ms, which is
+// also Tessera's default. Tessera appends 400-byte entries to POSIX storage,
+// timed until the last is stored and has its index.
+//
+// delay: a root every 50 ms, whether or not the last is done, after one that
+// opens the connections. The peer signs, then publishes to each relay and reads
+// the event back, at all three at once. The figure is the 99th percentile.
+//
+// root: witness root, from start to exit, on a file with 64 characters to a
+// line. The peer makes the same 2n-1 SHA-256 calls on one core, on leaves that
+// are already in memory, and the two roots must agree.
+//
+// check: witness check --from, from start to exit, on anchor ids that the daemon
+// published once for all runs. The peer asks the same relays for each id, one
+// query after another. It verifies signatures, but does not look for rivals.
+//
+// journal: one journal is filled through batching to 100,000 anchors and
+// measured, then to 1,000,000 and measured again. Each run starts the daemon
+// after a clean stop, waits for /readyz, and adds 20,000 anchors as the batched
+// case does. Peak memory includes the filling.
+//
+// idle: resident memory and CPU time over five seconds, from a second after the
+// daemon's one anchor. No polling load is taken to mean under 0.5% of a core.
+package main
