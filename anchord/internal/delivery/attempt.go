@@ -22,6 +22,7 @@ func (c *courier) deliver(ctx, wanted context.Context, p *parcel) {
 	if known, ok := c.standing(p.began); ok && known.Status != record.Served && lifecycle.Owed(p.began, known) {
 		c.deliverAnchor(ctx, wanted, p, known)
 	}
+	p.answered(c.url)
 	latest := p.current()
 	if known, ok := c.standing(latest); ok && lifecycle.TimestampOwed(latest, known) {
 		c.deliverTimestamp(ctx, wanted, p, latest.Timestamp.Event)
@@ -103,7 +104,8 @@ func (c *courier) noteServed(ctx context.Context, p *parcel, heard record.Relay,
 }
 
 func (c *courier) note(ctx context.Context, p *parcel, heard record.Relay) {
-	if err := p.record(ctx, c.journal, c.log, heard); err != nil {
+	p.gather(ctx, heard, len(c.queue) > 0)
+	if err := p.record(ctx, c.journal, c.log); err != nil {
 		c.log.Warn("a relay's answer was not recorded; it will be asked again", "relay", c.url, "id", p.key.ID, "err", err)
 	}
 }

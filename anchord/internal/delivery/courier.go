@@ -19,8 +19,9 @@ const (
 	// window is how many events are in flight to one relay. nostr-rs-relay
 	// drops its OKs past 128.
 	window = 100
-	// queueSize bounds the memory that a slow or dead relay can hold.
-	queueSize = 1024
+	// queueSize bounds the memory that a slow relay can hold, at some 4 KB for
+	// each anchor. What does not fit is read back from the journal in its turn.
+	queueSize = 1 << 14
 	// maxRetryLevel makes 2^9 seconds the longest wait between two attempts.
 	maxRetryLevel = 9
 	// resendLead is how much of a paced relay's time resends may book ahead, and
@@ -43,8 +44,9 @@ type courier struct {
 	complaints rate.Sometimes
 	errands    errands
 	// behind asks for a sweep of everything that is owed.
-	behind   atomic.Bool
-	inFlight sync.WaitGroup
+	behind    atomic.Bool
+	connected atomic.Bool
+	inFlight  sync.WaitGroup
 }
 
 func newCourier(d *Delivery, url string, client *relay.Client) *courier {
@@ -60,11 +62,22 @@ type queued struct {
 	parcel *parcel
 }
 
+// takesOffers is false while the relay is away: the sweep that begins each
+// connection finds what it missed, so nothing need be held for it.
+func (c *courier) takesOffers() bool {
+	if !c.connected.Load() {
+		c.behind.Store(true)
+		return false
+	}
+	return true
+}
+
 func (c *courier) offer(p *parcel) {
 	e := c.errands.claim(p.key.ID)
 	if e == nil {
 		// The errand in hand may have begun before this anchor was reopened.
 		c.behind.CompareAndSwap(false, p.began.Revision > 1)
+		p.answered(c.url)
 		return
 	}
 	select {
@@ -72,6 +85,7 @@ func (c *courier) offer(p *parcel) {
 	default:
 		c.errands.release(e)
 		c.behind.Store(true)
+		p.answered(c.url)
 	}
 }
 
@@ -86,6 +100,7 @@ func (c *courier) run(stop, work context.Context) {
 			break
 		}
 		connected, disconnect := context.WithCancel(stop)
+		c.connected.Store(true)
 		var loops sync.WaitGroup
 		loops.Go(func() { c.sendNew(connected, work) })
 		loops.Go(func() { c.resend(connected, work) })
@@ -93,8 +108,12 @@ func (c *courier) run(stop, work context.Context) {
 		case <-lost:
 		case <-stop.Done():
 		}
+		c.connected.Store(false)
 		disconnect()
 		loops.Wait()
+		for range len(c.queue) {
+			c.errands.release((<-c.queue).errand)
+		}
 		// The next connection's sweep would skip what these still claim.
 		c.inFlight.Wait()
 	}

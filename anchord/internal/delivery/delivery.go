@@ -17,7 +17,6 @@ import (
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/lifecycle"
 	"github.com/nostranchor/nostr-anchor/relay"
-	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
 // A Delivery is the couriers of all the configured relays.
@@ -42,11 +41,24 @@ func New(j *journal.Journal, x *index.Index, relays []config.Relay, schedule con
 // Offer hands a new or reopened anchor to the couriers that owe it. It never
 // blocks.
 func (d *Delivery) Offer(e journal.Entry) {
-	p := newParcel(e)
+	var owing []*courier
+	shortest := queueSize
 	for _, c := range d.couriers {
-		if slices.ContainsFunc(e.Relays, func(r record.Relay) bool { return r.URL == c.url && lifecycle.Owed(e.Record, r) }) {
-			c.offer(p)
+		if known, ok := c.standing(e.Record); ok && lifecycle.Owed(e.Record, known) && c.takesOffers() {
+			owing, shortest = append(owing, c), min(shortest, len(c.queue))
 		}
+	}
+	// A relay that is paced or has fallen behind is not waited for.
+	var abreast []string
+	for _, c := range owing {
+		if c.client.Gap() == 0 && len(c.queue) <= shortest+2*window {
+			abreast = append(abreast, c.url)
+		}
+	}
+	p := newParcel(e)
+	p.await(abreast)
+	for _, c := range owing {
+		c.offer(p)
 	}
 }
 

@@ -89,7 +89,7 @@ func (c *courier) served(ctx context.Context, keys []journal.Key) (entries []jou
 		if err != nil && !errors.Is(err, journal.ErrForeign) {
 			return nil, nil, err
 		}
-		if known, _ := c.standing(e.Record); e.State.Open() && known.Status == record.Served && e.Policy.Names(c.url) {
+		if known, _ := c.standing(e.Record); e.Event != nil && e.State.Open() && known.Status == record.Served && e.Policy.Names(c.url) {
 			entries, events = append(entries, e), append(events, e.Event)
 		}
 	}
