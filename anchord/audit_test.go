@@ -32,7 +32,7 @@ func (r *rig) watch() {
 // export returns the journal's records, and the file that they make.
 func (r *rig) export() (records []client.Record, file []byte) {
 	must(r.Export(context.Background(), func(rec client.Record) error {
-		records, file = append(records, rec), append(append(file, rec.Bytes...), '\n')
+		records, file = append(records, rec), append(append(file, rec.Line()...), '\n')
 		return nil
 	}))
 	return records, file
@@ -75,7 +75,7 @@ func (r *rig) breaches() (found []string) {
 	events, tokens := map[anchor.ID]string{}, map[string]bool{}
 	for _, rec := range records {
 		delete(confirmed, digest.Sum(rec.Bytes))
-		if rec.Revision == 1 && rec.Event != nil {
+		if rec.Revision == 1 && rec.Event != nil && rec.Batch == nil {
 			events[rec.AnchorID] = rec.Event.String()
 		}
 		if rec.Timestamp != nil && rec.Timestamp.Event != nil {

@@ -45,6 +45,11 @@ var durableSteps = []struct {
 	{"token redeemed", `"redeemed":true`, (*stage).useOnce},
 	{"time-stamp", `"ref":"timestamp:`, (*stage).timestamp},
 	{"time-stamp served", `"timestamp_status":`, (*stage).timestamp},
+	{"batch stored", `^anchord\.journal\._batch\.`, (*stage).batch},
+	{"batch member stored", `"batch":\{`, (*stage).batch},
+	{"batch members committed together", `Nats-Batch-Commit`, (*stage).batch},
+	{"batch member complete", `"first_complete":true.*"batch":\{`, (*stage).batch},
+	{"group of first records", `Nats-Batch-Commit`, (*stage).batch},
 	{"checkpoint", `^anchord\.journal\._journal\.`, (*stage).checkpoint},
 }
 
@@ -115,6 +120,8 @@ func newStage(t *testing.T, sab *saboteur, step string) *stage {
 	switch first, _, _ := strings.Cut(step, " "); first {
 	case "checkpoint":
 		config += "checkpoint.interval = '500ms'\n"
+	case "batch":
+		config += batching
 	case "time-stamp":
 		config += tsa(stamptest.New(t).URL)
 	}
@@ -256,4 +263,10 @@ func (s *stage) timestamp() {
 		known := s.reaches(idOf(1), "complete served,served").Relays
 		return known[0].TimestampStatus == record.Served && known[1].TimestampStatus == record.Served
 	})
+}
+
+func (s *stage) batch() {
+	for _, id := range must(s.Enqueue(s.Context(), "app", []byte(arrayOf(1, 2, 3, 4, 5, 6, 7, 8)))) {
+		s.until("it is complete", func() bool { latest, _ := s.Status(s.Context(), id); return latest.State == record.Complete })
+	}
 }

@@ -63,13 +63,17 @@ func erratic(t *testing.T, d *dice) *relaytest.Relay {
 
 // The real binary, with its embedded NATS server and fsync, is killed at random
 // moments while roots arrive. One kill in four comes while it is starting.
-func TestRandomKills(t *testing.T) {
+func TestRandomKills(t *testing.T) { killAtRandom(t, "") }
+
+func TestRandomKillsWhileBatching(t *testing.T) { killAtRandom(t, batching) }
+
+func killAtRandom(t *testing.T, config string) {
 	plainRunOnly(t)
 	t.Parallel()
 	address, d := freeAddress(t), newDice(0)
 	forgetful, dead := erratic(t, newDice(1)), honest(t)
 	dead.SetOnline(false)
-	r := newRig(t, fmt.Sprintf("quorum = 2\nnats.listen = %q\ncheckpoint.interval = '1s'\nreread.interval = '5s'\nreread.rate = '5/s'\n", address)+
+	r := newRig(t, config+fmt.Sprintf("quorum = 2\nnats.listen = %q\ncheckpoint.interval = '1s'\nreread.interval = '5s'\nreread.rate = '5/s'\n", address)+
 		relays(forgetful, erratic(t, newDice(2)), erratic(t, newDice(3)), dead))
 	p := r.spawn().awaitReady(t)
 	r.connect(address)

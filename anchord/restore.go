@@ -86,9 +86,9 @@ func (d *daemon) openBackup(name string) (*os.File, error) {
 func recordsIn(r io.Reader) iter.Seq2[record.Stored, error] {
 	return func(yield func(record.Stored, error) bool) {
 		for line, err := range trail.Lines(r) {
-			stored := record.Stored{Bytes: line.Bytes}
+			var stored record.Stored
 			if err == nil {
-				stored.Record, err = record.Parse(line.Bytes)
+				stored, err = record.ParseLine(line.Bytes)
 			}
 			if !yield(stored, err) {
 				return

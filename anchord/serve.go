@@ -17,8 +17,10 @@ import (
 	"github.com/nostranchor/nostr-anchor/anchord/internal/intake"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/lifecycle"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/members"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/pause"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/stamper"
+	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
 // drainTimeout bounds a stop. Whatever it cuts short is done on the next start.
@@ -37,8 +39,16 @@ func (d *daemon) serve(ctx context.Context, ready func(Info)) error {
 	stamps := &stamper.Stamper{
 		Journal: d.journal, Index: d.index, Key: d.key, URL: d.cfg.TSA.URL.Secret(), Deliver: couriers.Offer, Log: d.log, Due: pause.NewBell(),
 	}
-	in := d.intake(func(e journal.Entry) { couriers.Offer(e); stamps.Due.Ring() })
-	acts := &control.Control{Journal: d.journal, Index: d.index, Delivery: couriers, Terms: in.Terms, Log: d.log}
+	batches := members.New(d.journal, d.index, d.log)
+	in := d.intake(func(e journal.Entry) {
+		if e.Batch != nil {
+			batches.Hold(e)
+			return
+		}
+		couriers.Offer(e)
+		stamps.Due.Ring()
+	})
+	acts := &control.Control{Journal: d.journal, Index: d.index, Delivery: couriers, Members: batches, Terms: in.Terms, Log: d.log}
 	checkpoints := d.checkpoints(in)
 	calls := &api.API{Conn: d.nc, Prefix: d.cfg.NATS.Prefix, Intake: in, Control: acts, Journal: d.journal, Index: d.index, Log: d.log}
 	stopCalls, err := calls.Start(work)
@@ -48,7 +58,10 @@ func (d *daemon) serve(ctx context.Context, ready func(Info)) error {
 
 	following, stopFollowing := context.WithCancel(work)
 	defer stopFollowing()
-	g.Go(func() error { return d.index.Follow(following, couriers.Observe) })
+	g.Go(func() error {
+		return d.index.Follow(following, func(r record.Record) { couriers.Observe(r); batches.Observe(r) })
+	})
+	g.Go(func() error { batches.Run(stop); return nil })
 	g.Go(func() error { return in.Consume(stop, work, d.requests, d.cfg.NATS.Prefix) })
 	g.Go(func() error { couriers.Run(stop, work); return nil })
 	g.Go(func() error { acts.FinishCancellations(stop); return nil })
@@ -66,6 +79,7 @@ func (d *daemon) serve(ctx context.Context, ready func(Info)) error {
 		<-stop.Done()
 		d.log.Info("stopping")
 		time.AfterFunc(drainTimeout, abandon)
+		in.Hurry()
 		stopCalls()
 		stopFollowing() // only now, since a call may be waiting for the index
 		return nil
@@ -85,7 +99,7 @@ func (d *daemon) serve(ctx context.Context, ready func(Info)) error {
 
 func (d *daemon) intake(deliver func(journal.Entry)) *intake.Intake {
 	terms := lifecycle.Terms{Policy: d.cfg.Policy(d.relays), LocalRelay: d.localRelay, Timestamp: d.cfg.TSA.URL.Secret() != ""}
-	return &intake.Intake{Journal: d.journal, Index: d.index, Key: d.key, Terms: terms, Deliver: deliver, Log: d.log}
+	return &intake.Intake{Journal: d.journal, Index: d.index, Key: d.key, Terms: terms, Deliver: deliver, Log: d.log, Window: d.cfg.Batch.Window.Duration}
 }
 
 func (d *daemon) checkpoints(in *intake.Intake) *checkpoint.Checkpoints {

@@ -2,6 +2,7 @@ package witness
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nostranchor/nostr-anchor/relay"
@@ -20,6 +21,11 @@ func (in *inquiry) findNothing(r *Report) {
 		f.Status, f.Detail = Unknown, "no matching event was found: "+f.Detail
 	} else {
 		f.Detail = "no matching event by a named signer was found: " + f.Detail
+		if slices.ContainsFunc(in.trust.Signers, func(s policy.Signer) bool { return in.batches(s.Key.String(), in.Source) }) && in.Target.member == nil {
+			f.Status, f.Detail = Unknown, f.Detail+"; this signer batches, and "+unsearchable+", so check its record or bundle"
+		} else if in.Target.member == nil {
+			f.Detail += "; " + unsearchable
+		}
 	}
 	r.set(f, Witnessed)
 }

@@ -27,6 +27,8 @@ const (
 type Bundle struct {
 	Version int          `json:"bundle_version"`
 	Event   *nostr.Event `json:"event"`
+	// Member is the claim that the bundle is about, if Event is a batch.
+	Member *Member `json:"member,omitzero"`
 	// Related are other signed events that bear on it.
 	Related []*nostr.Event `json:"related,omitempty"`
 	Statements
@@ -51,7 +53,7 @@ func (r *Report) Bundle(withManifest bool) (*Bundle, error) {
 		return nil, errors.New("there is no one event to put in a bundle")
 	}
 	b := &Bundle{
-		Version: bundleVersion, Event: r.Event, Proof: r.proof,
+		Version: bundleVersion, Event: r.Event, Member: r.member(), Proof: r.proof,
 		Statements: Statements{At: r.CheckedAt, Relays: r.Relays, Evidence: r.Evidence, Findings: r.Findings},
 	}
 	keep := func(ev *nostr.Event) {
@@ -105,7 +107,7 @@ func bundleTarget(data []byte) (Target, error) {
 			return Target{}, strictjson.In(fmt.Sprintf("related[%d]", i), err)
 		}
 	}
-	t := Target{event: b.Event, bundle: b, related: b.Related, acknowledgements: b.Acknowledgements}
+	t := Target{event: b.Event, bundle: b, member: b.Member, related: b.Related, acknowledgements: b.Acknowledgements}
 	for _, named := range b.Relays {
 		t.hints = append(t.hints, named.URL)
 	}

@@ -75,7 +75,9 @@ type checker struct {
 	// many is set if there is more than one target.
 	many bool
 	// series holds a *seriesScan for each seriesKey, and verifier serves them all.
-	series   sync.Map
+	series sync.Map
+	// probes holds a *batchProbe for each probeKey.
+	probes   sync.Map
 	verifier relay.Verifier
 }
 
@@ -152,10 +154,11 @@ func (in *inquiry) judge() (*Report, error) {
 		in.findNothing(r)
 	case m == nil:
 		in.findCandidates(r)
-	case !m.fitsSource(in.Source):
-		return nil, fmt.Errorf("the target is an anchor of source %q, not %q", m.claim.Source, in.Source)
 	default:
 		in.findEvent(r)
+		if in.findMember(r); in.Source != "" && r.Claim != nil && r.Claim.Source != in.Source {
+			return nil, fmt.Errorf("the target is an anchor of source %q, not %q", r.Claim.Source, in.Source)
+		}
 	}
 	in.findHistory(r)
 	if err := in.findSteps(r); err != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -37,8 +38,10 @@ type Decision struct {
 	Principal string        `json:"principal,omitzero"`
 	Policy    digest.Digest `json:"policy_digest"`
 	// AnchorID is nil for another tool's event.
-	AnchorID *anchor.ID       `json:"anchor_id,omitzero"`
-	Event    *nostr.Event     `json:"event"`
+	AnchorID *anchor.ID   `json:"anchor_id,omitzero"`
+	Event    *nostr.Event `json:"event"`
+	// Member is the one claim that was accepted, if Event is a batch.
+	Member   *Member          `json:"member,omitzero"`
 	Evidence []EvidenceDigest `json:"evidence"`
 
 	// What the auditor's check showed then.
@@ -71,7 +74,7 @@ func Accept(ctx context.Context, q Query, key *relay.Key, principal string) (*Re
 	}
 	content, err := strictjson.Canonical(Decision{
 		Version: decisionVersion, Principal: cmp.Or(principal, key.String()), Policy: q.Policy.Digest,
-		AnchorID: r.AnchorID, Event: r.Event, Evidence: r.Evidence,
+		AnchorID: r.AnchorID, Event: r.Event, Member: r.member(), Evidence: r.Evidence,
 		At: r.CheckedAt, Required: q.Required(), Relays: r.Relays, Findings: r.Findings,
 		Timeline: slices.DeleteFunc(slices.Clone(r.Timeline), func(m Moment) bool { return !m.Trusted }), ExistedBy: r.ExistedBy,
 	})
@@ -147,7 +150,7 @@ func CheckDecision(ctx context.Context, signed *nostr.Event, auditors []relay.Pu
 	// The digests of folders depend on the signed passport, so they come from a check.
 	q = q.withBundle()
 	held, err := Check(ctx, Query{
-		Target: Target{event: d.Event}, Offline: true, Signers: []relay.PublicKey{{}},
+		Target: Target{event: d.Event, member: d.Member}, Offline: true, Signers: []relay.PublicKey{{}},
 		Manifest: q.Manifest, Proof: q.Proof, Receipts: q.Receipts, Content: q.Content,
 	})
 	if err != nil {
@@ -169,12 +172,25 @@ func agreement(given, same bool, what, bound string) Finding {
 }
 
 func (d *Decision) covers(t Target) Finding {
-	m, given := newMatch(d.Event), t.event != nil || t.eventID != nil
+	m, given := newMatch(d.Event), t.event != nil || t.anchorID != nil || t.eventID != nil
 	same := t.isID(m) || t.event != nil && t.event.ID == d.Event.ID && t.event.Sig == d.Event.Sig && relay.Verify(t.event) == nil
+	switch {
+	case d.Member != nil && t.member != nil: // the batch's event is all its members'
+		same = same && reflect.DeepEqual(t.member.Claim, d.Member.Claim)
+	case d.Member != nil:
+		m.claim, m.id = &d.Member.Claim, d.AnchorID
+		same = t.anchorID != nil && d.AnchorID != nil && anchor.ID(*t.anchorID) == *d.AnchorID
+	case t.member != nil:
+		same = false
+	}
 	if !same && m.claim != nil && t.root != nil && *t.root == m.claim.Root {
 		return finding(Unknown, "the decision's anchor has this root, but so may others; give its anchor id, %s", m.id)
 	}
-	return agreement(given, same, "anchor", "event "+d.Event.ID)
+	own := "event " + d.Event.ID
+	if m.id != nil {
+		own = fmt.Sprintf("anchor %s, in %s", m.id, own)
+	}
+	return agreement(given, same, "anchor", own)
 }
 
 func (d *Decision) restsOn(held []EvidenceDigest) Finding {

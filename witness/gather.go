@@ -65,6 +65,7 @@ func (c *checker) gather(ctx context.Context, s *survey, group []*inquiry) error
 	// Each relay goes on at its own pace from here.
 	each(s.relays, func(r *surveyed) {
 		s.confirm(ctx, r, subjects)
+		c.probeBatches(ctx, s, r, keys)
 		c.addSameLength(ctx, s, r, heads)
 		r.note(l.follow(func(filters []nostr.Filter) { s.scan(ctx, r, filters) }))
 		s.glance(ctx, r, anyones)

@@ -70,7 +70,7 @@ func distinct(matches []*match) []*match {
 // leads returns the tags under which the subject's relatives are, as far as
 // the pool shows its lineage so far.
 func (in *inquiry) leads() []nostr.Tag {
-	m := in.subject
+	m := in.claimant()
 	if m == nil || m.forged != nil || m.claim == nil {
 		return nil
 	}
@@ -113,7 +113,7 @@ func (r *Report) relate(relation Relation, matches ...*match) {
 // findRelatives fills in the report's relatives, and returns how many events
 // that could be rivals cannot be read.
 func (in *inquiry) findRelatives(r *Report) (unreadable int) {
-	m := in.subject
+	m := in.claimant()
 	r.relate(Deletion, in.deletions(m.event.PubKey, m.event.ID, m.event.CreatedAt)...)
 	if m.claim == nil {
 		return 0
@@ -144,7 +144,7 @@ func (in *inquiry) findRelatives(r *Report) (unreadable int) {
 func (in *inquiry) findHistory(r *Report) {
 	unreadable := 0
 	switch m := in.subject; {
-	case m != nil && m.forged == nil:
+	case m != nil && m.forged == nil && (r.Batch == nil || r.Findings[Signature].Status == Pass):
 		unreadable = in.findRelatives(r)
 	case len(in.matches) == 0 && in.Target.eventID != nil:
 		// A relay that obeyed a deletion request still shows the request.
@@ -169,6 +169,8 @@ func (in *inquiry) findHistory(r *Report) {
 		f = finding(Fail, "the signer asked relays to delete it, in event %s", deletions[0].Event.ID)
 	case len(in.survey.relays) == 0:
 		f = finding(Unchecked, "no relay was searched for rivals or deletion requests")
+	case r.Claim != nil && (r.Batch != nil || in.batches(r.Event.PubKey, r.Claim.Source)):
+		f = finding(Unknown, "no rival or deletion request was found, but this signer batches, and %s", unsearchable)
 	case len(gaps) > 0:
 		f = finding(Unknown, "no rival or deletion request was found, but %s could not be searched to the end: %v", gaps[0].URL, gaps[0].gap)
 	case unreadable > 0:

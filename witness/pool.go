@@ -65,14 +65,23 @@ type pool struct {
 	vanishings []*match
 	// deletions counts each key's requests of either kind.
 	deletions map[string]int
+	// batchers are the keys that are known to have signed a batch.
+	batchers map[string]bool
+}
+
+func newPool() *pool {
+	return &pool{byID: map[string]*match{}, byTag: map[[2]string][]*match{}, deletions: map[string]int{}, batchers: map[string]bool{}}
+}
+
+func (p *pool) noteBatcher(signer string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.batchers[signer] = true
 }
 
 func (p *pool) add(ev *nostr.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.byID == nil {
-		p.byID, p.byTag, p.deletions = map[string]*match{}, map[[2]string][]*match{}, map[string]int{}
-	}
 	if p.byID[ev.ID] != nil {
 		return
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/manifest"
+	"github.com/nostranchor/nostr-anchor/witness/record"
 	"github.com/nostranchor/nostr-anchor/witness/text"
 )
 
@@ -22,6 +23,8 @@ type Report struct {
 	AnchorID *anchor.ID    `json:"anchor_id"`
 	Claim    *anchor.Claim `json:"claim"`
 	Event    *nostr.Event  `json:"event"`
+	// Batch is set if Event is a batch, and Claim one of its members.
+	Batch *record.Membership `json:"batch,omitzero"`
 	// Candidates are what fits the target when several claims do, or when no
 	// signer was named. Relays cap their answers, so there may be more.
 	Candidates []Candidate `json:"candidates,omitempty"`

@@ -120,6 +120,9 @@ func (in *inquiry) seriesRoot(heads []Head) Finding {
 	if rest := in.Manifest.Len() - longest; rest > 0 {
 		f.Detail += fmt.Sprintf("; no head covers the last %s", count(rest, "step"))
 	}
+	if in.batches(in.subject.event.PubKey, in.subject.claim.Source) {
+		return finding(Unknown, "%s; but this signer batches, and %s", f.Detail, unsearchable)
+	}
 	if in.unreadableHeads > 0 {
 		return finding(Unknown, "%s; but %s of the series cannot be read", f.Detail, count(in.unreadableHeads, "event"))
 	}
@@ -168,7 +171,7 @@ func (c *checker) addSameLength(ctx context.Context, s *survey, r *surveyed, hea
 			s.pool.add(ev)
 		}
 		if scan.err != nil { // which says nothing of the relay's other answers
-			r.note(fmt.Errorf("%w: %w", errSeriesUnread, scan.err))
+			r.note(fmt.Errorf("%w: %w", errSideSearch, scan.err))
 		}
 	}
 }

@@ -51,7 +51,7 @@ func each[T any](items []T, f func(T)) {
 type survey struct {
 	relays   []*surveyed
 	verifier relay.Verifier
-	pool     pool
+	pool     *pool
 }
 
 type surveyed struct {
@@ -67,13 +67,13 @@ type surveyed struct {
 }
 
 var (
-	errNotAsked     = errors.New("it was not asked")
-	errSeriesUnread = errors.New("a series was not read to its end")
-	errGivenUp      = errors.New("it was no longer asked, after many requests that it did not answer")
+	errNotAsked   = errors.New("it was not asked")
+	errSideSearch = errors.New("a search for its other anchors failed")
+	errGivenUp    = errors.New("it was no longer asked, after many requests that it did not answer")
 )
 
 func newSurvey(links []*link) *survey {
-	s := &survey{}
+	s := &survey{pool: newPool()}
 	for _, l := range links {
 		r := &surveyed{link: l, served: map[string]time.Time{}, denied: map[string]relay.Presence{}}
 		if r.rest = (relay.Presence{Status: relay.Unknown, Err: errNotAsked}); l.silences.Load() >= maxSilences {
@@ -86,13 +86,13 @@ func newSurvey(links []*link) *survey {
 
 // reachable is false once the relay has failed to answer.
 func (r *surveyed) reachable() bool {
-	return r.gap == nil || errors.Is(r.gap, relay.ErrCrowded) || errors.Is(r.gap, relay.ErrBadEvent) || errors.Is(r.gap, errSeriesUnread)
+	return r.gap == nil || errors.Is(r.gap, relay.ErrCrowded) || errors.Is(r.gap, relay.ErrBadEvent) || errors.Is(r.gap, errSideSearch)
 }
 
 func (r *surveyed) note(err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, errSeriesUnread) {
+	if errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, errSideSearch) {
 		err = errLate
 	}
 	if err != nil && r.reachable() {

@@ -29,6 +29,8 @@ type Target struct {
 	event *nostr.Event
 	// bundle is the file that held it, if that was one.
 	bundle *Bundle
+	// member is set if the event is a batch, and the target only one claim in it.
+	member *Member
 	// related and acknowledgements are what the file has beside the event.
 	related          []*nostr.Event
 	acknowledgements []Acknowledgement
@@ -95,7 +97,7 @@ func EventTarget(ev *nostr.Event) Target { return Target{event: ev} }
 // ReadTarget reads an event, a record, a bundle, or anything else that has its
 // event as the member "event", such as a report. Of all but a bundle, only the
 // signed event is used: the rest is someone's word.
-func ReadTarget(r io.Reader) (Target, error) {
+func ReadTarget(r io.Reader) (t Target, err error) {
 	data, err := text.Read(r, maxBundleBytes)
 	if err != nil {
 		return Target{}, err
@@ -108,11 +110,17 @@ func ReadTarget(r io.Reader) (Target, error) {
 		return bundleTarget(data)
 	case o.Has("record_version"):
 		return recordTarget(data)
+	case o.Has("event") && o.Has("batch"):
+		t.member = &Member{}
+		if err := strictjson.Decode(data, t.member); err != nil {
+			return Target{}, err
+		}
+		fallthrough
 	case o.Has("event"):
 		data = o["event"]
 	}
-	ev, err := relay.DecodeEvent(data)
-	return Target{event: ev}, err
+	t.event, err = relay.DecodeEvent(data)
+	return t, err
 }
 
 // maxTargets bounds a list, which is read whole so that a bad line is found first.
@@ -167,11 +175,17 @@ func recordTarget(data []byte) (Target, error) {
 	}
 	// Otherwise a pass for the event would seem to vouch for another claim. An
 	// altered event goes on, to fail its own finding.
-	signed := anchor.IDOf(r.Event)
-	if stated, err := r.Claim.ID(); (err != nil || stated != signed || r.AnchorID != signed) && relay.Verify(r.Event) == nil {
-		return Target{}, errors.New("the record's claim and anchor_id are not those of its event")
-	}
 	t := Target{event: r.Event}
+	switch stated, err := r.Claim.ID(); {
+	case r.Batch == nil && (err != nil || stated != anchor.IDOf(r.Event) || r.AnchorID != stated) && relay.Verify(r.Event) == nil:
+		return Target{}, errors.New("the record's claim and anchor_id are not those of its event")
+	case r.Batch != nil && (err != nil || stated != r.AnchorID):
+		return Target{}, errors.New("the record's anchor_id is not that of its claim")
+	case r.Batch != nil:
+		if t.member = (&Member{*r.Claim, *r.Batch}); r.Event == nil {
+			t.anchorID = (*digest.Digest)(&r.Batch.AnchorID)
+		}
+	}
 	if r.Timestamp != nil && r.Timestamp.Event != nil {
 		t.related = []*nostr.Event{r.Timestamp.Event}
 	}

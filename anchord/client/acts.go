@@ -9,6 +9,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/anchord/internal/wire"
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
 // The daemon refuses each of these with a *record.Error. All but Redeem are safe
@@ -60,7 +61,7 @@ func (c *Client) Use(ctx context.Context, id anchor.ID, executionID string, ttl 
 	if err != nil {
 		return "", Record{}, err
 	}
-	r, err = parse(grant.Record)
+	r, err = record.ParseLine(grant.Record)
 	return grant.Token, r, err
 }
 

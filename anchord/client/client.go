@@ -52,19 +52,15 @@ func New(nc *nats.Conn, opts Options) (*Client, error) {
 }
 
 // A Record is a record together with its stored bytes, whose SHA-256 the next
-// revision cites.
+// revision cites. From Status, Find and Export, a member of a batch has that
+// batch's Event attached; its Bytes never hold one.
 type Record = record.Stored
-
-func parse(data []byte) (Record, error) {
-	r, err := record.Parse(data)
-	return Record{Record: r, Bytes: data}, err
-}
 
 func parseAll(list []jsontext.Value) ([]Record, error) {
 	records := make([]Record, len(list))
 	for i, data := range list {
 		var err error
-		if records[i], err = parse(data); err != nil {
+		if records[i], err = record.ParseLine(data); err != nil {
 			return nil, err
 		}
 	}
@@ -138,7 +134,7 @@ func (c *Client) askRecord(ctx context.Context, call names.Call, request any) (R
 	if err != nil {
 		return Record{}, err
 	}
-	return parse(data)
+	return record.ParseLine(data)
 }
 
 func target(id anchor.ID) wire.Target { return wire.Target{AnchorID: id.String()} }

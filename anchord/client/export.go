@@ -8,9 +8,11 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/nbd-wtf/go-nostr"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/pull"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/wire"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
@@ -34,10 +36,16 @@ func (c *Client) Export(ctx context.Context, handle func(Record) error) (foreign
 	stalled := time.AfterFunc(defaultTimeout, func() { giveUp(errors.New("the NATS server stopped answering")) })
 	defer stalled.Stop()
 
+	batches := map[anchor.ID]*nostr.Event{} // each is stored ahead of its members
 	err = pull.Ordered(ctx, stream, 0, func(msg jetstream.Msg, seq uint64) error {
 		stalled.Stop()
 		defer stalled.Reset(defaultTimeout)
 		r, err := wire.Record(c.prefix, msg.Subject(), msg.Data())
+		if r.Source == record.BatchSource {
+			batches[r.AnchorID] = r.Event
+		} else if r.Batch != nil {
+			r.Event = batches[r.Batch.AnchorID]
+		}
 		if err == nil {
 			err = handle(r)
 		} else if !errors.Is(err, record.ErrNewer) {

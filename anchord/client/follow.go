@@ -53,7 +53,7 @@ func (c *Client) Follow(ctx context.Context, opts FollowOptions, handle func(Rec
 		opts.Ready = func() {}
 	}
 	visit := func(data []byte) error {
-		r, err := parse(data)
+		r, err := record.ParseLine(data)
 		if errors.Is(err, record.ErrNewer) {
 			return err
 		}

@@ -62,15 +62,7 @@ func (c *Client) Enqueue(ctx context.Context, source anchor.Source, message []by
 	}
 	var ids []anchor.ID
 	for _, item := range request.Parse(string(source), message) {
-		if item.Fault != nil {
-			ids = append(ids, record.RejectionID(string(source), item.Bytes))
-			continue
-		}
-		id, err := item.Request.Claim(source).ID()
-		if err != nil {
-			return nil, err
-		}
-		ids = append(ids, id)
+		ids = append(ids, item.ID)
 	}
 	ctx, cancel := bounded(ctx)
 	defer cancel()

@@ -38,7 +38,7 @@ func (c *Client) Wait(ctx context.Context, id anchor.ID) (Record, error) {
 		var r Record
 		select {
 		case msg := <-live:
-			r, err = parse(msg.Data)
+			r, err = record.ParseLine(msg.Data)
 		case <-ask.C:
 			asking, cancel := context.WithTimeout(ctx, recheck)
 			r, err = c.Status(asking, id)

@@ -84,7 +84,7 @@ func callError(err error) error {
 // print writes a record: as stored with --json, or else in the given form.
 func (f clientFlags) print(r client.Record, form func(record.Record)) {
 	if f.json {
-		cli.Stdout.Line("%s", r.Bytes)
+		cli.Stdout.Line("%s", r.Line())
 	} else {
 		form(r.Record)
 	}

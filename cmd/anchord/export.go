@@ -45,7 +45,7 @@ func exportJournal(ctx context.Context, c *client.Client) error {
 	// Not through cli.Stdout, whose escaping could change the bytes that are cited.
 	out := bufio.NewWriter(os.Stdout)
 	foreign, err := c.Export(ctx, func(r client.Record) error {
-		_, err := fmt.Fprintf(out, "%s\n", r.Bytes)
+		_, err := fmt.Fprintf(out, "%s\n", r.Line())
 		return err
 	})
 	if foreign > 0 {

@@ -63,6 +63,9 @@ func stepsToProve(name string, flags *cli.PassportFlags, format cli.ManifestForm
 	target, readErr := cli.Read(name, witness.ReadTarget)
 	if b := target.Bundle(); readErr == nil && b != nil && b.Manifest != nil {
 		claim, err := anchor.ReadEvent(b.Event)
+		if b.Member != nil {
+			claim = b.Member.Claim
+		}
 		if root, _ := b.Manifest.Prefix(cmp.Or(claim.Passport.LeafCount, b.Manifest.Len())).Root(claim.Passport); err == nil && root != claim.Root {
 			err = cli.Failed(fmt.Errorf("%s: its steps do not give its root, so no proof would hold", name))
 		}

@@ -52,6 +52,8 @@ type Record struct {
 	Relays     []Relay       `json:"relays,omitempty"`
 	Request    *Echo         `json:"request,omitzero"`
 
+	// Batch is there for a member of a batch, which is stored without an event.
+	Batch *Membership `json:"batch,omitzero"`
 	// Timestamp is there if an authority was configured when the anchor was made.
 	Timestamp *Timestamp `json:"timestamp,omitzero"`
 	// Successor is the anchor that supersedes this one.
@@ -70,9 +72,6 @@ type Stored struct {
 	Record
 	Bytes []byte `json:"-"`
 }
-
-// Line returns the record as it is given to people.
-func (s Stored) Line() []byte { return s.Bytes }
 
 // Obstacle says why the anchor cannot become complete as things stand. It is
 // nil if the anchor is complete or on its way.
@@ -172,8 +171,8 @@ func Parse(data []byte) (Record, error) {
 		return Record{}, fmt.Errorf("not a record: %w", err)
 	case r.Version != Version || r.Revision < 1 || r.State == "" || r.Source == "":
 		return Record{}, errors.New("not a record: it needs record_version, source, revision and state")
-	case r.State != Rejected && (r.Claim == nil || r.Event == nil || r.Policy == nil):
-		return Record{}, errors.New("not a record: it needs claim, event and policy")
+	case r.State != Rejected && (r.Claim == nil || r.Event == nil && r.Batch == nil || r.Policy == nil):
+		return Record{}, errors.New("not a record: it needs claim, policy, and event or batch")
 	case (r.State == Cancelling || r.State == Cancelled) && r.Cancellation == nil:
 		return Record{}, errors.New("not a record: its state needs cancellation")
 	}
@@ -192,10 +191,10 @@ func RejectionID(source string, request []byte) anchor.ID {
 // RestoredMark is in the name of each series that a restore began.
 const RestoredMark = "/restored/"
 
-// CheckpointPassport says how the root over a journal's first records is built:
-// RFC 6962, with the SHA-256 of each record as a leaf.
-func CheckpointPassport(records uint64) (anchor.Passport, error) {
+// DigestsPassport says how the daemon builds its own roots: RFC 6962, with 32-byte
+// leaves. A checkpoint's are the digests of records, and a batch's are anchor ids.
+func DigestsPassport(count uint64) (anchor.Passport, error) {
 	p, err := anchor.BuiltIn(anchor.RFC6962)
-	p.Encoding, p.LeafCount = anchor.Hex, records
+	p.Encoding, p.LeafCount = anchor.Hex, count
 	return p, err
 }

@@ -26,6 +26,8 @@ type Item struct {
 	// Index is the element's place in an array, from zero. It is nil for an
 	// item that stands for the whole message.
 	Index *int
+	// ID is the one under which it is recorded, unless its predecessor refuses it.
+	ID anchor.ID
 	// Request is set unless Fault is.
 	Request Request
 	Fault   *record.Error
@@ -34,6 +36,18 @@ type Item struct {
 // Parse reads a message that source sent: one request, or an array of them.
 // It returns at least one item. A bad element does not harm its neighbours.
 func Parse(source string, message []byte) []Item {
+	items := split(source, message)
+	for i, item := range items {
+		if item.Fault != nil {
+			items[i].ID = record.RejectionID(source, item.Bytes)
+		} else {
+			items[i].ID, _ = item.Request.Claim(anchor.Source(source)).ID() // the claim is valid
+		}
+	}
+	return items
+}
+
+func split(source string, message []byte) []Item {
 	whole := func(problem *record.Error) []Item { return []Item{{Bytes: message, Fault: problem}} }
 	if len(message) > MaxBytes {
 		return whole(fault(record.CodeTooLarge, fmt.Errorf("the message is %d bytes long; the limit is %d", len(message), MaxBytes)))

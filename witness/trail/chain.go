@@ -44,6 +44,9 @@ func (s step) isSigned() error {
 	if !s.first() || s.State == record.Rejected {
 		return nil
 	}
+	if s.Batch != nil {
+		return s.isMember()
+	}
 	claim, err := anchor.ReadEvent(s.Event)
 	if err = cmp.Or(relay.Verify(s.Event), err); err != nil {
 		return err
@@ -58,7 +61,11 @@ func (s step) isSigned() error {
 }
 
 func fixedIn(r record.Record) digest.Digest {
-	data, _ := json.Marshal(record.Record{Source: r.Source, Claim: r.Claim, Event: r.Event, OnBehalfOf: r.OnBehalfOf}) // it was read from JSON
+	fixed := record.Record{Source: r.Source, Claim: r.Claim, Event: r.Event, OnBehalfOf: r.OnBehalfOf}
+	if r.Batch != nil {
+		fixed.Batch = &record.Membership{AnchorID: r.Batch.AnchorID, Proof: r.Batch.Proof}
+	}
+	data, _ := json.Marshal(fixed) // it was read from JSON
 	return digest.Sum(data)
 }
 
@@ -68,8 +75,8 @@ func (s step) keepsWhatIsFixed() error {
 	case s.last.State == record.Rejected || s.State == record.Rejected:
 		return errors.New("a rejection is its id's only record")
 	case fixedIn(s.Record) != s.fixed:
-		return errors.New("its claim, event or principal is not that of revision 1")
-	case !s.Policy.Equal(*s.last.Policy) && !s.citesRequest("retry"):
+		return errors.New("its claim, event, batch or principal is not that of revision 1")
+	case !s.Policy.Equal(*s.last.Policy) && !s.citesRequest("retry") && s.Batch == nil:
 		return errors.New("its policy changed, and it cites no retry")
 	}
 	return nil
@@ -90,11 +97,11 @@ var successors = map[record.State][]record.State{
 func (s step) mayFollow() error {
 	was := s.last.State
 	reopened := s.State == record.Pending && (was == record.Partial || was == record.Failed && !s.links[len(s.links)-1].displaced) && s.citesRequest("retry")
-	if !slices.Contains(successors[was], s.State) && !reopened {
+	if !slices.Contains(successors[was], s.State) && !reopened && !s.copiesAState() {
 		return fmt.Errorf("%s cannot follow %s", text.Quote(string(s.State)), cmp.Or(string(was), "nothing"))
 	}
 
-	completes := s.State == record.Complete && was != record.Complete
+	completes := s.State == record.Complete && (was != record.Complete || s.Batch != nil && s.Batch.CompleteSince != s.last.Batch.CompleteSince)
 	firstAt, since := s.last.FirstCompleteAt, 0
 	isFirst := completes && firstAt.IsZero()
 	if isFirst {

@@ -41,6 +41,9 @@ func (s step) holds(e record.Evidence) bool {
 	if size := s.Claim.Passport.LeafCount; s.Source == record.JournalSource && e.Ref == fmt.Sprint("journal:", size) {
 		return e.Digest == s.Claim.Root // which covers checks against the records
 	}
+	if s.Source == record.BatchSource && e.Ref == fmt.Sprint("window:", s.Claim.Passport.LeafCount) {
+		return e.Digest == s.Claim.Root
+	}
 	if s.Timestamp != nil && s.Timestamp.Event != nil && e == s.Timestamp.Evidence() {
 		return true
 	}
@@ -94,6 +97,8 @@ func (s step) stateIsShown() error {
 		return nil
 	case s.Policy.Quorum < 1:
 		return errors.New("its quorum is less than one")
+	case s.Batch != nil:
+		return s.followsItsBatch()
 	case s.State == record.Cancelling, s.State == record.Cancelled:
 		return s.cancellationHolds()
 	case s.Cancellation != nil:

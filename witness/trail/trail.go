@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/nbd-wtf/go-nostr"
 	"github.com/transparency-dev/merkle/compact"
 	"github.com/transparency-dev/merkle/rfc6962"
 
@@ -72,6 +73,9 @@ type chain struct {
 	last  record.Record
 	fixed digest.Digest
 	links []link
+	// event and claim are kept for a batch, whose members need them.
+	event *nostr.Event
+	claim *anchor.Claim
 	// token is the id of the event that carries its time-stamp.
 	token string
 	// redeemed holds the executions that have spent a token.
@@ -86,6 +90,8 @@ type link struct {
 	displaced bool
 	successor *anchor.ID
 	use       *record.Use
+	// standing is set for a batch.
+	standing digest.Digest
 }
 
 // Audit reads a journal up to its end, or the first record that does not fit.
@@ -99,14 +105,14 @@ func Audit(r io.Reader) (*Trail, error) {
 		if err != nil {
 			return nil, err
 		}
-		parsed, err := record.Parse(line.Bytes)
+		parsed, err := record.ParseLine(line.Bytes)
 		switch {
 		case errors.Is(err, record.ErrNewer):
 			return nil, fmt.Errorf("line %d: %w", line.Number, err)
 		case err != nil && t.Records == 0:
 			return nil, fmt.Errorf("line %d: %w; give what anchord export wrote, unchanged, with one record to a line", line.Number, err)
 		case err == nil:
-			err = t.add(record.Stored{Record: parsed, Bytes: line.Bytes})
+			err = t.add(parsed)
 		}
 		if err != nil {
 			t.Fault = &Fault{Line: line.Number, AnchorID: parsed.AnchorID, Revision: parsed.Revision, Reason: text.Clip(err.Error(), 1024)}
@@ -123,6 +129,9 @@ func (t *Trail) add(r record.Stored) error {
 	c := t.anchors[r.AnchorID]
 	if c == nil {
 		c = &chain{}
+	}
+	if err := t.attach(&r); err != nil {
+		return err
 	}
 	s := step{Trail: t, chain: c, Stored: r}
 	for _, rule := range []func() error{s.inChain, s.isSigned, s.keepsWhatIsFixed, s.mayFollow, s.citesWhatExists, s.stateIsShown, s.lineageHolds, s.useHolds, s.timestampHolds} {
@@ -150,6 +159,9 @@ func (c *chain) keep(r record.Stored) {
 		digest: digest.Sum(r.Bytes), state: r.State, drained: drainOf(r.Record) != nil,
 		displaced: r.Error != nil && r.Error.Code == record.CodeDisplaced, successor: r.Successor, use: r.Use,
 	})
+	if r.Source == record.BatchSource {
+		c.event, c.claim, c.links[len(c.links)-1].standing = r.Event, r.Claim, standingOf(r.Record)
+	}
 	if r.Use != nil && r.Use.Redeemed {
 		if c.redeemed == nil {
 			c.redeemed = map[string]bool{}

@@ -39,7 +39,10 @@ type API struct {
 // *record.Error is reported as "unavailable".
 type endpoint struct {
 	name, subject string
-	answer        func(ctx context.Context, req micro.Request) ([]byte, error)
+	// turns is how many calls are answered at once, and timeout bounds each.
+	turns   int64
+	timeout time.Duration
+	answer  func(ctx context.Context, req micro.Request) ([]byte, error)
 }
 
 // flushTimeout keeps a server that is gone from holding up a stop.
@@ -49,7 +52,8 @@ const flushTimeout = 2 * time.Second
 // and replies to every call that has reached it; the connection's owner flushes.
 func (a *API) Start(work context.Context) (stop func(), err error) {
 	return a.start(work,
-		endpoint{"submit", a.Prefix.Submit(">"), a.submit},
+		// Requests wait together for one commit, or one window, so only room bounds them.
+		endpoint{"submit", a.Prefix.Submit(">"), queueBytes, callTimeout + 2*a.Intake.Window, a.submit},
 		a.call(names.Status, a.status), a.call(names.Find, a.find),
 		a.call(names.Retry, a.retry), a.call(names.RetryAll, a.retryAll), a.call(names.Cancel, a.cancel), a.call(names.Retire, a.retire),
 		a.call(names.Use, a.use), a.call(names.Redeem, a.redeem),
@@ -57,7 +61,7 @@ func (a *API) Start(work context.Context) (stop func(), err error) {
 }
 
 func (a *API) call(name names.Call, answer func(context.Context, micro.Request) ([]byte, error)) endpoint {
-	return endpoint{string(name), a.Prefix.Call(name), answer}
+	return endpoint{string(name), a.Prefix.Call(name), concurrency, callTimeout, answer}
 }
 
 func (a *API) start(work context.Context, endpoints ...endpoint) (stop func(), err error) {
@@ -67,7 +71,7 @@ func (a *API) start(work context.Context, endpoints ...endpoint) (stop func(), e
 	}
 	queues := make([]queue, len(endpoints))
 	for i, e := range endpoints {
-		queues[i] = newQueue()
+		queues[i] = newQueue(e)
 		err = errors.Join(err, service.AddEndpoint(e.name, a.handler(work, queues[i], e), micro.WithEndpointSubject(e.subject)))
 	}
 	if err = errors.Join(err, a.Conn.Flush()); err != nil {

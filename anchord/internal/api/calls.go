@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -59,7 +58,10 @@ const exampleTarget = `{"anchor_id": "…"}`
 
 func (a *API) status(ctx context.Context, req micro.Request) ([]byte, error) {
 	_, e, err := about[wire.Target](ctx, a, req, exampleTarget)
-	return e.Bytes, err
+	if err == nil {
+		e, err = a.Journal.Attached(ctx, e)
+	}
+	return e.Line(), err
 }
 
 // about reads a call that names one anchor, and finds its latest record.
@@ -84,39 +86,33 @@ func (a *API) find(ctx context.Context, req micro.Request) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	lookUp, err := a.search(body)
-	if err != nil {
-		return nil, record.Errorf(record.CodeInvalidRequest, "%v", err)
-	}
-	if err := a.Index.Sync(ctx); err != nil {
-		return nil, err
-	}
-	keys, err := lookUp()
+	entries, err := a.search(ctx, body)
 	if err != nil {
 		return nil, err
 	}
-	found := wire.Found{More: len(keys) > maxFound}
-	for _, key := range keys[:min(len(keys), maxFound)] {
-		e, err := a.Journal.Latest(ctx, key)
-		if err != nil {
+	found := wire.Found{More: len(entries) > maxFound}
+	for _, e := range entries[:min(len(entries), maxFound)] {
+		if e, err = a.Journal.Attached(ctx, e); err != nil {
 			return nil, err
 		}
-		found.Records = append(found.Records, e.Bytes)
+		found.Records = append(found.Records, e.Line())
 	}
 	return json.Marshal(found, jsontext.PreserveRawStrings(true))
 }
 
-func (a *API) search(f wire.Find) (func() ([]journal.Key, error), error) {
-	source := anchor.Source(f.Source)
+func (a *API) search(ctx context.Context, f wire.Find) ([]journal.Entry, error) {
+	root, err := digest.Parse(f.Root)
 	switch {
 	case (f.Root == "") == (f.Scope == ""):
-		return nil, errors.New(`give either "root" or "scope"`)
-	case f.Scope != "":
-		return func() ([]journal.Key, error) { return a.Index.ByScope(f.Scope, source, maxFound+1) }, nil
+		return nil, record.Errorf(record.CodeInvalidRequest, `give either "root" or "scope"`)
+	case f.Root != "" && err != nil:
+		return nil, record.Errorf(record.CodeInvalidRequest, "root: %v", err)
 	}
-	root, err := digest.Parse(f.Root)
-	if err != nil {
-		return nil, fmt.Errorf("root: %w", err)
+	if err := a.Index.Sync(ctx); err != nil {
+		return nil, err
 	}
-	return func() ([]journal.Key, error) { return a.Index.ByRoot(root, source, maxFound+1) }, nil
+	if f.Scope != "" {
+		return a.Index.ByScope(ctx, f.Scope, anchor.Source(f.Source), maxFound+1)
+	}
+	return a.Index.ByRoot(ctx, root, anchor.Source(f.Source), maxFound+1)
 }

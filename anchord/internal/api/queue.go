@@ -23,10 +23,13 @@ var (
 
 // A queue holds one endpoint's calls. Left to wait in the subscription, those
 // past its limit would be dropped with no reply.
-type queue struct{ room, turns *semaphore.Weighted }
+type queue struct {
+	room, turns *semaphore.Weighted
+	timeout     time.Duration
+}
 
-func newQueue() queue {
-	return queue{room: semaphore.NewWeighted(queueBytes), turns: semaphore.NewWeighted(concurrency)}
+func newQueue(e endpoint) queue {
+	return queue{room: semaphore.NewWeighted(queueBytes), turns: semaphore.NewWeighted(e.turns), timeout: e.timeout}
 }
 
 // add never waits, and has reply called exactly once.
@@ -43,7 +46,7 @@ func (q queue) add(work context.Context, size int, answer func(context.Context) 
 			return
 		}
 		defer q.turns.Release(1)
-		ctx, cancel := context.WithTimeout(work, callTimeout)
+		ctx, cancel := context.WithTimeout(work, q.timeout)
 		defer cancel()
 		reply(answer(ctx))
 	}()

@@ -70,7 +70,7 @@ func (c *Checkpoints) anchor(ctx context.Context, t index.Tree, series string) e
 	if err != nil {
 		return err
 	}
-	passport, err := record.CheckpointPassport(t.Size)
+	passport, err := record.DigestsPassport(t.Size)
 	if err != nil {
 		return err
 	}

@@ -42,7 +42,7 @@ type Config struct {
 		Interval Duration `toml:"interval"`
 	} `toml:"checkpoint"`
 
-	// Only the value that turns this off is accepted.
+	// Batch is how long requests are gathered under one event. Zero gives each its own.
 	Batch struct {
 		Window Duration `toml:"window"`
 	} `toml:"batch"`
@@ -189,7 +189,10 @@ func (c *Config) Policy(relays []Relay) record.Policy {
 	return p
 }
 
-const maxRelays = 32
+const (
+	maxRelays = 32
+	maxWindow = 10 * time.Minute
+)
 
 // validate checks what no one value shows, and returns the key at fault.
 func (c *Config) validate() (key string, err error) {
@@ -210,8 +213,8 @@ func (c *Config) validate() (key string, err error) {
 	if p := c.Policy(c.Relays); p.Quorum > max(p.Independent(), 1) {
 		return "quorum", fmt.Errorf("%d cannot be reached: %d relays are listed, and %d can count (those with one operator count once)", p.Quorum, len(p.Relays), p.Independent())
 	}
-	if c.Batch.Window.Duration != 0 {
-		return "batch.window", errors.New(`this version does not batch; it must be "0s"`)
+	if c.Batch.Window.Duration > maxWindow {
+		return "batch.window", fmt.Errorf("is longer than the limit of %s; a request has no record until its window ends", maxWindow)
 	}
 	key, err = c.NATS.validate()
 	return "nats." + key, err

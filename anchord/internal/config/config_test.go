@@ -110,7 +110,7 @@ func TestFaultsNameTheFileLineAndKey(t *testing.T) {
 		"[nats]\nreplicas = 3":                ":2: nats.replicas: needs a cluster",
 		"[nats]\nreplicas = 0":                ":2: nats.replicas: must be a number from 1 to 5",
 		"[reread]\ninterval = 'daily'":        `:2: reread.interval: "daily" is not a duration`,
-		"[batch]\nwindow = '1s'":              ":2: batch.window: this version does not batch",
+		"[batch]\nwindow = '1h'":              ":2: batch.window: is longer than the limit",
 
 		"quorum = 2\n" + a + "operator = 'x'\n" + b + "operator = 'X'": ":1: quorum: 2 cannot be reached",
 	} {

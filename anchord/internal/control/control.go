@@ -18,6 +18,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/anchord/internal/index"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/lifecycle"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/members"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
@@ -27,6 +28,7 @@ type Control struct {
 	Journal  *journal.Journal
 	Index    *index.Index
 	Delivery *delivery.Delivery
+	Members  *members.Keeper
 	Terms    lifecycle.Terms
 	Log      *slog.Logger
 

@@ -16,14 +16,25 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
-// Retry reopens an anchor's refusals under the present configuration.
+// Retry reopens an anchor's refusals under the present configuration. A
+// member's are those of its batch.
 func (c *Control) Retry(ctx context.Context, e journal.Entry, call record.Evidence) (journal.Entry, error) {
-	e, err := c.Journal.Update(ctx, e, func(prev journal.Entry, now time.Time) (*record.Record, error) {
+	carrier, err := c.Journal.Carrier(ctx, e)
+	if !lifecycle.Retriable(e.Record) {
+		carrier = e // for its own refusal
+	} else if err != nil {
+		return e, err
+	}
+	carrier, err = c.Journal.Update(ctx, carrier, func(prev journal.Entry, now time.Time) (*record.Record, error) {
 		return lifecycle.Retry(prev.Record, c.Terms, call, now)
 	})
-	if err == nil {
-		c.Delivery.Offer(e)
+	if err != nil {
+		return carrier, err
 	}
+	if c.Delivery.Offer(carrier); e.Batch == nil {
+		return carrier, nil
+	}
+	e, _, err = c.Members.Current(ctx, e)
 	return e, err
 }
 
@@ -87,7 +98,7 @@ func (c *Control) retryEach(backfill string, call record.Evidence) (journal.Chan
 	}
 	return func(prev journal.Entry, now time.Time) (*record.Record, error) {
 		switch {
-		case !lifecycle.Retriable(prev.Record):
+		case !lifecycle.Retriable(prev.Record), prev.Batch != nil:
 			return nil, nil
 		case backfill != "":
 			return lifecycle.Backfill(prev.Record, c.Terms, backfill, call, now), nil

@@ -27,7 +27,8 @@ func (c *Control) Use(ctx context.Context, e journal.Entry, execution string, tt
 	if ttlSeconds < 0 || ttlSeconds > maxTTL {
 		return "", e, record.Errorf(record.CodeInvalidRequest, "ttl_seconds: must be from 1 to %d", maxTTL)
 	}
-	if err := cmp.Or(checkExecution(execution), lifecycle.Usable(e.Record)); err != nil {
+	e, carrier, err := c.Members.Current(ctx, e)
+	if err := cmp.Or(checkExecution(execution), err, lifecycle.Usable(e.Record)); err != nil {
 		return "", e, err
 	}
 	token = rand.Text()
@@ -36,17 +37,22 @@ func (c *Control) Use(ctx context.Context, e journal.Entry, execution string, tt
 	reading, cancel := context.WithTimeout(ctx, freshRead)
 	defer cancel()
 	policy := e.Policy
-	heard := c.Delivery.Survey(reading, e.Record, func(heard []record.Relay) bool { return policy.Serving(heard) >= policy.Quorum })
+	heard := c.Delivery.Survey(reading, carrier.Record, func(heard []record.Relay) bool { return policy.Serving(heard) >= policy.Quorum })
 	// The token's life runs from the read, however long the writes take.
 	use.ExpiresAt = c.Journal.Now().UTC().Add(time.Duration(cmp.Or(ttlSeconds, defaultTTL)) * time.Second)
-	if e, err = c.Delivery.Note(ctx, e, heard); err != nil {
+	if carrier, err = c.Delivery.Note(ctx, carrier, heard); e.Batch == nil {
+		e = carrier
+	} else if err == nil {
+		e, _, err = c.Members.Current(ctx, e)
+	}
+	if err != nil {
 		return "", e, err
 	}
 	e, err = c.Journal.Update(ctx, e, func(prev journal.Entry, now time.Time) (*record.Record, error) {
 		if err := c.unredeemed(ctx, prev, execution); err != nil {
 			return nil, err
 		}
-		return lifecycle.Issue(prev.Record, use, heard, now)
+		return lifecycle.Issue(prev.Record, carrier.Event, use, heard, now)
 	})
 	return token, e, err
 }
@@ -64,6 +70,15 @@ func (c *Control) Redeem(ctx context.Context, e journal.Entry, execution, token 
 		}
 		if err = cmp.Or(err, c.unredeemed(ctx, prev, execution)); err != nil {
 			return nil, err
+		}
+		if prev.Batch != nil { // it may not have heard yet that its batch has dropped
+			batch, err := c.Journal.Carrier(ctx, prev)
+			if err == nil && lifecycle.Follow(prev.Record, batch.Stored, time.Time{}) != nil {
+				err = record.Errorf(record.CodeTokenStale, "the anchor's batch has been below its quorum since the token was issued; ask for another")
+			}
+			if err != nil {
+				return nil, err
+			}
 		}
 		// The clock is read only now, after the wait for the index.
 		return lifecycle.Redeem(prev.Stored, grant.Stored, execution, c.Journal.Now().UTC())

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/pause"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
@@ -88,8 +90,17 @@ func (x *Index) read(ctx context.Context, entries chan<- journal.Entry, seen fun
 func (x *Index) commit(batch []journal.Entry) error {
 	last := batch[len(batch)-1]
 	err := x.db.Update(func(tx *bolt.Tx) error {
+		touched := map[anchor.ID]bool{}
 		for _, e := range batch {
-			if err := apply(tx, e); err != nil {
+			id, err := applyMembership(tx, e)
+			if err = cmp.Or(err, apply(tx, e)); err != nil {
+				return err
+			} else if id != nil {
+				touched[*id] = true
+			}
+		}
+		for id := range touched {
+			if err := markLagging(tx, id); err != nil {
 				return err
 			}
 		}

@@ -38,7 +38,7 @@ type Index struct {
 
 // cursorKey holds the sequence and digest of the last message applied. A change
 // of layout takes a new key, which makes every older index rebuild.
-var cursorKey = []byte("cursor-v3")
+var cursorKey = []byte("cursor-v4")
 
 var errStale = errors.New("it does not match the journal")
 
@@ -99,7 +99,7 @@ func (x *Index) create(file string) (err error) {
 	}
 	x.cursor = 0
 	return x.db.Update(func(tx *bolt.Tx) error {
-		for _, name := range [][]byte{metaBucket, idBucket, rootBucket, scopeBucket, owedBucket, cancellingBucket, unstampedBucket, grantBucket, redeemedBucket} {
+		for _, name := range [][]byte{metaBucket, idBucket, rootBucket, scopeBucket, owedBucket, cancellingBucket, unstampedBucket, grantBucket, redeemedBucket, memberBucket, batchBucket, laggingBucket} {
 			if _, err := tx.CreateBucket(name); err != nil {
 				return err
 			}

@@ -3,7 +3,6 @@ package index
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"encoding/binary"
 	"errors"
 	"iter"
@@ -19,17 +18,21 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
-// In these, bar meta, each key ends in an anchor id, and each value is its source.
+// In these, bar meta, each value is an anchor's source.
 var (
 	metaBucket  = []byte("meta")
 	idBucket    = []byte("ids")    // id
-	rootBucket  = []byte("roots")  // root, inverted sequence, id
-	scopeBucket = []byte("scopes") // SHA-256 of the scope, inverted sequence, id
+	rootBucket  = []byte("roots")  // start of the root, inverted sequence
+	scopeBucket = []byte("scopes") // start of the scope's SHA-256, inverted sequence
 	owedBucket  = []byte("owed")   // one bucket for each relay: created_at, id
 
 	cancellingBucket = []byte("cancelling") // id
 	unstampedBucket  = []byte("unstamped")  // created_at, id
 )
+
+// shortKey is how much of a root or a scope's hash is kept. Each hit is checked
+// against its record, and short keys keep a large index in memory.
+const shortKey = 8
 
 // relayPrefix starts the name of a relay's bucket, which bbolt needs non-empty.
 const relayPrefix = "relay "
@@ -44,7 +47,7 @@ func apply(tx *bolt.Tx, e journal.Entry) (err error) {
 		err = tx.Bucket(idBucket).Put(id, source)
 		list := func(bucket []byte, d digest.Digest) {
 			// Inverted, so that the newest comes first.
-			err = errors.Join(err, tx.Bucket(bucket).Put(append(binary.BigEndian.AppendUint64(d[:], ^e.Seq), id...), source))
+			err = errors.Join(err, tx.Bucket(bucket).Put(binary.BigEndian.AppendUint64(d[:shortKey], ^e.Seq), source))
 		}
 		root, scope := subjectOf(e)
 		if root != nil {
@@ -54,10 +57,10 @@ func apply(tx *bolt.Tx, e journal.Entry) (err error) {
 			list(scopeBucket, digest.Sum([]byte(scope)))
 		}
 	}
-	if err != nil || e.Event == nil {
+	if err = cmp.Or(err, applyUse(tx, e)); err != nil || e.Event == nil {
 		return err
 	}
-	if err := errors.Join(applyUse(tx, e), setIf(tx.Bucket(cancellingBucket), id, source, e.State == record.Cancelling)); err != nil {
+	if err := setIf(tx.Bucket(cancellingBucket), id, source, e.State == record.Cancelling); err != nil {
 		return err
 	}
 	key := append(timeKey(e.Event.CreatedAt.Time()), id...)
@@ -101,45 +104,6 @@ func subjectOf(e journal.Entry) (root *digest.Digest, scope string) {
 }
 
 func timeKey(t time.Time) []byte { return binary.BigEndian.AppendUint64(nil, uint64(max(t.Unix(), 0))) }
-
-// ByID returns the latest record of the anchor that has the id, or
-// [journal.ErrNotFound].
-func (x *Index) ByID(ctx context.Context, id anchor.ID) (journal.Entry, error) {
-	keys, err := x.list(idBucket, digest.Digest(id), "", 1)
-	if err == nil && len(keys) == 0 { // an index that lags must not pass for an anchor that is missing
-		if err = x.Sync(ctx); err == nil {
-			keys, err = x.list(idBucket, digest.Digest(id), "", 1)
-		}
-	}
-	if len(keys) == 0 {
-		return journal.Entry{}, cmp.Or(err, journal.ErrNotFound)
-	}
-	return x.journal.Latest(ctx, keys[0])
-}
-
-// ByRoot returns up to limit anchors of a root, newest first. An empty source
-// means any.
-func (x *Index) ByRoot(root digest.Digest, source anchor.Source, limit int) ([]journal.Key, error) {
-	return x.list(rootBucket, root, source, limit)
-}
-
-// ByScope is [Index.ByRoot] for a scope.
-func (x *Index) ByScope(scope string, source anchor.Source, limit int) ([]journal.Key, error) {
-	return x.list(scopeBucket, digest.Sum([]byte(scope)), source, limit)
-}
-
-func (x *Index) list(bucket []byte, d digest.Digest, source anchor.Source, limit int) (keys []journal.Key, err error) {
-	err = x.db.View(func(tx *bolt.Tx) error {
-		c := tx.Bucket(bucket).Cursor()
-		for k, v := c.Seek(d[:]); bytes.HasPrefix(k, d[:]) && len(keys) < limit; k, v = c.Next() {
-			if source == "" || source == anchor.Source(v) {
-				keys = append(keys, keyAt(k, v))
-			}
-		}
-		return nil
-	})
-	return keys, err
-}
 
 // Page returns up to limit anchors and rejections in the order of their ids,
 // starting past after, or with nil at the first.

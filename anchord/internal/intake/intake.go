@@ -4,8 +4,8 @@ package intake
 
 import (
 	"context"
-	"errors"
 	"log/slog"
+	"time"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/index"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
@@ -30,68 +30,29 @@ type Intake struct {
 	// Deliver is told of each new anchor once it is stored. It must not block.
 	Deliver func(journal.Entry)
 	Log     *slog.Logger
+	// Window, unless zero, is how long requests are gathered into one batch.
+	Window time.Duration
+
+	windows windows
 }
 
-// A Message is one request, or an array of them.
-type Message struct {
-	// Source is the end of the subject, not yet checked.
-	Source string
-	Data   []byte
-	// Origin says where the message arrived, for the record's evidence.
-	Origin string
-}
-
-// Accept returns the current record of each request in the message, and whether
-// it was an array. After an error some may have been stored; accepting the
-// message again is safe.
-func (in *Intake) Accept(ctx context.Context, m Message) (entries []journal.Entry, array bool, err error) {
-	items := request.Parse(m.Source, m.Data)
-	var records []record.Record
-	store := func() error {
-		stored, err := in.store(ctx, records)
-		entries, records = append(entries, stored...), nil
-		return err
-	}
-	for _, item := range items {
-		if item.Fault == nil && item.Request.Supersedes != nil {
-			// Its predecessor may be an earlier element of this array.
-			if err := store(); err != nil {
-				return nil, false, err
-			}
-		}
-		r, err := in.admit(ctx, m, item)
-		if err != nil {
-			return nil, false, err
-		}
-		records = append(records, r)
-	}
-	err = store()
-	return entries, items[0].Index != nil, err
-}
-
-// Anchor accepts a claim of the daemon's own, which rests on the evidence.
+// Anchor accepts a claim of the daemon's own, which rests on the evidence. It
+// is never batched: auditors must be able to search for it.
 func (in *Intake) Anchor(ctx context.Context, claim anchor.Claim, basis record.Evidence) error {
-	r, err := in.sign(claim, basis)
-	if err == nil {
-		_, err = in.store(ctx, []record.Record{r})
-	}
+	_, err := in.anchor(ctx, claim, basis)
 	return err
 }
 
-// admit returns the first record that the request would have.
-func (in *Intake) admit(ctx context.Context, m Message, item request.Item) (record.Record, error) {
-	if item.Fault != nil {
-		return in.reject(ctx, m.Source, item)
+func (in *Intake) anchor(ctx context.Context, claim anchor.Claim, basis record.Evidence) (journal.Entry, error) {
+	r, err := in.sign(claim, basis)
+	if err != nil {
+		return journal.Entry{}, err
 	}
-	r, err := in.sign(item.Request.Claim(anchor.Source(m.Source)), record.Request(m.Origin, item.Bytes))
-	r.OnBehalfOf = item.Request.OnBehalfOf
-	if err == nil && r.Claim.Supersedes != nil {
-		err = in.succeed(ctx, r)
+	entries, err := in.store(ctx, []record.Record{r})
+	if err != nil {
+		return journal.Entry{}, err
 	}
-	if errors.As(err, &item.Fault) {
-		return in.reject(ctx, m.Source, item)
-	}
-	return r, err
+	return entries[0], nil
 }
 
 func (in *Intake) sign(claim anchor.Claim, basis record.Evidence) (record.Record, error) {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/config"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/names"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/parallel"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/wire"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
@@ -30,6 +31,7 @@ type Journal struct {
 	js      jetstream.JetStream
 	records jetstream.Stream
 	cfg     config.NATS
+	writer  committer
 }
 
 // An Entry is a stored record.
@@ -67,6 +69,30 @@ func (j *Journal) Latest(ctx context.Context, k Key) (Entry, error) {
 	return j.decode(msg.Subject, msg.Data, msg.Sequence)
 }
 
+// First returns an anchor's first record.
+func (j *Journal) First(ctx context.Context, k Key) (Entry, error) {
+	msg, err := j.records.GetMsg(ctx, 1, jetstream.WithGetMsgSubject(j.subject(k)))
+	if err != nil {
+		return Entry{}, readError(err)
+	}
+	return j.decode(msg.Subject, msg.Data, msg.Sequence)
+}
+
+// Carrier returns the latest record of a member's batch, and any other record as it is.
+func (j *Journal) Carrier(ctx context.Context, e Entry) (Entry, error) {
+	if e.Batch == nil {
+		return e, nil
+	}
+	return j.Latest(ctx, Key{record.BatchSource, e.Batch.AnchorID})
+}
+
+// Attached returns a member's record with its batch's event and time-stamp.
+func (j *Journal) Attached(ctx context.Context, e Entry) (Entry, error) {
+	carrier, err := j.Carrier(ctx, e)
+	e.Event, e.Timestamp = carrier.Event, carrier.Timestamp
+	return e, err
+}
+
 func readError(err error) error {
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		return ErrNotFound
@@ -91,15 +117,11 @@ type Change func(prev Entry, now time.Time) (*record.Record, error)
 // returns the latest entry. After an error the record may or may not be stored.
 func (j *Journal) Update(ctx context.Context, prev Entry, change Change) (Entry, error) {
 	for {
-		next, err := change(prev, j.Now().UTC())
-		if err != nil || next == nil {
+		w, err := j.successor(prev, change)
+		if err != nil || w == nil {
 			return prev, err
 		}
-		next.Revision, next.Previous = prev.Revision+1, new(digest.Sum(prev.Bytes))
-		w, err := j.begin(*next, prev.Seq)
-		if err != nil {
-			return prev, err
-		}
+		j.writer.commit(w)
 		e, err := w.wait(ctx)
 		if err == nil {
 			return e, nil
@@ -111,6 +133,45 @@ func (j *Journal) Update(ctx context.Context, prev Entry, change Change) (Entry,
 		}
 		prev = e
 	}
+}
+
+// successor returns nil if no record is to follow.
+func (j *Journal) successor(prev Entry, change Change) (*write, error) {
+	next, err := change(prev, j.Now().UTC())
+	if err != nil || next == nil {
+		return nil, err
+	}
+	next.Revision, next.Previous = prev.Revision+1, new(digest.Sum(prev.Bytes))
+	return j.prepare(*next, prev.Seq)
+}
+
+// UpdateAll is [Journal.Update] for many anchors, whose records are committed
+// together. The change may be called concurrently.
+func (j *Journal) UpdateAll(ctx context.Context, entries []Entry, change Change) error {
+	for entries := range slices.Chunk(entries, pipeline) {
+		writes := make([]*write, len(entries))
+		err := parallel.For(len(entries), func(i int) (err error) {
+			writes[i], err = j.successor(entries[i], change)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		writes = slices.DeleteFunc(writes, func(w *write) bool { return w == nil })
+		j.writer.commit(writes...)
+		for _, w := range writes {
+			if _, err = w.wait(ctx); errors.Is(err, errConflict) {
+				var e Entry
+				if e, err = j.Latest(ctx, KeyOf(w.entry.Record)); err == nil {
+					_, err = j.Update(ctx, e, change)
+				}
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // winner returns the record that came first. A cluster reports the conflict
@@ -126,7 +187,7 @@ func (j *Journal) winner(ctx context.Context, k Key, after uint64) (Entry, error
 }
 
 // pipeline bounds one caller's writes in flight.
-const pipeline = 128
+const pipeline = 2 * maxGroup
 
 // Create stores each record as its anchor's first, in order, and calls created
 // for it. It returns each anchor's current entry, which for an anchor that
@@ -134,14 +195,17 @@ const pipeline = 128
 func (j *Journal) Create(ctx context.Context, records []record.Record, created func(Entry)) ([]Entry, error) {
 	entries := make([]Entry, 0, len(records))
 	for chunk := range slices.Chunk(records, pipeline) {
-		writes := make([]write, len(chunk))
-		for i, r := range chunk {
+		writes := make([]*write, len(chunk))
+		err := parallel.For(len(chunk), func(i int) (err error) {
+			r := chunk[i]
 			r.Revision = 1
-			var err error
-			if writes[i], err = j.begin(r, 0); err != nil {
-				return nil, err
-			}
+			writes[i], err = j.prepare(r, 0)
+			return err
+		})
+		if err != nil {
+			return nil, err
 		}
+		j.writer.commit(writes...)
 		for _, w := range writes {
 			e, err := w.wait(ctx)
 			if err == nil {
@@ -158,50 +222,18 @@ func (j *Journal) Create(ctx context.Context, records []record.Record, created f
 	return entries, nil
 }
 
-// A write is a record on its way to the server.
-type write struct {
-	entry Entry
-	ack   jetstream.PubAckFuture
-}
-
-func (j *Journal) begin(r record.Record, after uint64) (write, error) {
+// prepare returns a write on the condition that the anchor's last sequence is still after.
+func (j *Journal) prepare(r record.Record, after uint64) (*write, error) {
 	r.Version = record.Version
 	data, err := r.Marshal()
-	if err != nil {
-		return write{}, err
-	}
-	return j.send(record.Stored{Record: r, Bytes: data}, jetstream.ExpectedLastSubjSeqHeader, after)
+	return j.conditional(record.Stored{Record: r, Bytes: data}, jetstream.ExpectedLastSubjSeqHeader, after), err
 }
 
-// send writes on the condition that the header's sequence is still after.
-func (j *Journal) send(r record.Stored, condition string, after uint64) (write, error) {
-	ack, err := j.js.PublishMsgAsync(&nats.Msg{Subject: j.subject(KeyOf(r.Record)), Data: r.Bytes, Header: nats.Header{
+func (j *Journal) conditional(r record.Stored, condition string, after uint64) *write {
+	return &write{entry: Entry{Stored: r}, done: make(chan struct{}), msg: &nats.Msg{Subject: j.subject(KeyOf(r.Record)), Data: r.Bytes, Header: nats.Header{
 		names.StateHeader: {string(r.State)},
 		condition:         {strconv.FormatUint(after, 10)},
-	}})
-	if err != nil {
-		return write{}, fmt.Errorf("write the journal: %w", err)
-	}
-	return write{Entry{Stored: r}, ack}, nil
-}
-
-// A cluster answers with the second code while the rival write is in flight.
-var conflictCodes = []jetstream.ErrorCode{jetstream.JSErrCodeStreamWrongLastSequence, jetstream.JSErrCodeStreamWrongLastSequenceConstant}
-
-func (w write) wait(ctx context.Context) (Entry, error) {
-	var err error
-	select {
-	case ack := <-w.ack.Ok():
-		w.entry.Seq = ack.Sequence
-		return w.entry, nil
-	case err = <-w.ack.Err():
-	case <-ctx.Done():
-		err = context.Cause(ctx)
-	}
-	if slices.Contains(conflictCodes, codeOf(err)) {
-		return Entry{}, errConflict
-	}
-	return Entry{}, fmt.Errorf("write the journal: %w", err)
+	}}}
 }
 
 // KeepDeadLetter stores a rejected request's bytes, and returns their subject.

@@ -21,7 +21,7 @@ func (j *Journal) Restore(ctx context.Context, records iter.Seq2[record.Stored, 
 	}
 	var (
 		seq      uint64
-		inFlight []write
+		inFlight []*write
 	)
 	for r, err := range records {
 		if err != nil {
@@ -34,12 +34,12 @@ func (j *Journal) Restore(ctx context.Context, records iter.Seq2[record.Stored, 
 			continue
 		}
 		// Conditional on the whole stream, so that nothing else gets in between.
-		w, err := j.send(r, jetstream.ExpectedLastSeqHeader, seq-1)
-		if inFlight = append(inFlight, w); err == nil && len(inFlight) == j.restoreWindow() {
-			inFlight, err = nil, waitAll(ctx, inFlight)
-		}
-		if err != nil {
-			return err
+		w := j.conditional(r, jetstream.ExpectedLastSeqHeader, seq-1)
+		go j.writer.sendEach([]*write{w})()
+		if inFlight = append(inFlight, w); len(inFlight) == j.restoreWindow() {
+			if inFlight, err = nil, waitAll(ctx, inFlight); err != nil {
+				return err
+			}
 		}
 	}
 	if seq < head {
@@ -59,7 +59,7 @@ func (j *Journal) restoreWindow() int {
 
 var errNotEmpty = errors.New("the journal holds other records, and is never overwritten; stop every daemon, and restore into an empty data_dir or stream")
 
-func waitAll(ctx context.Context, writes []write) error {
+func waitAll(ctx context.Context, writes []*write) error {
 	for _, w := range writes {
 		if _, err := w.wait(ctx); errors.Is(err, errConflict) {
 			return errNotEmpty

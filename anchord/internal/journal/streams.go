@@ -28,16 +28,18 @@ func Open(ctx context.Context, nc *nats.Conn, cfg config.NATS) (*Journal, error)
 	j := &Journal{Now: time.Now, js: js, cfg: cfg}
 	p := cfg.Prefix
 	if j.records, err = j.ensure(ctx, jetstream.StreamConfig{
-		Name:        string(cfg.JournalStream),
-		Description: "Every record of every anchor",
-		Subjects:    []string{p.Under("journal.>")},
-		DenyDelete:  true,
-		DenyPurge:   true,
+		Name:               string(cfg.JournalStream),
+		Description:        "Every record of every anchor",
+		Subjects:           []string{p.Under("journal.>")},
+		DenyDelete:         true,
+		DenyPurge:          true,
+		AllowAtomicPublish: takesGroups(nc.ConnectedServerVersion()),
 		// The server confirms, so a subscriber sees only what was stored.
 		RePublish: &jetstream.RePublish{Source: p.Under("journal.>"), Destination: p.Under("anchors.>")},
 	}); err != nil {
 		return nil, err
 	}
+	j.writer.js, j.writer.groups = js, j.records.CachedInfo().Config.AllowAtomicPublish
 	if _, err := j.ensure(ctx, jetstream.StreamConfig{
 		Name:        string(cfg.RootsStream),
 		Description: "Requests that have no record yet",
@@ -49,6 +51,12 @@ func Open(ctx context.Context, nc *nats.Conn, cfg config.NATS) (*Journal, error)
 		return nil, err
 	}
 	return j, j.ensureDeadLetter(ctx)
+}
+
+func takesGroups(version string) bool {
+	var major, minor int
+	_, _ = fmt.Sscanf(version, "%d.%d", &major, &minor) // what cannot be read counts as old
+	return major > 2 || major == 2 && minor >= 12
 }
 
 func (j *Journal) ensureDeadLetter(ctx context.Context) error {
@@ -155,6 +163,7 @@ func expires(s jetstream.StreamConfig) bool {
 func (j *Journal) Requests(ctx context.Context) (jetstream.Consumer, error) {
 	consumer, err := j.js.CreateOrUpdateConsumer(ctx, string(j.cfg.RootsStream), jetstream.ConsumerConfig{
 		Durable: "anchord", AckPolicy: jetstream.AckExplicitPolicy, AckWait: pull.AckWait,
+		MaxAckPending: -1, // each daemon bounds what it takes
 	})
 	if err != nil {
 		return nil, fmt.Errorf("consume stream %s: %w", j.cfg.RootsStream, err)

@@ -15,6 +15,8 @@ func Cancel(prev record.Record, reason string, call record.Evidence, now time.Ti
 	switch {
 	case prev.Cancellation != nil:
 		return nil, nil
+	case prev.Batch != nil || prev.Source == record.BatchSource:
+		return nil, wrongState(prev, "one event carries a whole batch, so neither it nor a member can be cancelled; supersede the member instead")
 	case prev.State == record.Complete:
 		return nil, wrongState(prev, "an event cannot be recalled, so supersede it and then retire it")
 	case !prev.State.Open():

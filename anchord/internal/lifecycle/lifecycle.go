@@ -61,7 +61,7 @@ func after(prev record.Record, now time.Time) *record.Record {
 
 // settle gives r the state that its relays support, and the evidence for that.
 func settle(r *record.Record) *record.Record {
-	was := r.State
+	was, cited := r.State, r.Evidence
 	switch r.State, r.Error = judge(*r.Policy, r.Relays); {
 	case r.State != record.Complete:
 		r.CompleteSince = 0
@@ -72,13 +72,17 @@ func settle(r *record.Record) *record.Record {
 		}
 	}
 	// A pending record still rests on the request that began or reopened it.
-	r.Evidence = slices.DeleteFunc(r.Evidence, func(e record.Evidence) bool { return r.State != record.Pending || e.Role != record.Authorization })
-	r.Evidence = append(r.Evidence, citeRelays(r)...)
+	shown := citeRelays(r)
+	cited = slices.DeleteFunc(cited, func(e record.Evidence) bool { return r.State != record.Pending || e.Role != record.Authorization })
+	r.Evidence = append(cited, shown...)
 	return r
 }
 
 // citeRelays cites, for a complete record, only the relays that count.
 func citeRelays(r *record.Record) (cited []record.Evidence) {
+	if r.Batch != nil {
+		return citeBatch(r)
+	}
 	for _, relay := range r.Relays {
 		if r.State != record.Complete || r.Policy.Counts(relay.Status) && r.Policy.Names(relay.URL) {
 			cited = append(cited, relay.Evidence(r.Event)...)

@@ -12,7 +12,7 @@ import (
 // acknowledgement does not end it, even where it counts: only serving shows
 // storage.
 func Owed(r record.Record, relay record.Relay) bool {
-	return r.State.Open() && r.Policy.Names(relay.URL) && relay.Status != record.Served && relay.Status != record.Refused || TimestampOwed(r, relay)
+	return r.Batch == nil && r.State.Open() && r.Policy.Names(relay.URL) && relay.Status != record.Served && relay.Status != record.Refused || TimestampOwed(r, relay)
 }
 
 // Advance returns the record that follows prev, given what was just heard from

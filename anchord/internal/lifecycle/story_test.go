@@ -71,7 +71,7 @@ func (s *story) act(t *rapid.T) {
 		s.store(lifecycle.Displace(s.last().Record, record.Request("api", nil), s.now), nil)
 	case 18:
 		use := record.Use{ExecutionID: s.now.String(), CompleteSince: last.CompleteSince, ExpiresAt: s.now.Add(5 * time.Second)}
-		s.store(lifecycle.Issue(last.Record, use, last.Relays, s.now))
+		s.store(lifecycle.Issue(last.Record, last.Event, use, last.Relays, s.now))
 	case 19:
 		for _, r := range slices.Backward(s.records) {
 			if r.Use != nil && !r.Use.Redeemed {

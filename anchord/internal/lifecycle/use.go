@@ -3,6 +3,8 @@ package lifecycle
 import (
 	"time"
 
+	"github.com/nbd-wtf/go-nostr"
+
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
@@ -14,9 +16,9 @@ func Usable(r record.Record) error {
 	return nil
 }
 
-// Issue records a token. heard is what the relays answered when they were read
-// afresh, which began while the anchor was complete since use.CompleteSince.
-func Issue(prev record.Record, use record.Use, heard []record.Relay, now time.Time) (*record.Record, error) {
+// Issue records a token. heard is what the relays answered when they were asked
+// afresh for ev, which began while the anchor was complete since use.CompleteSince.
+func Issue(prev record.Record, ev *nostr.Event, use record.Use, heard []record.Relay, now time.Time) (*record.Record, error) {
 	if err := Usable(prev); err != nil {
 		return nil, err
 	}
@@ -30,7 +32,7 @@ func Issue(prev record.Record, use record.Use, heard []record.Relay, now time.Ti
 	for _, r := range heard {
 		if r.Status == record.Served && prev.Policy.Names(r.URL) {
 			seen := record.Sighting{URL: r.URL, ServedAt: r.ServedAt.UTC()}
-			use.Sightings, next.Evidence = append(use.Sightings, seen), append(next.Evidence, seen.Evidence(prev.Event))
+			use.Sightings, next.Evidence = append(use.Sightings, seen), append(next.Evidence, seen.Evidence(ev))
 		}
 	}
 	next.Use = &use

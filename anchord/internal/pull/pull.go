@@ -1,10 +1,12 @@
-// Package pull takes messages from a stream, one at a time.
+// Package pull takes messages from a stream.
 package pull
 
 import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -17,41 +19,55 @@ const AckWait = 5 * time.Second
 // Each calls handle for each message until ctx ends, which is no error, or
 // handle fails. handle must acknowledge the message or give it back.
 func Each(ctx context.Context, consumer jetstream.Consumer, handle func(jetstream.Msg) error) error {
+	return each(ctx, consumer, 1, func(msg jetstream.Msg) (func(), error) { return nil, handle(msg) })
+}
+
+// Overlapping is [Each] for messages that are worked on side by side. It calls
+// begin in order, and what that returns in a goroutine of its own. It returns
+// once those have.
+func Overlapping(ctx context.Context, consumer jetstream.Consumer, begin func(jetstream.Msg) (finish func(), err error)) error {
+	return each(ctx, consumer, 64, begin)
+}
+
+func each(ctx context.Context, consumer jetstream.Consumer, ahead int, begin func(jetstream.Msg) (func(), error)) error {
 	messages, err := consumer.Messages(
-		jetstream.PullMaxMessages(1), jetstream.PullHeartbeat(AckWait), jetstream.WithMessagesErrOnMissingHeartbeat(false))
+		jetstream.PullMaxMessages(ahead), jetstream.PullHeartbeat(AckWait), jetstream.WithMessagesErrOnMissingHeartbeat(false))
 	if err != nil {
 		return err
 	}
+	var finishing sync.WaitGroup
+	defer finishing.Wait()
 	defer messages.Stop()
 	for ctx.Err() == nil {
 		msg, err := messages.Next(jetstream.NextContext(ctx))
 		if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 			break
+		} else if err != nil {
+			return err
 		}
-		if err == nil {
-			err = hold(msg, handle)
-		}
-		if err != nil {
+		release := hold(msg)
+		finish, err := begin(msg)
+		if finish != nil {
+			finishing.Go(func() { finish(); release() })
+		} else if release(); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func hold(msg jetstream.Msg, handle func(jetstream.Msg) error) error {
-	done := make(chan struct{})
-	defer close(done)
-	go func() {
-		for {
-			select {
-			case <-time.After(AckWait / 3):
-				_ = msg.InProgress() // at worst, the message is delivered twice
-			case <-done:
-				return
-			}
+// hold keeps a message from being delivered again, until it is released.
+func hold(msg jetstream.Msg) (release func()) {
+	var released atomic.Bool
+	var remind func()
+	remind = func() {
+		if !released.Load() {
+			_ = msg.InProgress() // at worst, the message is delivered twice
+			time.AfterFunc(AckWait/3, remind)
 		}
-	}()
-	return handle(msg)
+	}
+	first := time.AfterFunc(AckWait/3, remind)
+	return func() { released.Store(true); first.Stop() }
 }
 
 // Ordered calls visit for each message after the given sequence, in order,

@@ -2,12 +2,14 @@
 package view
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/nbd-wtf/go-nostr"
 
 	"github.com/nostranchor/nostr-anchor/cmd/internal/cli"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
 var line = cli.Stdout.Line
@@ -30,6 +32,12 @@ func claim(c *anchor.Claim) {
 		field("supersedes", c.Supersedes.String())
 	}
 	field("passport", c.Passport.Summary())
+}
+
+func membership(m *record.Membership) {
+	if m != nil {
+		field("batch", fmt.Sprintf("%s, as member %d of %d", m.AnchorID, m.Index+1, m.LeafCount))
+	}
 }
 
 func event(ev *nostr.Event) {

@@ -41,7 +41,9 @@ func Record(r record.Record) {
 	if r.Claim != nil {
 		claim(r.Claim)
 		field("on behalf of", r.OnBehalfOf)
-		event(r.Event)
+		if membership(r.Batch); r.Event != nil {
+			event(r.Event)
+		}
 	} else if echo := r.Request; echo != nil {
 		field("root", echo.Root)
 		field("source", string(r.Source))

@@ -8,6 +8,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/record"
 	"github.com/nostranchor/nostr-anchor/witness/text"
 )
 
@@ -43,13 +44,13 @@ func Unproven(r *witness.Report) (claims []string) {
 func Report(r *witness.Report) {
 	switch {
 	case r.Event != nil:
-		subject("Anchor", r.AnchorID, r.Claim, r.Event)
+		subject("Anchor", r.AnchorID, r.Claim, r.Batch, r.Event)
 	case len(r.Candidates) == 0:
 		line("No anchor was found.")
 		line("")
 	}
 	for _, c := range r.Candidates {
-		subject("Candidate", c.AnchorID, c.Claim, c.Event)
+		subject("Candidate", c.AnchorID, c.Claim, nil, c.Event)
 	}
 	rows("Relays", r.Relays, func(witness.RelayReport) bool { return true }, func(answer witness.RelayReport) {
 		field(string(answer.Status), answer.URL+": "+Shown(answer))
@@ -74,7 +75,7 @@ func finding(name string, f witness.Finding) {
 	field(name, fmt.Sprintf("%-9s  %s", f.Status, f.Detail))
 }
 
-func subject(title string, id *anchor.ID, c *anchor.Claim, ev *nostr.Event) {
+func subject(title string, id *anchor.ID, c *anchor.Claim, batch *record.Membership, ev *nostr.Event) {
 	switch {
 	case ev.Kind != anchor.Kind:
 		line("An event of kind %d, which names no construction", ev.Kind)
@@ -83,6 +84,7 @@ func subject(title string, id *anchor.ID, c *anchor.Claim, ev *nostr.Event) {
 	default:
 		line("%s %s", title, id)
 		claim(c)
+		membership(batch)
 	}
 	event(ev)
 	line("")

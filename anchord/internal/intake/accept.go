@@ -1,0 +1,145 @@
+package intake
+
+import (
+	"context"
+	"errors"
+
+	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/parallel"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/record"
+	"github.com/nostranchor/nostr-anchor/witness/request"
+)
+
+// A Message is one request, or an array of them.
+type Message struct {
+	// Source is the end of the subject, not yet checked.
+	Source string
+	Data   []byte
+	// Origin says where the message arrived, for the record's evidence.
+	Origin string
+}
+
+// A job is a message that has been read.
+type job struct {
+	Message
+	items []request.Item
+	// entries has each item's record once it is stored.
+	entries []journal.Entry
+}
+
+func newJob(m Message) *job {
+	items := request.Parse(m.Source, m.Data)
+	return &job{Message: m, items: items, entries: make([]journal.Entry, len(items))}
+}
+
+// Accept returns the current record of each request in the message, and whether
+// it was an array. After an error some may have been stored; accepting the
+// message again is safe.
+func (in *Intake) Accept(ctx context.Context, m Message) (entries []journal.Entry, array bool, err error) {
+	j := newJob(m)
+	err = in.accept(ctx, j)
+	return j.entries, j.items[0].Index != nil, err
+}
+
+// accept stores the items in rounds: one whose predecessor is earlier in the
+// same array waits until that has been stored.
+func (in *Intake) accept(ctx context.Context, j *job) error {
+	todo := make([]int, len(j.items))
+	for i := range todo {
+		todo[i] = i
+	}
+	for len(todo) > 0 {
+		var now, later []int
+		unstored := map[anchor.ID]bool{}
+		for _, i := range todo {
+			if old := j.items[i].Request.Supersedes; old != nil && unstored[*old] {
+				later = append(later, i)
+			} else {
+				now = append(now, i)
+			}
+			unstored[j.items[i].ID] = true
+		}
+		if err := in.round(ctx, j, now); err != nil {
+			return err
+		}
+		todo = later
+	}
+	return nil
+}
+
+func (in *Intake) round(ctx context.Context, j *job, indexes []int) error {
+	records, err := in.admit(ctx, j, indexes)
+	if err != nil {
+		return err
+	}
+	// Members go to a window, unless they are anchors already.
+	var alone, batched selection
+	for n, r := range records {
+		switch i := indexes[n]; {
+		case r.State != "":
+			alone.add(i, r)
+		case in.Index.Has(r.AnchorID):
+			if j.entries[i], err = in.Journal.Latest(ctx, journal.KeyOf(r)); err != nil {
+				return err
+			}
+		default:
+			batched.add(i, r)
+		}
+	}
+	if err := alone.store(ctx, j, in.store); err != nil {
+		return err
+	}
+	return batched.store(ctx, j, in.join)
+}
+
+// A selection is some of a job's first records.
+type selection struct {
+	indexes []int
+	records []record.Record
+}
+
+func (s *selection) add(i int, r record.Record) {
+	s.indexes, s.records = append(s.indexes, i), append(s.records, r)
+}
+
+func (s *selection) store(ctx context.Context, j *job, store func(context.Context, []record.Record) ([]journal.Entry, error)) error {
+	entries, err := store(ctx, s.records)
+	for n := 0; n < len(entries) && err == nil; n++ {
+		j.entries[s.indexes[n]] = entries[n]
+	}
+	return err
+}
+
+// admit returns the first record that each item would have. A member's has no
+// state yet. Signing uses every core; what touches other anchors keeps its order.
+func (in *Intake) admit(ctx context.Context, j *job, indexes []int) ([]record.Record, error) {
+	records := make([]record.Record, len(indexes))
+	err := parallel.For(len(indexes), func(n int) (err error) {
+		if item := j.items[indexes[n]]; item.Fault == nil {
+			records[n], err = in.begin(j.Message, item)
+		}
+		return err
+	})
+	for n := 0; n < len(indexes) && err == nil; n++ {
+		item := j.items[indexes[n]]
+		if item.Fault == nil && item.Request.Supersedes != nil {
+			err = in.succeed(ctx, records[n])
+		}
+		if errors.As(err, &item.Fault) || item.Fault != nil {
+			records[n], err = in.reject(ctx, j.Source, item)
+		}
+	}
+	return records, err
+}
+
+func (in *Intake) begin(m Message, item request.Item) (r record.Record, err error) {
+	claim, basis := item.Request.Claim(anchor.Source(m.Source)), record.Request(m.Origin, item.Bytes)
+	if in.Window > 0 {
+		r = record.Record{AnchorID: item.ID, Source: claim.Source, Claim: &claim, Evidence: []record.Evidence{basis}}
+	} else {
+		r, err = in.sign(claim, basis)
+	}
+	r.OnBehalfOf = item.Request.OnBehalfOf
+	return r, err
+}

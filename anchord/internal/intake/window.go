@@ -1,0 +1,136 @@
+package intake
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/lifecycle"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/record"
+)
+
+// maxMembers closes a window early. It bounds a window's memory, and keeps
+// each member's proof to fifteen hashes.
+const maxMembers = 1 << 15
+
+// A window gathers the members of one batch.
+type window struct {
+	members []record.Record
+	place   map[anchor.ID]int
+	full    chan struct{}
+
+	// done is closed once the rest are set.
+	done    chan struct{}
+	entries []journal.Entry
+	err     error
+}
+
+// windows are an intake's open window, if it has one.
+type windows struct {
+	mu   sync.Mutex
+	open *window
+	// hurried is set by a stop: no window waits from then on.
+	hurried bool
+}
+
+// Hurry closes the open window now, and each later one at once.
+func (in *Intake) Hurry() {
+	in.windows.mu.Lock()
+	defer in.windows.mu.Unlock()
+	in.windows.hurried = true
+	in.windows.closeOpen()
+}
+
+func (ws *windows) closeOpen() {
+	if ws.open != nil {
+		close(ws.open.full)
+		ws.open = nil
+	}
+}
+
+// join adds the members to a window, which the first of them opens. It returns
+// their current records once they and their batch are stored.
+func (in *Intake) join(ctx context.Context, members []record.Record) ([]journal.Entry, error) {
+	if len(members) == 0 {
+		return nil, nil
+	}
+	ws := &in.windows
+	ws.mu.Lock()
+	if ws.open != nil && len(ws.open.members)+len(members) > maxMembers {
+		ws.closeOpen()
+	}
+	if ws.open == nil {
+		ws.open = &window{place: map[anchor.ID]int{}, full: make(chan struct{}), done: make(chan struct{})}
+		go in.seal(context.WithoutCancel(ctx), ws.open) // it serves other callers too
+	}
+	w, places := ws.open, make([]int, len(members))
+	for i, r := range members {
+		place, repeat := w.place[r.AnchorID]
+		if !repeat {
+			place, w.members = len(w.members), append(w.members, r)
+		}
+		w.place[r.AnchorID], places[i] = place, place
+	}
+	if ws.hurried {
+		ws.closeOpen()
+	}
+	ws.mu.Unlock()
+
+	select {
+	case <-w.done:
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	entries := make([]journal.Entry, len(members))
+	for i := 0; i < len(places) && w.err == nil; i++ {
+		entries[i] = w.entries[places[i]]
+	}
+	return entries, w.err
+}
+
+func (in *Intake) seal(ctx context.Context, w *window) {
+	defer close(w.done)
+	select {
+	case <-w.full:
+	case <-time.After(in.Window):
+	}
+	in.windows.mu.Lock()
+	if in.windows.open == w {
+		in.windows.open = nil
+	}
+	in.windows.mu.Unlock()
+	w.entries, w.err = in.storeBatch(ctx, w.members)
+}
+
+// storeBatch stores the batch, and then each member. A crash between the two
+// leaves leaves that no record cites, which is harmless: their requests were
+// not acknowledged, and come again for another batch. So does a member that
+// loses its compare-and-swap: it already cites one.
+func (in *Intake) storeBatch(ctx context.Context, members []record.Record) ([]journal.Entry, error) {
+	ids := make([]anchor.ID, len(members))
+	for i, r := range members {
+		ids[i] = r.AnchorID
+	}
+	claim, places, err := record.NewBatch(ids)
+	if err != nil {
+		return nil, err
+	}
+	batch, err := in.anchor(ctx, claim, record.Evidence{Role: record.Authorization, Ref: fmt.Sprint("window:", len(ids)), Digest: claim.Root})
+	if err != nil {
+		return nil, err
+	}
+	// The same members make the same batch, which may have come further since.
+	if batch.Revision > 1 {
+		if batch, err = in.Journal.First(ctx, journal.KeyOf(batch.Record)); err != nil {
+			return nil, err
+		}
+	}
+	now, first := in.Journal.Now().UTC(), batch.Stored
+	for i, r := range members {
+		members[i] = lifecycle.Join(r, places[i], first, now)
+	}
+	return in.store(ctx, members)
+}

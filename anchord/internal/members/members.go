@@ -1,0 +1,155 @@
+// Package members keeps the members of each batch in the state of that batch.
+// It works from the index, so any daemon finishes what a crash left undone.
+package members
+
+import (
+	"context"
+	"log/slog"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/nostranchor/nostr-anchor/anchord/internal/index"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/lifecycle"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/pause"
+	"github.com/nostranchor/nostr-anchor/witness/record"
+)
+
+const (
+	// maxHeld bounds the first records that are kept to save reading them back.
+	maxHeld = 1 << 16
+	// settling is how long a batch may stay partial before its members are told.
+	// It is usually complete by then, which saves each member a record.
+	settling = 500 * time.Millisecond
+	// page is how many members are read and written together.
+	page    = 1000
+	readers = 16
+)
+
+// A Keeper follows the batches of one journal.
+type Keeper struct {
+	journal *journal.Journal
+	index   *index.Index
+	log     *slog.Logger
+	due     *pause.Bell
+
+	mu sync.Mutex
+	// held and older are two generations of records, by sequence.
+	held, older map[uint64]journal.Entry
+}
+
+// New returns a keeper. Give it every record through [Keeper.Observe].
+func New(j *journal.Journal, x *index.Index, log *slog.Logger) *Keeper {
+	return &Keeper{journal: j, index: x, log: log, due: pause.NewBell(), held: map[uint64]journal.Entry{}}
+}
+
+// Hold takes a member's record that has just been stored.
+func (k *Keeper) Hold(e journal.Entry) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if len(k.held) >= maxHeld/2 {
+		k.held, k.older = map[uint64]journal.Entry{}, k.held
+	}
+	k.held[e.Seq] = e
+}
+
+func (k *Keeper) read(ctx context.Context, seq uint64) (journal.Entry, error) {
+	k.mu.Lock()
+	e, held := k.held[seq]
+	if !held {
+		e, held = k.older[seq]
+	}
+	delete(k.held, seq)
+	delete(k.older, seq)
+	if k.mu.Unlock(); held {
+		return e, nil
+	}
+	return k.journal.At(ctx, seq)
+}
+
+// Observe never blocks.
+func (k *Keeper) Observe(r record.Record) {
+	if r.Source == record.BatchSource || r.Batch != nil && r.State != record.Complete {
+		k.due.Ring()
+	}
+}
+
+// Run works until ctx ends.
+func (k *Keeper) Run(ctx context.Context) {
+	for ctx.Err() == nil {
+		wait, err := k.pass(ctx)
+		if err != nil && ctx.Err() == nil {
+			k.log.Warn("members have not caught up with their batch; will retry", "err", err)
+			pause.For(ctx, time.Second)
+		} else if wait > 0 {
+			k.due.Wait(ctx, wait)
+		}
+	}
+}
+
+// pass returns how long the next may wait if no record comes.
+func (k *Keeper) pass(ctx context.Context) (wait time.Duration, err error) {
+	if err := k.index.Sync(ctx); err != nil {
+		return 0, err
+	}
+	keys, err := k.index.LaggingBatches(page)
+	wait = math.MaxInt64
+	for i := 0; i < len(keys) && err == nil; i++ {
+		var batch journal.Entry
+		if batch, err = k.journal.Latest(ctx, keys[i]); err != nil {
+			break
+		}
+		if young := k.journal.Now().Sub(batch.At).Abs() < settling; young && batch.State == record.Partial && batch.FirstCompleteAt.IsZero() {
+			wait = min(wait, settling)
+		} else {
+			wait, err = 0, k.bringUp(ctx, batch)
+		}
+	}
+	return wait, err
+}
+
+func (k *Keeper) bringUp(ctx context.Context, batch journal.Entry) error {
+	seqs, err := k.index.LaggingMembers(batch.AnchorID)
+	if err != nil {
+		return err
+	}
+	for seqs := range slices.Chunk(seqs, page) {
+		entries := make([]journal.Entry, len(seqs))
+		var reading errgroup.Group
+		for first := range readers {
+			reading.Go(func() (err error) {
+				for i := first; i < len(seqs) && err == nil; i += readers {
+					entries[i], err = k.read(ctx, seqs[i])
+				}
+				return err
+			})
+		}
+		if err := reading.Wait(); err != nil {
+			return err
+		}
+		if err := k.journal.UpdateAll(ctx, entries, follow(batch)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func follow(batch journal.Entry) journal.Change {
+	
+	return func(prev journal.Entry, now time.Time) (*record.Record, error) {
+		return lifecycle.Follow(prev.Record, batch.Stored, now), nil
+	}
+}
+
+// Current returns the anchor whose event stands for e: its batch, or else e
+// itself. It also returns e, brought up to that batch now.
+func (k *Keeper) Current(ctx context.Context, e journal.Entry) (current, carrier journal.Entry, err error) {
+	if carrier, err = k.journal.Carrier(ctx, e); err == nil && e.Batch != nil {
+		e, err = k.journal.Update(ctx, e, follow(carrier))
+	}
+	return e, carrier, err
+}
