@@ -16,6 +16,7 @@ import (
 	"log/slog"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
@@ -47,6 +48,8 @@ type Client struct {
 	pacer *pacer
 	stop  context.CancelCauseFunc
 	done  chan struct{}
+	// largest is the size of the largest answer that a scan has had.
+	largest atomic.Int64
 
 	mu   sync.Mutex
 	link link

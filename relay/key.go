@@ -97,7 +97,9 @@ func (k *Key) SecretHex() string { return hex.EncodeToString(k.secret.Serialize(
 func (k *Key) Sign(ev *nostr.Event) error {
 	ev.PubKey = k.public.String()
 	id := eventID(ev)
-	sig, err := schnorr.Sign(k.secret, id[:])
+	// Without the option, the library verifies what it has just signed, at three
+	// times the cost. Every relay and auditor does that anyway.
+	sig, err := schnorr.Sign(k.secret, id[:], schnorr.FastSign())
 	if err != nil {
 		return fmt.Errorf("sign event: %w", err)
 	}

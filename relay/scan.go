@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -19,44 +18,6 @@ var ErrCrowded = errors.New("it may hold more events than the relay returns at o
 // ErrBadEvent is wrapped by the error for a scan in which the relay returned
 // something malformed, forged or unasked for, which may have displaced others.
 var ErrBadEvent = errors.New("the relay returned a bad event")
-
-// A Verifier remembers the events that it found good, so that each is checked
-// once however many relays serve it. The zero value is ready.
-type Verifier struct {
-	// Known, if set, takes the place of that memory. It reports whether this
-	// very event has been found good before.
-	Known func(*nostr.Event) bool
-
-	mu   sync.Mutex
-	seen map[string]func() (*nostr.Event, error)
-}
-
-// decode returns a good event that fits the filter: the first copy that it met.
-func (v *Verifier) decode(data jsontext.Value, filter nostr.Filter) (*nostr.Event, error) {
-	ev, err := DecodeEvent(data)
-	switch {
-	case err != nil:
-		return nil, err
-	case !filter.Matches(ev), v.Known != nil && !v.Known(ev):
-		return ev, checkFit(ev, filter)
-	case v.Known != nil:
-		return ev, nil
-	}
-	v.mu.Lock()
-	check, ok := v.seen[ev.ID]
-	if !ok {
-		check = sync.OnceValues(func() (*nostr.Event, error) { return ev, Verify(ev) })
-		if v.seen == nil {
-			v.seen = map[string]func() (*nostr.Event, error){}
-		}
-		v.seen[ev.ID] = check
-	}
-	v.mu.Unlock()
-	if first, err := check(); sameEvent(first, ev) {
-		return first, err
-	}
-	return ev, Verify(ev)
-}
 
 // Scan pages back through every stored event that fits the filter, whose own
 // limit it ignores. It visits each once, after v has checked it. A nil error
@@ -76,9 +37,8 @@ type scan struct {
 	verifier *Verifier
 	visit    func(Sighting)
 	seen     map[string]bool
-	// cap is the smallest size at which the relay is known to cut an answer,
-	// and largest is the largest answer that it has given.
-	cap, largest int
+	// cap is the smallest size at which the relay is known to cut an answer.
+	cap int
 	// gap is the first reason why an event may have been missed.
 	gap error
 }
@@ -93,8 +53,11 @@ type extent struct {
 // those in use are multiples of 50, from 100 up. A smaller one shows itself
 // once the next answer brings an event that this one should have held.
 func (s *scan) mayBeCut(size int) bool {
-	return size >= s.cap || size >= 100 && size%50 == 0 && size >= s.largest
+	return size >= s.cap || size >= 100 && size%50 == 0 && !s.roomy(size)
 }
+
+// roomy reports whether the relay has given a larger answer than this.
+func (s *scan) roomy(size int) bool { return int64(size) < s.client.largest.Load() }
 
 func (s *scan) run(ctx context.Context) error {
 	for until := s.filter.Until; ; {
@@ -109,8 +72,11 @@ func (s *scan) run(ctx context.Context) error {
 			next--
 		}
 		if until = &next; !s.mayBeCut(page.size) {
-			known := len(s.seen)
-			if _, err := s.ask(ctx, s.filter.Since, until, MaxLimit); err != nil || len(s.seen) == known {
+			known, probe := len(s.seen), until
+			if s.roomy(page.size) { // no count cut it, so its last second need not be read again
+				probe = new(page.oldest - 1)
+			}
+			if _, err := s.ask(ctx, s.filter.Since, probe, MaxLimit); err != nil || len(s.seen) == known {
 				return err
 			}
 			s.cap = page.size
@@ -165,6 +131,8 @@ func (s *scan) ask(ctx context.Context, since, until *nostr.Timestamp, limit int
 	if session, _ := s.client.current(ctx); session != nil {
 		s.cap = atMost(s.cap, session.limits.Load().MaxLimit)
 	}
-	s.largest = max(s.largest, page.size)
+	if size := int64(page.size); size > s.client.largest.Load() { // a lost race only forgets one
+		s.client.largest.Store(size)
+	}
 	return page, err
 }

@@ -20,25 +20,11 @@ import (
 // each inquiry's subject. Only the archive can give an error.
 func (c *checker) gather(ctx context.Context, s *survey, group []*inquiry) error {
 	var asked questions
-	for _, in := range group {
-		in.takeFile()
-		if id := in.Target.eventID; id != nil {
-			asked.ids = append(asked.ids, id.String())
-		}
-		asked.add(in.Target.tags()...)
-	}
 	var archiveErr error
 	fromArchive := func(filters []nostr.Filter) {
 		archiveErr = cmp.Or(archiveErr, s.pool.addFrom(c.query.Archive, filters))
 	}
-	if filters := asked.next(authors(c.trust.Signers, nil)); len(filters) > 0 {
-		// Time is kept back, so that one silent relay cannot use up the others'
-		// chance to answer the questions that follow.
-		searching, cancel := context.WithTimeout(ctx, c.timeout/5*3)
-		s.search(searching, filters)
-		cancel()
-		fromArchive(filters)
-	}
+	fromArchive(c.search(ctx, s, group, &asked))
 
 	var subjects []*match
 	var signedBy []string
@@ -82,6 +68,35 @@ func (c *checker) gather(ctx context.Context, s *survey, group []*inquiry) error
 	return archiveErr
 }
 
+// search looks for the targets on the relays, and returns what it asked.
+func (c *checker) search(ctx context.Context, s *survey, group []*inquiry, asked *questions) []nostr.Filter {
+	// Time is kept back, so that one silent relay cannot use up the others'
+	// chance to answer the questions that follow.
+	ctx, cancel := context.WithTimeout(ctx, c.timeout/5*3)
+	defer cancel()
+	keys := authors(c.trust.Signers, nil)
+	for _, in := range group {
+		if in.takeFile(); c.many && in.Target.anchorID != nil {
+			asked.add(anchor.IDTag(anchor.ID(*in.Target.anchorID)))
+		}
+	}
+	// An anchor id wins over any other reading, so a long list tries that first.
+	byID := asked.next(keys, groupSize)
+	s.search(ctx, byID)
+	for _, in := range group {
+		if slices.ContainsFunc(in.shortlist(), func(m *match) bool { return in.Target.isID(m) && m.fitsSource(in.Source) && in.trusts(m) }) && c.many {
+			continue
+		}
+		if id := in.Target.eventID; id != nil {
+			asked.ids = append(asked.ids, id.String())
+		}
+		asked.add(in.Target.tags()...)
+	}
+	rest := asked.next(keys, groupSize)
+	s.search(ctx, rest)
+	return append(byID, rest...)
+}
+
 // timeFilters asks for the subjects' evidence of time. That of the keys which
 // are meant to give it is asked for apart, so that strangers cannot bury it.
 // Strangers' is worth a look for one anchor, to say why it does not count.
@@ -115,6 +130,10 @@ type leads struct {
 // maxRounds bounds how many links of a lineage are followed in each direction.
 const maxRounds = 64
 
+// leadsPerFilter keeps these answers smaller than the search's. That shows them
+// to be under the relay's cap, and saves reading a part of each again.
+const leadsPerFilter = groupSize / 2
+
 // follow asks for what bears on the subjects, and then for what bears on that,
 // until nothing new is left to ask.
 func (l leads) follow(ask func([]nostr.Filter)) error {
@@ -125,7 +144,7 @@ func (l leads) follow(ask func([]nostr.Filter)) error {
 			asked.add(in.leads()...)
 		}
 		l.survey.pool.mu.Unlock()
-		if filters = append(filters, asked.next(l.keys)...); len(filters) == 0 {
+		if filters = append(filters, asked.next(l.keys, leadsPerFilter)...); len(filters) == 0 {
 			return nil
 		}
 		ask(filters)
@@ -167,12 +186,12 @@ func authors(signers []policy.Signer, others []string) []string {
 
 // next returns the filters for what has been added since the last call. They
 // name the signers, so that no number of strangers' events can fill an answer.
-func (q *questions) next(keys []string) (filters []nostr.Filter) {
-	for ids := range slices.Chunk(q.ids, groupSize) {
+func (q *questions) next(keys []string, perFilter int) (filters []nostr.Filter) {
+	for ids := range slices.Chunk(q.ids, perFilter) {
 		filters = append(filters, nostr.Filter{IDs: ids})
 	}
 	for name, values := range q.tags {
-		for values := range slices.Chunk(values, groupSize) {
+		for values := range slices.Chunk(values, perFilter) {
 			filters = append(filters, nostr.Filter{Kinds: []int{anchor.Kind}, Authors: keys, Tags: nostr.TagMap{name: values}})
 		}
 	}

@@ -90,12 +90,7 @@ func (c *checker) probeBatches(ctx context.Context, s *survey, r *surveyed, sign
 		probe, _ := stored.(*batchProbe)
 		probe.once.Do(func() {
 			tag := anchor.SourceTag(record.BatchSource)
-			filter := nostr.Filter{Tags: nostr.TagMap{tag[0]: tag[1:]}, Limit: 1}
-			page, err := r.client.Query(ctx, filter) // which every relay has an index for
-			if err != nil || page.Invalid != nil || len(page.Events) > 0 {
-				filter.Kinds, filter.Authors = []int{anchor.Kind}, signers[i:i+1]
-				page, err = r.client.Query(ctx, filter)
-			}
+			page, err := r.client.Query(ctx, nostr.Filter{Kinds: []int{anchor.Kind}, Authors: signers[i : i+1], Tags: nostr.TagMap{tag[0]: tag[1:]}, Limit: 1})
 			probe.found, probe.err = page.Events, cmp.Or(err, page.Invalid)
 		})
 		for _, seen := range probe.found {

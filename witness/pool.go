@@ -104,7 +104,7 @@ func (p *pool) add(ev *nostr.Event) {
 
 // addFrom adds the good events of an archive that fit any of the filters.
 func (p *pool) addFrom(archive iter.Seq2[*nostr.Event, error], filters nostr.Filters) error {
-	if archive == nil {
+	if archive == nil || len(filters) == 0 {
 		return nil
 	}
 	for ev, err := range archive {

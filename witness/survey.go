@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/nbd-wtf/go-nostr"
 
 	"github.com/nostranchor/nostr-anchor/relay"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/policy"
 )
 
@@ -115,7 +117,7 @@ func (s *survey) scan(ctx context.Context, r *surveyed, filters []nostr.Filter) 
 	}
 	each(filters, func(f nostr.Filter) {
 		if len(f.Authors)+len(f.IDs) > 0 {
-			r.note(r.client.Scan(ctx, f, &s.verifier, take))
+			r.note(s.scanFilter(ctx, r, f, take))
 			return
 		}
 		// Strangers' events have no end, so one page of them must do.
@@ -128,6 +130,47 @@ func (s *survey) scan(ctx context.Context, r *surveyed, filters []nostr.Filter) 
 		}
 		r.note(err)
 	})
+}
+
+// scanFilter first asks for a tag alone. Given an author or a kind as well,
+// khatru's stores pass over their index of most tags, and read all of that
+// author's events. Only if strangers use the tag too is that needed.
+func (s *survey) scanFilter(ctx context.Context, r *surveyed, f nostr.Filter, take func(relay.Sighting)) error {
+	if len(f.Tags["x"])+len(f.Tags["s"]) > 0 {
+		wide, stop := context.WithCancel(ctx)
+		defer stop()
+		err := r.client.Scan(wide, nostr.Filter{Tags: f.Tags}, &s.verifier, func(seen relay.Sighting) {
+			if f.Matches(seen.Event) {
+				take(seen)
+			} else {
+				stop()
+			}
+		})
+		if err == nil && wide.Err() == nil {
+			return nil
+		}
+	}
+	ids := f.Tags["i"]
+	if len(ids) <= leadsPerFilter || slices.ContainsFunc(ids, func(tag string) bool { return !strings.HasPrefix(tag, "anchor:") }) {
+		return r.client.Scan(ctx, f, &s.verifier, take)
+	}
+	// Once each of many anchor ids has an event, a further page could only bring
+	// second signings of them. Any that matters is asked for by its id later.
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	found := map[string]bool{}
+	err := r.client.Scan(ctx, f, &s.verifier, func(seen relay.Sighting) {
+		if take(seen); slices.Contains(ids, anchor.IDTag(anchor.IDOf(seen.Event))[1]) {
+			found[seen.Event.Content] = true
+		}
+		if len(found) == len(ids) {
+			stop()
+		}
+	})
+	if len(found) == len(ids) {
+		return nil
+	}
+	return err
 }
 
 // glance adds one page for each filter to the pool. Anyone can fill such a page
@@ -143,6 +186,9 @@ func (s *survey) glance(ctx context.Context, r *surveyed, filters []nostr.Filter
 
 // search is a scan whose outcome says what a relay that has no match shows.
 func (s *survey) search(ctx context.Context, filters []nostr.Filter) {
+	if len(filters) == 0 {
+		return
+	}
 	each(s.relays, func(r *surveyed) {
 		s.scan(ctx, r, filters)
 		switch r.rest = (relay.Presence{Status: relay.Unknown, Err: r.gap}); {

@@ -2,6 +2,7 @@
 package digest
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -42,10 +43,15 @@ func (d Digest) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, d[:
 // UnmarshalText accepts only what MarshalText writes, since signed and stored
 // formats have one spelling. Use [Parse] for what people type.
 func (d *Digest) UnmarshalText(data []byte) error {
-	parsed, err := Parse(string(data))
-	if err != nil || parsed.String() != string(data) {
-		return errors.New("not 64 lower-case hex digits")
+	var parsed Digest
+	if len(data) != hex.EncodedLen(len(parsed)) || bytes.ContainsAny(data, "ABCDEF") {
+		return errNotLowerHex
+	}
+	if _, err := hex.Decode(parsed[:], data); err != nil {
+		return errNotLowerHex
 	}
 	*d = parsed
 	return nil
 }
+
+var errNotLowerHex = errors.New("not 64 lower-case hex digits")

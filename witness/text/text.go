@@ -110,7 +110,7 @@ func drivesTerminal(r rune) bool {
 // that could drive a terminal as \uXXXX. Applied to compact JSON, it leaves
 // the value unchanged.
 func Escape(s string) string {
-	if utf8.ValidString(s) && !strings.ContainsFunc(s, drivesTerminal) {
+	if plainASCII(s) || utf8.ValidString(s) && !strings.ContainsFunc(s, drivesTerminal) {
 		return s
 	}
 	var b strings.Builder
@@ -122,6 +122,15 @@ func Escape(s string) string {
 		}
 	}
 	return b.String()
+}
+
+func plainASCII(s string) bool {
+	for i := range len(s) {
+		if s[i]-' ' > '~'-' ' {
+			return false
+		}
+	}
+	return true
 }
 
 // Clip returns at most limit bytes of s as valid UTF-8, then "…" if it cut.

@@ -18,9 +18,11 @@ import (
 )
 
 const (
-	// A commit costs two fsyncs, so it waits a moment for company.
-	linger   = 20 * time.Millisecond
-	maxBatch = 2000
+	// A commit costs two fsyncs and a page for nearly every key, so it waits for
+	// company: briefly if someone is waiting for the index, and otherwise longer.
+	shortLinger = 10 * time.Millisecond
+	linger      = 500 * time.Millisecond
+	maxBatch    = 8000
 	// stalledAfter is how long the index may stand still behind the journal
 	// before it is read afresh. It outlasts one timed-out attempt to begin.
 	stalledAfter = 12 * time.Second
@@ -37,8 +39,8 @@ func (x *Index) Follow(ctx context.Context, seen func(record.Record)) error {
 	})
 	g.Go(func() error {
 		for first := range entries {
-			if len(entries) < maxBatch/2 {
-				time.Sleep(linger)
+			for waited := time.Duration(0); len(entries) < maxBatch/2 && following.Err() == nil && (waited == 0 || waited < linger && x.waiters.Load() == 0); waited += shortLinger {
+				time.Sleep(shortLinger)
 			}
 			batch := []journal.Entry{first}
 			for range len(entries) {
@@ -136,6 +138,8 @@ func (x *Index) Sync(ctx context.Context) error {
 
 // Reach waits until the index holds the journal up to the given sequence.
 func (x *Index) Reach(ctx context.Context, head uint64) error {
+	x.waiters.Add(1)
+	defer x.waiters.Add(-1)
 	for cursor, advanced := x.position(); cursor < head; cursor, advanced = x.position() {
 		select {
 		case <-advanced:

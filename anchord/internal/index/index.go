@@ -31,6 +31,8 @@ type Index struct {
 	// restart ends the present read of the journal, so that another begins.
 	restart atomic.Pointer[context.CancelFunc]
 
+	waiters atomic.Int32 // the callers in Reach
+
 	mu       sync.Mutex
 	cursor   uint64
 	advanced chan struct{} // closed when the cursor moves

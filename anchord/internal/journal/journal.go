@@ -32,6 +32,7 @@ type Journal struct {
 	records jetstream.Stream
 	cfg     config.NATS
 	writer  committer
+	recent  recent
 }
 
 // An Entry is a stored record.
@@ -102,6 +103,9 @@ func readError(err error) error {
 
 // decode returns the bytes and the sequence even with an error.
 func (j *Journal) decode(subject string, data []byte, seq uint64) (Entry, error) {
+	if r, ours := j.recent.take(subject, data); ours {
+		return Entry{r, seq}, nil
+	}
 	r, err := wire.Record(j.cfg.Prefix, subject, data)
 	if err != nil {
 		err = fmt.Errorf("journal message %d %w: %w", seq, ErrForeign, err)
@@ -226,7 +230,9 @@ func (j *Journal) Create(ctx context.Context, records []record.Record, created f
 func (j *Journal) prepare(r record.Record, after uint64) (*write, error) {
 	r.Version = record.Version
 	data, err := r.Marshal()
-	return j.conditional(record.Stored{Record: r, Bytes: data}, jetstream.ExpectedLastSubjSeqHeader, after), err
+	w := j.conditional(record.Stored{Record: r, Bytes: data}, jetstream.ExpectedLastSubjSeqHeader, after)
+	j.recent.add(w)
+	return w, err
 }
 
 func (j *Journal) conditional(r record.Stored, condition string, after uint64) *write {
