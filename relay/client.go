@@ -135,8 +135,9 @@ func (c *Client) setLink(s *session, err error) {
 	c.link = link{session: s, err: err, changed: make(chan struct{})}
 }
 
-// steadyAfter is how long a connection must last to reset the backoff. A relay
-// that accepts connections only to drop them is thus tried ever more rarely.
+// steadyAfter is how long a connection must last to reset the backoff, unless
+// it got an event accepted. A relay that accepts connections only to drop them
+// is thus tried ever more rarely.
 const steadyAfter = 10 * time.Second
 
 func reconnectDelays() backoff.BackOff {
@@ -158,7 +159,7 @@ func (c *Client) maintain(ctx context.Context) {
 			c.setLink(s, nil)
 			began := time.Now()
 			err, reported = s.run(c.learnLimits), false
-			if time.Since(began) > steadyAfter {
+			if time.Since(began) > steadyAfter || s.useful.Load() {
 				delays.Reset()
 			}
 		}

@@ -2,6 +2,7 @@ package relay_test
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -54,6 +55,18 @@ func TestHangsUpOnARelayThatStopsReading(t *testing.T) {
 			return
 		default:
 		}
+	}
+}
+
+// With a backoff that kept growing, these connections would take half an hour.
+func TestARelayThatTakesEventsBetweenDropsIsRedialledSoon(t *testing.T) {
+	c, _ := scripted(t, script{OnEvent: func(c *conn, ev *nostr.Event) { c.Accept(ev); c.Drop() }}, relay.Options{})
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	for i := range 30 {
+		lost := must(c.Connected(ctx))
+		c.Publish(ctx, note(i))
+		<-lost
 	}
 }
 

@@ -60,6 +60,7 @@ func (s *session) publish(ctx, wanted context.Context, ev *nostr.Event) Answer {
 	}
 	answer := Answer{Class: Accepted, Text: ok.text, At: ok.at}
 	if ok.accepted {
+		s.useful.Store(true)
 		s.pacer.speedUp(sent)
 	} else if answer.Class = classify(ok.text); answer.Class == RateLimited {
 		s.pacer.slowDown(sent)

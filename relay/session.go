@@ -36,6 +36,9 @@ type session struct {
 	end    context.CancelCauseFunc
 	outbox chan []byte
 
+	// useful is set once the relay has accepted an event on this connection.
+	useful atomic.Bool
+
 	limits atomic.Pointer[Limits]
 	slots  *semaphore.Weighted // open subscriptions; see Limits.subscriptionWeight
 
