@@ -8,25 +8,58 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness/text"
 )
 
-// Read returns the key in a file, written as hex or as an nsec.
-func Read(name string) (*relay.Key, error) {
-	data, err := text.ReadFile(name, 4096)
+// Read is [Open] for a key that is not encrypted.
+func Read(name string) (*relay.Key, error) { return Open(name, nil) }
+
+// Open returns the key in a file, written as hex, an nsec or an ncryptsec. It
+// asks for the passphrase only for the last, and refuses a file that others can
+// read.
+func Open(name string, passphrase Passphrase) (*relay.Key, error) {
+	data, err := text.ReadFile(name, maxFile)
 	if err != nil {
-		if _, notAPath := relay.ParseKey(filepath.Base(name)); notAPath == nil {
+		if _, notAPath := relay.ParseKey(filepath.Base(name)); notAPath == nil || isEncrypted(filepath.Base(name)) {
 			return nil, errors.New("this is a key, not the name of a file that holds one")
 		}
 		return nil, err
 	}
-	key, err := relay.ParseKey(string(data))
+	var key *relay.Key
+	if !isEncrypted(string(data)) {
+		key, err = relay.ParseKey(string(data))
+	}
+	if err == nil {
+		err = checkPrivate(name)
+	}
+	if err == nil && key == nil {
+		key, err = decrypt(string(data), passphrase)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return key, nil
+}
+
+const maxFile = 4096
+
+func checkPrivate(name string) error {
+	info, err := os.Stat(name)
+	if err != nil || !info.Mode().IsRegular() || runtime.GOOS == "windows" {
+		return err
+	}
+	others := fs.FileMode(0o066)
+	// systemd grants a credential through an ACL, whose mask shows as the group's.
+	if dir := os.Getenv("CREDENTIALS_DIRECTORY"); dir != "" && filepath.Dir(name) == filepath.Clean(dir) {
+		others = 0o026
+	}
+	if mode := info.Mode().Perm(); mode&others != 0 {
+		return fmt.Errorf("others can read or write it (mode %04o); run `chmod 600 %s`", mode, name)
+	}
+	return nil
 }
 
 // ReadOrCreate returns the key in a file, making one with mode 0600 if there
@@ -45,7 +78,9 @@ func ReadOrCreate(name string) (key *relay.Key, created bool, err error) {
 // no file or all of it, so nothing is signed by a key that was then lost.
 func Create(name string, data []byte) error {
 	temp, err := os.CreateTemp(filepath.Dir(name), "."+filepath.Base(name)+"-*")
-	if err != nil {
+	if problem, ok := errors.AsType[*fs.PathError](err); ok {
+		return fmt.Errorf("create %s: %w", name, problem.Err) // not the temporary name
+	} else if err != nil {
 		return err
 	}
 	defer func() { _ = os.Remove(temp.Name()) }()
@@ -54,7 +89,9 @@ func Create(name string, data []byte) error {
 		return err
 	}
 	// Unlike a rename, a link fails if the name is taken.
-	if err := os.Link(temp.Name(), name); err != nil {
+	if err := os.Link(temp.Name(), name); errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%s: %w, and is never overwritten", name, fs.ErrExist)
+	} else if err != nil {
 		return err
 	}
 	dir, err := os.Open(filepath.Dir(name))
