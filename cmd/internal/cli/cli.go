@@ -54,6 +54,7 @@ func Main(root *cobra.Command) int {
 		Use: "version", Short: "Print the version", Example: "  " + root.Name() + " version", Args: cobra.NoArgs,
 		Run: func(*cobra.Command, []string) { Stdout.Line("%s %s", root.Name(), root.Version) },
 	})
+	addBuiltIns(root)
 
 	err := root.Execute()
 	if err == nil {
@@ -67,6 +68,27 @@ func Main(root *cobra.Command) int {
 		return exit.code
 	}
 	return codeUsage
+}
+
+// packaging holds the commands that only a package's build has.
+var packaging []*cobra.Command
+
+// addBuiltIns adds cobra's own commands, with the examples that they lack.
+func addBuiltIns(root *cobra.Command) {
+	root.AddCommand(packaging...)
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "help":
+			cmd.Example = "  " + cmd.CommandPath() + " version"
+		case "completion":
+			cmd.Example = "  source <(" + cmd.CommandPath() + " bash)"
+			for _, shell := range cmd.Commands() {
+				shell.Example = fmt.Sprintf("  %s > %s.%s", shell.CommandPath(), root.Name(), shell.Name())
+			}
+		}
+	}
 }
 
 // oneLine flattens joined errors and cobra's suggestions.

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 
@@ -22,14 +21,32 @@ var (
 // A Printer escapes whole lines, so that no caller can forget which of its
 // arguments a relay or a producer wrote.
 type Printer struct {
-	w   io.Writer
+	w   *os.File
 	err error
 }
 
 // Line prints one line.
-func (p *Printer) Line(format string, args ...any) {
+func (p *Printer) Line(format string, args ...any) { p.Toned(Plain, "", format, args...) }
+
+// A Tone is a colour, as an ANSI code. It never says more than the word does.
+type Tone string
+
+// The tones.
+const (
+	Plain    Tone = ""
+	Good     Tone = "32"
+	Doubtful Tone = "33"
+	Bad      Tone = "31"
+)
+
+// Toned is [Printer.Line], and on a terminal colours the word where it first stands.
+func (p *Printer) Toned(tone Tone, word, format string, args ...any) {
+	line := text.Escape(strings.TrimRight(fmt.Sprintf(format, args...), " "))
+	if tone != Plain && isTerminal(p.w) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" {
+		line = strings.Replace(line, word, "\x1b["+string(tone)+"m"+word+"\x1b[0m", 1)
+	}
 	if p.err == nil {
-		_, p.err = fmt.Fprintln(p.w, text.Escape(strings.TrimRight(fmt.Sprintf(format, args...), " ")))
+		_, p.err = fmt.Fprintln(p.w, line)
 	}
 }
 

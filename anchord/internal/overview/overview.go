@@ -1,0 +1,161 @@
+// Package overview describes a daemon at a glance. The status page, the metrics
+// and `anchord status` all show this one account.
+package overview
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/record"
+	"github.com/nostranchor/nostr-anchor/witness/text"
+)
+
+// Rows is the most anchors that each list holds.
+const Rows = 20
+
+// An Overview is the figures, and the anchors most worth a look.
+type Overview struct {
+	Figures
+	// Unfinished lists those that have waited longest, and Recent the newest.
+	Unfinished []Row `json:"unfinished"`
+	Recent     []Row `json:"recent"`
+}
+
+// Figures are a daemon's counts. None needs a scan of the journal.
+type Figures struct {
+	At      time.Time               `json:"at"`
+	Signer  string                  `json:"signer"`
+	Quorum  int                     `json:"quorum"`
+	Require record.Requirement      `json:"require"`
+	States  map[record.State]uint64 `json:"states"`
+	// UnfinishedSince is when the first of the unfinished anchors began to wait.
+	UnfinishedSince time.Time `json:"unfinished_since,omitzero"`
+	// Queued counts the messages that have no record yet, and QueuedSince is
+	// when the oldest arrived.
+	Queued      uint64    `json:"queued"`
+	QueuedSince time.Time `json:"queued_since,omitzero"`
+	// EventsLastHour is what each relay was asked to take.
+	EventsLastHour uint64  `json:"events_last_hour"`
+	Relays         []Relay `json:"relays"`
+}
+
+// A Relay is the health of a configured relay, as this daemon sees it.
+type Relay struct {
+	URL       string `json:"url"`
+	Local     bool   `json:"local,omitzero"`
+	Connected bool   `json:"connected"`
+	// Backlog is how many events it is owed.
+	Backlog int `json:"backlog"`
+	// Trouble is its latest setback since it last served an event. It may hold
+	// the relay's own words.
+	Trouble string `json:"trouble,omitzero"`
+}
+
+// A Row is an anchor's latest record in brief.
+type Row struct {
+	AnchorID anchor.ID                     `json:"anchor_id"`
+	Source   anchor.Source                 `json:"source"`
+	Root     string                        `json:"root,omitzero"`
+	Scope    string                        `json:"scope,omitzero"`
+	State    record.State                  `json:"state"`
+	At       time.Time                     `json:"at"`
+	Relays   map[string]record.RelayStatus `json:"relays,omitempty"`
+	// Why says, for people, what keeps it from being complete.
+	Why string `json:"why,omitzero"`
+}
+
+// Row sums up a record in the light of the relays' present health.
+func (f Figures) Row(r record.Record) Row {
+	row := Row{AnchorID: r.AnchorID, Source: r.Source, State: r.State, At: r.At, Why: f.why(r), Relays: map[string]record.RelayStatus{}}
+	if r.Claim != nil {
+		row.Root, row.Scope = r.Claim.Root.String(), r.Claim.Scope
+	} else if r.Request != nil {
+		row.Root, row.Scope = r.Request.Root, r.Request.Scope
+	}
+	for _, relay := range r.Relays {
+		row.Relays[relay.URL] = relay.Status
+	}
+	return row
+}
+
+// Rows is [Figures.Row] for many.
+func (f Figures) Rows(records []record.Record) (rows []Row) {
+	for _, r := range records {
+		rows = append(rows, f.Row(r))
+	}
+	return rows
+}
+
+// maxReasons keeps a row to a line or two.
+const maxReasons = 3
+
+func (f Figures) why(r record.Record) string {
+	var reasons []string
+	switch {
+	case r.State == record.Complete:
+		return ""
+	case r.Cancellation != nil:
+		return strings.TrimSuffix("an operator stopped it: "+r.Cancellation.Reason, ": ")
+	case r.State == record.Retired:
+		return "its successor has taken over"
+	case r.Error != nil:
+		reasons = []string{r.Error.Message}
+	case r.Policy != nil:
+		reasons = []string{fmt.Sprintf("has %d of the %d relays that it needs", r.Policy.Count(r.Relays), r.Policy.Quorum)}
+	}
+	for _, relay := range r.Relays {
+		if r.Policy.Names(relay.URL) && !r.Policy.Counts(relay.Status) {
+			reasons = append(reasons, Host(relay.URL)+" "+f.holdUp(relay))
+		}
+	}
+	if more := len(reasons) - 1 - maxReasons; more > 0 {
+		reasons = append(reasons[:1+maxReasons], fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(reasons, "; ")
+}
+
+func (f Figures) holdUp(r record.Relay) string {
+	switch i := slices.IndexFunc(f.Relays, func(health Relay) bool { return health.URL == r.URL }); {
+	case r.Status == record.Refused:
+		return "refused it: " + text.Quote(r.Message)
+	case i < 0:
+		return "is no longer configured (see anchord retry)"
+	case !f.Relays[i].Connected:
+		return "is not connected"
+	case r.Status == record.Acked:
+		return "said OK but has not served it"
+	case r.Status == record.Lost:
+		return "has lost it"
+	case r.Message != "":
+		return "said " + text.Quote(r.Message)
+	}
+	return "has not answered yet"
+}
+
+// Host shortens a relay's URL for a column or a sentence.
+func Host(url string) string {
+	_, rest, _ := strings.Cut(url, "://")
+	return rest
+}
+
+// Age says how long before the figures something happened, in its largest unit.
+func (f Figures) Age(t time.Time) string {
+	switch d := max(f.At.Sub(t), 0); {
+	case d < 2*time.Minute:
+		return fmt.Sprintf("%d s", d/time.Second)
+	case d < 2*time.Hour:
+		return fmt.Sprintf("%d min", d/time.Minute)
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%d h", d/time.Hour)
+	default:
+		return fmt.Sprintf("%d days", d/(24*time.Hour))
+	}
+}
+
+// Meaning goes wherever states are shown, so that none is read as more.
+func (Figures) Meaning() string {
+	return "Complete means that enough relays had the signed claim. It does not show that the leaves are true."
+}

@@ -1,0 +1,100 @@
+// Package web serves the daemon's HTTP side: the status page, the health checks
+// and the metrics. Nothing here changes anything.
+package web
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nostranchor/nostr-anchor/anchord/internal/overview"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/record"
+)
+
+// A Daemon is what the pages show.
+type Daemon interface {
+	Figures(context.Context) (overview.Figures, error)
+	Overview(context.Context) (overview.Overview, error)
+	// Search finds the latest records that have an id, a root or a scope.
+	Search(ctx context.Context, query string) (found []record.Record, more bool, err error)
+	// Latest returns an anchor's last record, or nil if it has none.
+	Latest(context.Context, anchor.ID) (*record.Record, error)
+	// History returns a page of the records of r's anchor, from a place in the
+	// journal. next is where the following page begins, or zero.
+	History(ctx context.Context, r record.Record, from uint64) (page []record.Record, next uint64, err error)
+}
+
+// A Site is everything that is served.
+type Site struct {
+	Daemon       Daemon
+	Alive, Ready func(context.Context) error
+	Metrics      http.Handler
+	// Hosts are the names, besides its own addresses, under which it is reached.
+	Hosts []string
+}
+
+const (
+	timeout = 5 * time.Second
+	// The script and the style are files, so that no text on a page can run.
+	contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+
+// Handler returns the site's routes.
+func (s *Site) Handler() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /healthz", probe("alive", s.Alive))
+	mux.Handle("GET /readyz", probe("ready", s.Ready))
+	mux.Handle("GET /metrics", s.Metrics)
+	mux.Handle("GET /assets/{file}", http.FileServerFS(assets))
+	mux.HandleFunc("GET /{$}", s.front)
+	mux.HandleFunc("GET /anchor", s.anchor)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", contentPolicy)
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Cache-Control", "no-store")
+		if !s.isOurs(r) {
+			http.Error(w, "this daemon does not go by that host name; if it should, list the name in http.hosts", http.StatusMisdirectedRequest)
+			return
+		}
+		ctx, cancel := context.WithTimeout(r.Context(), timeout)
+		defer cancel()
+		mux.ServeHTTP(w, r.WithContext(ctx))
+	})
+}
+
+// isOurs stops another site from reading the pages through the operator's
+// browser, by pointing a name of its own at this address.
+func (s *Site) isOurs(r *http.Request) bool {
+	host := hostname(r.Host)
+	addr, _ := netip.ParseAddr(host)
+	local, _ := r.Context().Value(http.LocalAddrContextKey).(net.Addr)
+	return host == "localhost" || addr.IsLoopback() || addr.IsUnspecified() ||
+		local != nil && host == hostname(local.String()) ||
+		slices.ContainsFunc(s.Hosts, func(name string) bool { return host == hostname(name) })
+}
+
+// hostname returns the normal form of a host, without its port.
+func hostname(host string) string {
+	if name, _, err := net.SplitHostPort(host); err == nil {
+		host = name
+	}
+	return strings.ToLower(strings.Trim(host, "[]. "))
+}
+
+func probe(word string, check func(context.Context) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
+		defer cancel()
+		if err := check(ctx); err != nil {
+			http.Error(w, fmt.Sprintf("not %s: %v", word, err), http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = fmt.Fprintln(w, word)
+	}
+}

@@ -1,0 +1,58 @@
+# Prometheus alert rules for anchord. They expect a scrape job of that name.
+groups:
+  - name: anchord
+    rules:
+      - alert: AnchordDown
+        expr: up{job="anchord"} == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: anchord does not answer. See journalctl -u anchord.
+
+      - alert: AnchordCannotReachNATS
+        expr: anchord_nats_up == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No request can be recorded. Run anchord doctor.
+
+      - alert: AnchordIntakeLags
+        expr: anchord_intake_lag_seconds > 60
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Requests wait more than a minute for their record.
+
+      # Raise this above batch.window, if that is long.
+      - alert: AnchordAnchorUnfinished
+        expr: anchord_oldest_unfinished_seconds > 900
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: An anchor has been short of its quorum for 15 minutes. anchord status says why.
+
+      - alert: AnchordRequestsRejected
+        expr: delta(anchord_anchors{state="rejected"}[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A producer sent a bad request, and nothing was anchored for it. The log says why.
+
+      - alert: AnchordRelayDisconnected
+        expr: anchord_relay_connected == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.relay }} is not connected. Run anchord doctor."
+
+      - alert: AnchordRelayRefuses
+        expr: increase(anchord_relay_answers_total{class="refused"}[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.relay }} refuses events. Mend the cause, and run anchord retry --all."
+
+      - alert: AnchordRelayFallsBehind
+        expr: anchord_relay_backlog_events > 100 and deriv(anchord_relay_backlog_events[30m]) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.relay }} is owed more and more. If roots outrun its rate, set batch.window."
