@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -19,21 +20,26 @@ import (
 	"github.com/nostranchor/nostr-anchor/anchord/client"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/broker"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/config"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/health"
 	"github.com/nostranchor/nostr-anchor/relay"
 )
 
 // Options say where the configuration is. The zero value runs with none.
 type Options struct {
-	// ConfigFile is described in docs/operating.md.
+	// ConfigFile is described in docs/configuration.md.
 	ConfigFile string
-	// Getenv supplies the ANCHORD_* variables, which override the file. If it
-	// is nil, there are none.
+	// Getenv supplies the ANCHORD_* variables, which override the file, and
+	// systemd's. If it is nil, there are none.
 	Getenv func(string) string
 	// NATSURL, if set, overrides both.
 	NATSURL string
 	Logger  *slog.Logger
 	// Ready is called by [Run] once the daemon takes requests.
 	Ready func(Info)
+	// Reload makes [Run] read the relays and the quorum again.
+	Reload <-chan os.Signal
+	// AskPassphrase, if set, is the last resort for an encrypted key.
+	AskPassphrase func() (string, error)
 
 	now func() time.Time // for tests
 }
@@ -49,16 +55,18 @@ type Info struct {
 // ErrConfig is wrapped by errors in the configuration or the key file.
 var ErrConfig = errors.New("bad configuration")
 
+func (o Options) getenv(name string) string {
+	switch {
+	case name == "ANCHORD_NATS_URL" && o.NATSURL != "":
+		return o.NATSURL
+	case o.Getenv == nil:
+		return ""
+	}
+	return o.Getenv(name)
+}
+
 func (o Options) load() (*config.Config, *slog.Logger, error) {
-	cfg, err := config.Load(o.ConfigFile, func(name string) string {
-		switch {
-		case name == "ANCHORD_NATS_URL" && o.NATSURL != "":
-			return o.NATSURL
-		case o.Getenv == nil:
-			return ""
-		}
-		return o.Getenv(name)
-	})
+	cfg, err := config.Load(o.ConfigFile, o.getenv)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%w: %w", ErrConfig, err)
 	}
@@ -72,9 +80,12 @@ func Run(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
-	d := &daemon{cfg: cfg, log: log, now: opts.now}
+	d := &daemon{cfg: cfg, log: log, opts: opts}
+	if opts.getenv("NOTIFY_SOCKET") != "" {
+		d.systemd = &health.Systemd{Log: log}
+	}
 	if err = d.open(ctx); err == nil {
-		err = d.serve(ctx, opts.Ready)
+		err = d.serve(ctx)
 	} else if ctx.Err() != nil {
 		err = nil // told to stop while starting
 	}

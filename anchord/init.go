@@ -15,7 +15,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/relay/keyfile"
 )
 
-const startingConfig = `# Paths are relative to this file. docs/operating.md describes every key.
+const startingConfig = `# Paths are relative to this file. docs/configuration.md describes every key.
 data_dir = "anchord-data"
 key_file = "anchord.key"
 quorum   = "majority"   # or a number, or "all"

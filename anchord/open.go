@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -17,36 +18,40 @@ import (
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/broker"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/config"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/health"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/index"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/lifecycle"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/pause"
 	"github.com/nostranchor/nostr-anchor/relay"
-	"github.com/nostranchor/nostr-anchor/relay/keyfile"
 	"github.com/nostranchor/nostr-anchor/relay/localrelay"
 )
 
 // A daemon is everything that one run holds open.
 type daemon struct {
-	cfg *config.Config
-	log *slog.Logger
-	now func() time.Time
+	cfg     *config.Config
+	log     *slog.Logger
+	opts    Options
+	systemd *health.Systemd // nil unless it runs as a service
 
-	key        *relay.Key
-	relays     []config.Relay
-	localRelay string // its URL, if one runs
-	http       net.Listener
-	embedded   *broker.Server // nil if NATS is external
-	natsURL    string
-	nc         *nats.Conn
-	journal    *journal.Journal
-	requests   jetstream.Consumer
-	index      *index.Index
+	key    *relay.Key
+	relays []config.Relay // those of the start
+	// present holds the terms in force, which a reload replaces.
+	present  atomic.Pointer[lifecycle.Terms]
+	http     net.Listener
+	embedded *broker.Server // nil if NATS is external
+	natsURL  string
+	nc       *nats.Conn
+	journal  *journal.Journal
+	requests jetstream.Consumer
+	inputs   []jetstream.Consumer // in the configuration's order
+	index    *index.Index
 
 	closers []func() error
 }
 
 func (d *daemon) open(ctx context.Context) error {
-	for _, step := range []func(context.Context) error{d.lockDataDir, d.readKey, d.listen, d.chooseRelays, d.connect, d.openStreams, d.openIndex} {
+	for _, step := range []func(context.Context) error{d.lockDataDir, d.readKey, d.listen, d.chooseRelays, d.connect, d.openStreams, d.openInputs, d.openIndex} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -81,24 +86,6 @@ func (d *daemon) lockDataDir(context.Context) error {
 	return nil
 }
 
-// readKey makes a key only where none was named: a mistyped key_file must not
-// quietly become a new identity.
-func (d *daemon) readKey(context.Context) (err error) {
-	created := false
-	if d.cfg.KeyFile != "" {
-		d.key, err = keyfile.Read(d.cfg.KeyFile)
-	} else {
-		d.key, created, err = keyfile.ReadOrCreate(d.path("key"))
-	}
-	if err != nil {
-		return fmt.Errorf("%w: %w", ErrConfig, d.cfg.Blame("key_file", err))
-	}
-	if created {
-		d.log.Info("made a signing key; keep a copy of it", "file", d.path("key"))
-	}
-	return nil
-}
-
 func (d *daemon) listen(ctx context.Context) (err error) {
 	if d.http, err = new(net.ListenConfig).Listen(ctx, "tcp", string(d.cfg.HTTP.Listen)); err != nil {
 		return fmt.Errorf("http.listen: %w", err)
@@ -108,17 +95,29 @@ func (d *daemon) listen(ctx context.Context) (err error) {
 }
 
 func (d *daemon) chooseRelays(ctx context.Context) error {
-	if d.relays = d.cfg.Relays; len(d.relays) > 0 {
-		return nil
+	terms := lifecycle.Terms{Timestamp: d.cfg.TSA.URL.Secret() != ""}
+	if d.relays = d.cfg.Relays; len(d.relays) == 0 {
+		if err := d.startLocalRelay(ctx); err != nil {
+			return err
+		}
+		terms.LocalRelay = d.relays[0].URL.String()
 	}
+	terms.Policy = d.cfg.Policy(d.relays)
+	d.present.Store(&terms)
+	return nil
+}
+
+func (d *daemon) terms() lifecycle.Terms { return *d.present.Load() }
+
+func (d *daemon) startLocalRelay(ctx context.Context) error {
 	local, err := localrelay.Start(ctx, d.path("relay"), string(d.cfg.LocalRelay.Listen))
 	if err != nil {
 		return fmt.Errorf("start the local relay (local_relay.listen): %w", err)
 	}
 	d.closers = append(d.closers, local.Close)
 	url, err := relay.ParseURL(local.URL())
-	d.relays, d.localRelay = []config.Relay{{URL: config.RelayURL{URL: url}}}, url.String()
-	d.log.Warn("no relays are configured, so anchors go only to a relay inside this daemon; it is no outside witness", "relay", d.localRelay)
+	d.relays = []config.Relay{{URL: config.RelayURL{URL: url}}}
+	d.log.Warn("no relays are configured, so anchors go only to a relay inside this daemon; it is no outside witness", "relay", url.String())
 	return err
 }
 
@@ -149,14 +148,25 @@ func (d *daemon) openStreams(ctx context.Context) (err error) {
 		if d.journal, err = journal.Open(ctx, d.nc, d.cfg.NATS); err == nil {
 			d.requests, err = d.journal.Requests(ctx)
 		}
-		if err == nil && d.now != nil {
-			d.journal.Now = d.now
+		if err == nil && d.opts.now != nil {
+			d.journal.Now = d.opts.now
 		}
 		if tries == 0 || !journal.Unsettled(err) || !pause.For(ctx, time.Second) {
 			return err
 		}
 		d.log.Warn("JetStream is not ready; retrying", "err", err)
 	}
+}
+
+func (d *daemon) openInputs(ctx context.Context) error {
+	for i, input := range d.cfg.Inputs {
+		consumer, err := d.journal.Input(ctx, input)
+		if err != nil {
+			return d.cfg.Blame(fmt.Sprintf("inputs[%d]", i+1), err)
+		}
+		d.inputs = append(d.inputs, consumer)
+	}
+	return nil
 }
 
 func (d *daemon) openIndex(ctx context.Context) (err error) {

@@ -2,13 +2,9 @@ package anchord
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
-	"path/filepath"
 
 	"github.com/pelletier/go-toml/v2"
-
-	"github.com/nostranchor/nostr-anchor/relay/keyfile"
 )
 
 // AuditPolicy returns a first draft of an auditor's policy, in TOML: the
@@ -19,7 +15,7 @@ func AuditPolicy(opts Options) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	key, err := keyfile.Read(cmp.Or(cfg.KeyFile, filepath.Join(cfg.DataDir, "key")))
+	key, err := opts.openKey(cfg)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrConfig, cfg.Blame("key_file", err))
 	}

@@ -32,7 +32,7 @@ func Restore(ctx context.Context, opts Options, file string) (series string, rec
 	}
 	// A key that was not put back must not quietly become a new one.
 	cfg.KeyFile = cmp.Or(cfg.KeyFile, filepath.Join(cfg.DataDir, "key"))
-	d := &daemon{cfg: cfg, log: log}
+	d := &daemon{cfg: cfg, log: log, opts: opts}
 	defer func() { err = errors.Join(err, d.close()) }()
 
 	var backup *os.File

@@ -14,8 +14,8 @@ import (
 var fencedBlock = regexp.MustCompile("(?s)```(\\w+)\n(.*?)```")
 
 // guide PAGE [PLACEHOLDER=VALUE...] follows a page of docs/ as a reader would,
-// in a copy of docs/example. A toml block is saved under the name in its first
-// line. In a console block, each "$ " line is run, and the lines after it must
+// in a copy of docs/example. A toml or js block is saved under the name in its
+// first line. In a console block, each "$ " line is run, and the lines after it must
 // appear in its output, where "…" stands for any text. It must exit with 0
 // unless it ends in "# exits N".
 func guide(ts *testscript.TestScript, _ bool, args []string) {
@@ -29,8 +29,8 @@ func guide(ts *testscript.TestScript, _ bool, args []string) {
 	ran := 0
 	for _, block := range fencedBlock.FindAllStringSubmatch(text, -1) {
 		switch block[1] {
-		case "toml":
-			name, _, _ := strings.Cut(strings.TrimPrefix(block[2], "# "), "\n")
+		case "toml", "js":
+			name, _, _ := strings.Cut(strings.TrimLeft(block[2], "#/ "), "\n")
 			ts.Check(os.WriteFile(ts.MkAbs("reader/"+name), []byte(block[2]), 0o600))
 		case "console":
 			for _, exchange := range strings.Split("\n"+strings.ReplaceAll(block[2], "\\\n", ""), "\n$ ")[1:] {

@@ -2,6 +2,7 @@
 package cmd_test
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -16,11 +17,25 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-func TestScripts(t *testing.T) {
+func TestScripts(t *testing.T) { runScripts(t, "testdata", func(*testscript.Env) error { return nil }) }
+
+// TestInterop needs other people's programs, which .ci/interop supplies.
+func TestInterop(t *testing.T) {
+	modules := os.Getenv("NOSTR_ANCHOR_NODE_MODULES")
+	if modules == "" {
+		t.Skip("run .ci/interop")
+	}
+	runScripts(t, "testdata/interop", func(env *testscript.Env) error {
+		env.Setenv("SCREENSHOTS", cmp.Or(os.Getenv("NOSTR_ANCHOR_SCREENSHOTS"), env.WorkDir))
+		return os.Symlink(modules, filepath.Join(env.WorkDir, "node_modules"))
+	})
+}
+
+func runScripts(t *testing.T, dir string, prepare func(*testscript.Env) error) {
 	log.SetOutput(io.Discard) // the relays' store chatters there
 	bin := build(t)
 	testscript.Run(t, testscript.Params{
-		Dir:                 "testdata",
+		Dir:                 dir,
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("PATH", bin+string(os.PathListSeparator)+env.Getenv("PATH"))
@@ -35,7 +50,7 @@ func TestScripts(t *testing.T) {
 			docs, docsErr := filepath.Abs("../docs")
 			env.Setenv("DOCS", docs)
 			example, err := os.ReadFile("anchord/example-workflow.json")
-			return errors.Join(err, docsErr, os.WriteFile(filepath.Join(env.WorkDir, "workflow.json"), example, 0o600))
+			return errors.Join(err, docsErr, prepare(env), os.WriteFile(filepath.Join(env.WorkDir, "workflow.json"), example, 0o600))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "start": start, "await": await, "signal": signal, "relay": relayCommand, "nats-server": natsServer,

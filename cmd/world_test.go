@@ -1,6 +1,7 @@
 package cmd_test
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"os/exec"
@@ -41,12 +42,12 @@ func worldOf(ts *testscript.TestScript) *world {
 	return w
 }
 
-// relay NAME up|down|refusing starts a relay, or switches one on or off, and
+// relay NAME up|down|refusing [TEXT] starts a relay, or switches one on or off, and
 // puts its URL in $NAME.
 func relayCommand(ts *testscript.TestScript, _ bool, args []string) {
 	w, name := worldOf(ts), args[0]
 	if args[1] == "refusing" {
-		const rude = "blocked: \x1b]0;owned\a\x1b[2J\nfake line"
+		rude := cmp.Or(strings.Join(args[2:], " "), "blocked: \x1b]0;owned\a\x1b[2J\nfake line")
 		ts.Setenv(name, relaytest.Scripted(w.t, relaytest.Script{
 			OnEvent: func(c *relaytest.Conn, ev *nostr.Event) { c.Send("OK", ev.ID, false, rude) },
 			OnReq:   func(c *relaytest.Conn, sub string, _ nostr.Filter) { c.Send("CLOSED", sub, rude) },
@@ -87,9 +88,13 @@ func start(ts *testscript.TestScript, _ bool, args []string) {
 	out, err := os.Create(ts.MkAbs(args[0] + ".log"))
 	ts.Check(err)
 	bin, _, _ := strings.Cut(ts.Getenv("PATH"), string(os.PathListSeparator))
-	cmd := exec.CommandContext(w.t.Context(), bin+"/"+args[1], args[2:]...)
+	program, err := exec.LookPath(bin + "/" + args[1])
+	if err != nil {
+		program = args[1] // someone else's
+	}
+	cmd := exec.CommandContext(w.t.Context(), program, args[2:]...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = ts.MkAbs("."), out, out
-	for _, name := range []string{"HOME", "TMPDIR", "GORACE", "ANCHORD_NATS_LISTEN", "ANCHORD_HTTP_LISTEN", "ANCHORD_LOCAL_RELAY_LISTEN", "ANCHORD_NATS_URL", "ANCHORD_TSA_URL"} {
+	for _, name := range []string{"PATH", "NATS_URL", "CREDENTIALS_DIRECTORY", "HOME", "TMPDIR", "GORACE", "ANCHORD_NATS_LISTEN", "ANCHORD_HTTP_LISTEN", "ANCHORD_LOCAL_RELAY_LISTEN", "ANCHORD_NATS_URL", "ANCHORD_TSA_URL"} {
 		cmd.Env = append(cmd.Env, name+"="+ts.Getenv(name))
 	}
 	ts.Check(errors.Join(cmd.Start(), out.Close()))

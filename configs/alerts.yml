@@ -16,6 +16,7 @@ groups:
         annotations:
           summary: No request can be recorded. Run anchord doctor.
 
+      # Requests wait out batch.window, so add that.
       - alert: AnchordIntakeLags
         expr: anchord_intake_lag_seconds > 60
         for: 5m
@@ -23,13 +24,12 @@ groups:
         annotations:
           summary: Requests wait more than a minute for their record.
 
-      # Raise this above batch.window, if that is long.
       - alert: AnchordAnchorUnfinished
         expr: anchord_oldest_unfinished_seconds > 900
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: An anchor has been short of its quorum for 15 minutes. anchord status says why.
+          summary: An anchor older than 15 minutes is short of its quorum. anchord status says why.
 
       - alert: AnchordRequestsRejected
         expr: delta(anchord_anchors{state="rejected"}[15m]) > 0

@@ -35,6 +35,11 @@ func logger(level slog.Level) *slog.Logger {
 	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
 }
 
+// daemonOptions are for the commands that read the key as the daemon does.
+func daemonOptions(config string, level slog.Level) anchord.Options {
+	return anchord.Options{ConfigFile: findConfig(config), Getenv: os.Getenv, Logger: logger(level), AskPassphrase: cli.AskPassphrase}
+}
+
 // clientFlags belong to every command that talks to the daemon.
 type clientFlags struct {
 	config, nats string

@@ -166,5 +166,6 @@ func (s *stage) suggest(anchored record.Record) {
 	line("%sanchord follow --durable mine %s", dir, daemon)
 	line("")
 	line("The third anchors the same steps under another leaf rule, so the fourth then finds two roots.")
+	line("The status page is at %s", s.info.HTTPURL)
 	line("Ctrl-C stops the demo and removes its files.")
 }

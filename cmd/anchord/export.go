@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -29,7 +30,7 @@ With --policy, write a first draft of an auditor's policy from the configuration
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if policy {
-				draft, err := anchord.AuditPolicy(anchord.Options{ConfigFile: findConfig(flags.config), Getenv: os.Getenv})
+				draft, err := anchord.AuditPolicy(daemonOptions(flags.config, slog.LevelWarn))
 				return cmp.Or(err, cli.Save("", draft))
 			}
 			return flags.with(func(c *client.Client) error { return exportJournal(cmd.Context(), c) })

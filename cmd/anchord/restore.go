@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"log/slog"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -29,7 +28,7 @@ is sent again, and such a redemption can be made once more.`,
 			if slices.Contains(args, "") || slices.Contains(args, "-") {
 				return errors.New("name a file; it is read twice, to be audited before it is loaded")
 			}
-			opts := anchord.Options{ConfigFile: findConfig(config), Getenv: os.Getenv, Logger: logger(slog.LevelWarn)}
+			opts := daemonOptions(config, slog.LevelWarn)
 			series, records, err := anchord.Restore(cli.UntilSignal(cmd.Context()), opts, append(args, "")[0])
 			if err != nil {
 				return daemonError(err)

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -17,7 +19,9 @@ func runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run",
 		Short: "Run the daemon",
-		Long: `Run the daemon until SIGTERM or SIGINT. It logs to standard error.
+		Long: `Run the daemon until SIGTERM or SIGINT. It logs to standard error. SIGHUP makes
+it read the relays and the quorum again. Each key of the configuration can also
+come from a variable, such as ANCHORD_NATS_URL for nats.url.
 
 With no configuration it makes a key, embeds a NATS server, and runs a relay of
 its own, all on loopback. That relay is no outside witness.`,
@@ -28,9 +32,10 @@ its own, all on loopback. That relay is no outside witness.`,
 			if level.UnmarshalText([]byte(levelName)) != nil {
 				return fmt.Errorf("--log-level: %q is not debug, info, warn or error", levelName)
 			}
-			return daemonError(anchord.Run(cli.UntilSignal(cmd.Context()), anchord.Options{
-				ConfigFile: findConfig(config), Getenv: os.Getenv, Logger: logger(level),
-			}))
+			opts, hangUps := daemonOptions(config, level), make(chan os.Signal, 1)
+			signal.Notify(hangUps, syscall.SIGHUP)
+			opts.Reload = hangUps
+			return daemonError(anchord.Run(cli.UntilSignal(cmd.Context()), opts))
 		},
 	}
 	cmd.Flags().StringVar(&config, "config", "", configUsage)

@@ -20,14 +20,20 @@ func statusCommand() *cobra.Command {
 		root, scope, source string
 	)
 	cmd := &cobra.Command{
-		Use:   "status ID|ROOT",
-		Short: "Show an anchor's latest record",
-		Long: `Show the latest record of an anchor id, or of each anchor that has a root or a
-scope, newest first. The exit code is 0 if there is any, whatever its state, and
-1 if there is none.`,
-		Example: `  anchord status 7c4817ca…
+		Use:   "status [ID|ROOT]",
+		Short: "Show an overview, or an anchor's latest record",
+		Long: `Show the relays' health, the newest anchors, and what the unfinished wait for.
+
+Given an anchor id, a root or a scope, show the latest record of each anchor that
+has it, newest first. The exit code is then 0 if there is any, whatever its state,
+and 1 if there is none.`,
+		Example: `  anchord status
+  anchord status 7c4817ca…
   anchord status --scope run/17 --json`,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 && root+scope+source == "" {
+				return flags.with(func(c *client.Client) error { return flags.printOverview(cmd.Context(), c) })
+			}
 			targets := slices.DeleteFunc(append(args, root, scope), func(s string) bool { return s == "" })
 			if len(targets) != 1 {
 				return errors.New("give one anchor id or root, or --scope")

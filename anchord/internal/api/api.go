@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/micro"
 
+	"github.com/nostranchor/nostr-anchor/anchord/internal/board"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/control"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/index"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/intake"
@@ -30,6 +31,7 @@ type API struct {
 	Prefix  names.Prefix
 	Intake  *intake.Intake
 	Control *control.Control
+	Board   *board.Board
 	Journal *journal.Journal
 	Index   *index.Index
 	Log     *slog.Logger
@@ -54,7 +56,7 @@ func (a *API) Start(work context.Context) (stop func(), err error) {
 	return a.start(work,
 		// Requests wait together for one commit, or one window, so only room bounds them.
 		endpoint{"submit", a.Prefix.Submit(">"), queueBytes, callTimeout + 2*a.Intake.Window, a.submit},
-		a.call(names.Status, a.status), a.call(names.Find, a.find),
+		a.call(names.Status, a.status), a.call(names.Find, a.find), a.call(names.Overview, a.overview),
 		a.call(names.Retry, a.retry), a.call(names.RetryAll, a.retryAll), a.call(names.Cancel, a.cancel), a.call(names.Retire, a.retire),
 		a.call(names.Use, a.use), a.call(names.Redeem, a.redeem),
 	)

@@ -79,6 +79,14 @@ func about[T interface{ ID() (anchor.ID, error) }](ctx context.Context, a *API, 
 	return body, e, err
 }
 
+func (a *API) overview(ctx context.Context, _ micro.Request) ([]byte, error) {
+	o, err := a.Board.Overview(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(o, jsontext.AllowInvalidUTF8(true))
+}
+
 const maxFound = 100
 
 func (a *API) find(ctx context.Context, req micro.Request) ([]byte, error) {

@@ -1,5 +1,5 @@
 // Package config reads the daemon's configuration. Every key is described in
-// docs/operating.md.
+// docs/configuration.md.
 package config
 
 import (
@@ -21,19 +21,25 @@ type Config struct {
 	// relay's events. It is empty only if there is no home directory either.
 	DataDir string `toml:"data_dir"`
 	// KeyFile holds the signing key. Without it, one is made in DataDir.
-	KeyFile string      `toml:"key_file"`
+	KeyFile string `toml:"key_file"`
+	// PassphraseFile opens the key, if that is encrypted.
+	PassphraseFile string `toml:"passphrase_file"`
+
 	Quorum  Quorum      `toml:"quorum"`
 	Require Requirement `toml:"require"`
 
 	NATS NATS `toml:"nats"`
 	HTTP struct {
 		Listen Address `toml:"listen"`
+		// Hosts are other names under which it is reached.
+		Hosts []Host `toml:"hosts"`
 	} `toml:"http"`
 	// LocalRelay runs only while Relays is empty.
 	LocalRelay struct {
 		Listen Address `toml:"listen"`
 	} `toml:"local_relay"`
 	Relays []Relay `toml:"relays"`
+	Inputs []Input `toml:"inputs"`
 
 	// Reread is how relays are asked whether they still serve old anchors.
 	Reread Reread `toml:"reread"`
@@ -123,7 +129,7 @@ func Load(file string, getenv func(string) string) (*Config, error) {
 		if err := c.doc.decode(&c); err != nil {
 			return nil, err
 		}
-		for _, path := range []*string{&c.DataDir, &c.KeyFile, &c.NATS.CredentialsFile, &c.NATS.TLSCA, &c.NATS.TLSCert, &c.NATS.TLSKey} {
+		for _, path := range []*string{&c.DataDir, &c.KeyFile, &c.PassphraseFile, &c.NATS.CredentialsFile, &c.NATS.TLSCA, &c.NATS.TLSCert, &c.NATS.TLSKey} {
 			*path = resolve(*path, filepath.Dir(file))
 		}
 	}
@@ -137,33 +143,6 @@ func Load(file string, getenv func(string) string) (*Config, error) {
 		return nil, c.Blame(key, err)
 	}
 	return &c, nil
-}
-
-func (c *Config) readEnvironment(getenv func(string) string) error {
-	for key, set := range map[string]func([]byte) error{
-		"data_dir":           func(b []byte) error { c.DataDir = string(b); return nil },
-		"nats.url":           c.NATS.URL.UnmarshalText,
-		"nats.listen":        c.NATS.Listen.UnmarshalText,
-		"tsa.url":            c.TSA.URL.UnmarshalText,
-		"http.listen":        c.HTTP.Listen.UnmarshalText,
-		"local_relay.listen": c.LocalRelay.Listen.UnmarshalText,
-	} {
-		variable := "ANCHORD_" + strings.ToUpper(strings.ReplaceAll(key, ".", "_"))
-		if value := getenv(variable); value != "" {
-			c.doc.places[key] = variable
-			if err := set([]byte(value)); err != nil {
-				return c.Blame(key, err)
-			}
-		}
-	}
-	if c.DataDir == "" {
-		if state := getenv("XDG_STATE_HOME"); state != "" {
-			c.DataDir = filepath.Join(state, "anchord")
-		} else if home, err := os.UserHomeDir(); err == nil {
-			c.DataDir = filepath.Join(home, ".local", "state", "anchord")
-		}
-	}
-	return nil
 }
 
 // resolve makes a path in the file mean the same from any working directory.
@@ -215,6 +194,9 @@ func (c *Config) validate() (key string, err error) {
 	}
 	if c.Batch.Window.Duration > maxWindow {
 		return "batch.window", fmt.Errorf("is longer than the limit of %s; a request has no record until its window ends", maxWindow)
+	}
+	if key, err := c.validateInputs(); err != nil {
+		return key, err
 	}
 	key, err = c.NATS.validate()
 	return "nats." + key, err

@@ -80,37 +80,68 @@ url = ""
 	}
 }
 
+func TestVariablesOverrideTheFile(t *testing.T) {
+	variables := map[string]string{
+		"ANCHORD_RELAYS": "b.example, c.example", "ANCHORD_QUORUM": "all", "ANCHORD_BATCH_WINDOW": "5s",
+		"ANCHORD_KEY_FILE": "here", "ANCHORD_HTTP_HOSTS": "https://D.example/,e.example",
+	}
+	getenv := func(name string) string { return variables[name] }
+	const file = "quorum = 1\nkey_file = 'key'\n[[relays]]\nurl = 'a.example'\nrate = '1/s'"
+	c, err := load(t, file, getenv)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if p := c.Policy(c.Relays); p.Quorum != 2 || p.Relays[0].URL != "wss://b.example" || c.Relays[0].Rate.Gap != 0 ||
+		c.Batch.Window.Duration != 5*time.Second || c.KeyFile != "here" || c.HTTP.Hosts[0] != "d.example" {
+		t.Errorf("got %+v", c)
+	}
+	variables["ANCHORD_RELAYS"] = "ftp://me:sesame@b"
+	if _, err := load(t, file, getenv); err == nil || err.Error() != "ANCHORD_RELAYS: relays[1].url: a relay URL starts with wss:// or ws://" {
+		t.Error(err)
+	}
+}
+
 func TestFaultsNameTheFileLineAndKey(t *testing.T) {
 	const a, b = "[[relays]]\nurl = 'wss://a.example'\n", "[[relays]]\nurl = 'wss://b.example'\n"
+	const input = "[[inputs]]\nsubject = 'a'\nsource = 'app'\npassport = 'rfc6962'\n"
 	for text, want := range map[string]string{
-		"\nquorom = 2":                        `:2: quorom: unknown key; did you mean "quorum"?`,
-		"[nats]\nquorum = 2":                  ":2: nats.quorum: unknown key; it belongs above the first [table]",
-		"\n[[relay]]\nurl = 'wss://a'":        `:2: relay: unknown key; did you mean "relays"?`,
-		"\nnat.url = 'a'":                     `:2: nat: unknown key; did you mean "nats"?`,
-		"[relays]\nurl = 'wss://a'":           ":1: relays: write each one as its own table",
-		"relays = ['wss://a']":                ":1: relays[1]: write each one as its own table",
-		"quorum = 0":                          ":1: quorum: must be a number from 1 up",
-		"quorum = 1.5":                        ":1: quorum: must be a number from 1 up",
-		"quorum = 1\nquorum = 2":              ":2: quorum: not valid TOML",
-		"quorum = 2":                          ":1: quorum: 2 cannot be reached",
-		"quorum = 3\n" + a + b:                ":1: quorum: 3 cannot be reached",
-		"require = 'serve'":                   `:1: require: unknown value "serve"; did you mean "served"?`,
-		"data_dir = true":                     ":1: data_dir: must be text in quotes",
-		a + "[[relays]]\nurl = 'ftp://b'":     ":4: relays[2].url: a relay URL starts with",
-		a + "[[relays]]\nrate = '1/s'":        ":3: relays[2].url: missing",
-		a + "rate = '6'":                      `:3: relays[1].rate: "6" is not a rate`,
-		a + "[[relays]]\nurl = 'A.example/'":  ":4: relays[2].url: wss://a.example is the same relay as relays[1]",
-		"[nats]\nlisten = '0.0.0.0:4222'":     ":2: nats.listen: is not on loopback",
-		"[nats]\nprefix = 'a.>'":              ":2: nats.prefix: must be tokens",
-		"[nats]\nsync = 'never'":              `:2: nats.sync: must be "always" or an interval`,
-		"[nats]\ntoken = sesame":              ":2: token: not valid TOML",
-		"[nats]\npassword = 'sesame'":         ":2: nats.password: needs a user",
-		"[nats]\nurl = 'nats://u:1/sesame@h'": ":2: nats.url: not a NATS URL",
-		"[nats]\nurl = 'u:a@sesame#b@h'":      ":2: nats.url: not a NATS URL",
-		"[nats]\nreplicas = 3":                ":2: nats.replicas: needs a cluster",
-		"[nats]\nreplicas = 0":                ":2: nats.replicas: must be a number from 1 to 5",
-		"[reread]\ninterval = 'daily'":        `:2: reread.interval: "daily" is not a duration`,
-		"[batch]\nwindow = '1h'":              ":2: batch.window: is longer than the limit",
+		"\nquorom = 2":                                `:2: quorom: unknown key; did you mean "quorum"?`,
+		"[nats]\nquorum = 2":                          ":2: nats.quorum: unknown key; it belongs above the first [table]",
+		"\n[[relay]]\nurl = 'wss://a'":                `:2: relay: unknown key; did you mean "relays"?`,
+		"\nnat.url = 'a'":                             `:2: nat: unknown key; did you mean "nats"?`,
+		"[relays]\nurl = 'wss://a'":                   ":1: relays: write each one as its own table",
+		"relays = ['wss://a']":                        ":1: relays[1]: write each one as its own table",
+		"quorum = 0":                                  ":1: quorum: must be a number from 1 up",
+		"quorum = 1.5":                                ":1: quorum: must be a number from 1 up",
+		"quorum = 1\nquorum = 2":                      ":2: quorum: not valid TOML",
+		"quorum = 2":                                  ":1: quorum: 2 cannot be reached",
+		"quorum = 3\n" + a + b:                        ":1: quorum: 3 cannot be reached",
+		"require = 'serve'":                           `:1: require: unknown value "serve"; did you mean "served"?`,
+		"data_dir = true":                             ":1: data_dir: must be text in quotes",
+		a + "[[relays]]\nurl = 'ftp://b'":             ":4: relays[2].url: a relay URL starts with",
+		a + "[[relays]]\nrate = '1/s'":                ":3: relays[2].url: missing",
+		a + "rate = '6'":                              `:3: relays[1].rate: "6" is not a rate`,
+		a + "[[relays]]\nurl = 'A.example/'":          ":4: relays[2].url: wss://a.example is the same relay as relays[1]",
+		"[nats]\nlisten = '0.0.0.0:4222'":             ":2: nats.listen: is not on loopback",
+		"[nats]\nprefix = 'a.>'":                      ":2: nats.prefix: must be tokens",
+		"[nats]\nsync = 'never'":                      `:2: nats.sync: must be "always" or an interval`,
+		"[nats]\ntoken = sesame":                      ":2: token: not valid TOML",
+		"[nats]\npassword = 'sesame'":                 ":2: nats.password: needs a user",
+		"[nats]\nurl = 'nats://u:1/sesame@h'":         ":2: nats.url: not a NATS URL",
+		"[nats]\nurl = 'u:a@sesame#b@h'":              ":2: nats.url: not a NATS URL",
+		"[http]\nhosts = 'a'":                         ":2: http.hosts: must be a list",
+		"[http]\nhosts = ['*']":                       ":2: http.hosts[1]: must be one host's name",
+		input + "root = '$.head.hash'":                `:5: inputs[1].root: "$.head.hash" is not a JSON pointer`,
+		input:                                         ":1: inputs[1].root: missing",
+		input + "root = 'a'\n" + input + "root = 'a'": ":8: inputs[2].source: inputs[1] has it too",
+		"[[inputs]]\nsubject = '*.journal.>'":         ":2: inputs[1].subject: takes in the daemon's",
+		"[[inputs]]\nsubject = 'a'":                   ":1: inputs[1].passport: missing",
+		"[[inputs]]\npassport = {constructoin = 'a'}": ":2: inputs[1].passport: ",
+		strings.Replace(input, "'app'", "'_batch'", 1) + "root = 'a'": ":3: inputs[1].source: ",
+		"[nats]\nreplicas = 3":         ":2: nats.replicas: needs a cluster",
+		"[nats]\nreplicas = 0":         ":2: nats.replicas: must be a number from 1 to 5",
+		"[reread]\ninterval = 'daily'": `:2: reread.interval: "daily" is not a duration`,
+		"[batch]\nwindow = '1h'":       ":2: batch.window: is longer than the limit",
 
 		"quorum = 2\n" + a + "operator = 'x'\n" + b + "operator = 'X'": ":1: quorum: 2 cannot be reached",
 	} {

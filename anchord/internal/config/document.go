@@ -26,8 +26,12 @@ type document struct {
 	places map[string]string
 }
 
-// errorAt blames the key, or if it was not set, the nearest table that was.
+// errorAt blames the key, or if it was not set, the nearest table that was. It
+// keeps nil.
 func (d *document) errorAt(key string, err error) error {
+	if err == nil {
+		return nil
+	}
 	for k := key; k != ""; k = k[:max(0, strings.LastIndexAny(k, ".["))] {
 		if place, ok := d.places[k]; ok {
 			return fmt.Errorf("%s: %s: %w", place, key, err)
@@ -94,11 +98,18 @@ func (d *document) locate(data []byte) {
 
 func join(table, key string) string { return strings.TrimPrefix(table+"."+key, ".") }
 
+func parserOf(target reflect.Value) (encoding.TextUnmarshaler, bool) {
+	return reflect.TypeAssert[encoding.TextUnmarshaler](target.Addr())
+}
+
 func (d *document) set(target reflect.Value, key string, value any) error {
-	parser, parses := reflect.TypeAssert[encoding.TextUnmarshaler](target.Addr())
+	parser, parses := parserOf(target)
 	var err error
 	switch v := value.(type) {
 	case map[string]any:
+		if passport, ok := parser.(*Passport); ok {
+			return d.errorAt(key, passport.readTable(v))
+		}
 		if !parses && target.Kind() == reflect.Struct {
 			return d.setTable(target, key, v)
 		}
@@ -112,10 +123,7 @@ func (d *document) set(target reflect.Value, key string, value any) error {
 		}
 	case string, int64, float64:
 		if parses {
-			if err := parser.UnmarshalText(fmt.Append(nil, v)); err != nil {
-				return d.errorAt(key, err)
-			}
-			return nil
+			return d.errorAt(key, parser.UnmarshalText(fmt.Append(nil, v)))
 		}
 		if s, ok := v.(string); ok && target.Kind() == reflect.String {
 			target.SetString(s)
@@ -125,6 +133,8 @@ func (d *document) set(target reflect.Value, key string, value any) error {
 	switch name, _, inList := strings.Cut(key, "["); {
 	case parses || target.Kind() == reflect.String:
 		return d.errorAt(key, errors.New("must be text in quotes"))
+	case target.Type() == reflect.TypeFor[[]Host]():
+		return d.errorAt(key, errors.New(`must be a list, such as ["anchors.example"]`))
 	case inList || target.Kind() == reflect.Slice:
 		return d.errorAt(key, fmt.Errorf("write each one as its own table, headed [[%s]]", name))
 	default:

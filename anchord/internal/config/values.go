@@ -165,6 +165,19 @@ func (a Address) Local() string {
 	return net.JoinHostPort(host, strconv.Itoa(port))
 }
 
+// A Host is a name or an address, as in a request's Host header.
+type Host string
+
+// UnmarshalText reads a host, or takes it from a URL.
+func (h *Host) UnmarshalText(value []byte) error {
+	u, err := url.Parse("//" + strings.TrimPrefix(strings.TrimPrefix(fold(value), "http://"), "https://"))
+	if err != nil || u.Hostname() == "" || strings.Contains(u.Host, "*") {
+		return errors.New(`must be one host's name, such as "anchors.example"`)
+	}
+	*h = Host(u.Host)
+	return nil
+}
+
 // A RelayURL is a relay's address.
 type RelayURL struct{ relay.URL }
 

@@ -29,7 +29,7 @@ type Control struct {
 	Index    *index.Index
 	Delivery *delivery.Delivery
 	Members  *members.Keeper
-	Terms    lifecycle.Terms
+	Terms    func() lifecycle.Terms
 	Log      *slog.Logger
 
 	finishing singleflight.Group

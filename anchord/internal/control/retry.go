@@ -26,7 +26,7 @@ func (c *Control) Retry(ctx context.Context, e journal.Entry, call record.Eviden
 		return e, err
 	}
 	carrier, err = c.Journal.Update(ctx, carrier, func(prev journal.Entry, now time.Time) (*record.Record, error) {
-		return lifecycle.Retry(prev.Record, c.Terms, call, now)
+		return lifecycle.Retry(prev.Record, c.Terms(), call, now)
 	})
 	if err != nil {
 		return carrier, err
@@ -84,27 +84,28 @@ func (c *Control) RetryAll(ctx context.Context, backfill string, after *anchor.I
 }
 
 func (c *Control) retryEach(backfill string, call record.Evidence) (journal.Change, error) {
+	terms := c.Terms()
 	if backfill != "" {
 		url, err := relay.ParseURL(backfill)
 		if err != nil {
 			return nil, record.Errorf(record.CodeInvalidRequest, "backfill: %v", err)
 		}
-		if backfill = url.String(); !c.Terms.Policy.Names(backfill) {
-			return nil, record.Errorf(record.CodeInvalidRequest, "backfill: the daemon has no relay %s; list it in the configuration, and restart the daemon", url)
+		if backfill = url.String(); !terms.Policy.Names(backfill) {
+			return nil, record.Errorf(record.CodeInvalidRequest, "backfill: the daemon has no relay %s; list it in the configuration, and reload the daemon", url)
 		}
 	}
 	refused := func(r record.Relay) bool {
-		return (r.Status == record.Refused || r.TimestampStatus == record.Refused) && c.Terms.Policy.Names(r.URL)
+		return (r.Status == record.Refused || r.TimestampStatus == record.Refused) && terms.Policy.Names(r.URL)
 	}
 	return func(prev journal.Entry, now time.Time) (*record.Record, error) {
 		switch {
 		case !lifecycle.Retriable(prev.Record), prev.Batch != nil:
 			return nil, nil
 		case backfill != "":
-			return lifecycle.Backfill(prev.Record, c.Terms, backfill, call, now), nil
+			return lifecycle.Backfill(prev.Record, terms, backfill, call, now), nil
 		case prev.State == record.Complete && !slices.ContainsFunc(prev.Relays, refused):
 			return nil, nil
 		}
-		return lifecycle.Retry(prev.Record, c.Terms, call, now)
+		return lifecycle.Retry(prev.Record, terms, call, now)
 	}, nil
 }

@@ -30,7 +30,7 @@ func (c *courier) deliver(ctx, wanted context.Context, p *parcel) {
 }
 
 func (c *courier) deliverTimestamp(ctx, wanted context.Context, p *parcel, ev *nostr.Event) {
-	switch answer := c.client.PublishWhile(ctx, wanted, ev); {
+	switch answer := c.publish(ctx, wanted, ev); {
 	case answer.Class == relay.Refused:
 		c.log.Warn("relay refused a time-stamp", "relay", c.url, "id", p.key.ID, "text", answer.Text)
 		c.note(ctx, p, record.Relay{URL: c.url, TimestampStatus: record.Refused})
@@ -47,11 +47,11 @@ func (c *courier) deliverAnchor(ctx, wanted context.Context, p *parcel, heard re
 		return
 	}
 
-	answer := c.client.PublishWhile(ctx, wanted, p.began.Event)
+	answer := c.publish(ctx, wanted, p.began.Event)
 	for answer.Class == relay.RateLimited { // the client paces the retry
 		c.complain(ctx, p, "relay asks us to slow down", slog.String("text", answer.Text))
 		c.note(ctx, p, record.Relay{URL: c.url, Status: record.Waiting, Message: answer.Text})
-		answer = c.client.PublishWhile(ctx, wanted, p.began.Event)
+		answer = c.publish(ctx, wanted, p.began.Event)
 	}
 	heard = record.Relay{URL: c.url, Status: record.Waiting, Message: answer.Text}
 	switch answer.Class {
@@ -75,21 +75,43 @@ func (c *courier) deliverAnchor(ctx, wanted context.Context, p *parcel, heard re
 	}
 }
 
+// publish counts the answer. A paced send is not timed, since most of that would
+// be our own wait.
+func (c *courier) publish(ctx, wanted context.Context, ev *nostr.Event) relay.Answer {
+	began, paced := time.Now(), c.client.Gap() > 0
+	answer := c.client.PublishWhile(ctx, wanted, ev)
+	if answer.Class != relay.Unanswered || wanted.Err() == nil {
+		c.meter.Answered(answer.Class)
+	}
+	if answer.Class != relay.Unanswered && !paced {
+		c.meter.Publish.Observe(answer.At.Sub(began).Seconds())
+	}
+	if answer.Class == relay.Refused {
+		c.trouble.Store(new("relay refused an event: " + answer.Text))
+	}
+	return answer
+}
+
 // readBack asks for the event, and records what was heard whatever comes of it.
 func (c *courier) readBack(ctx context.Context, p *parcel, heard record.Relay) {
 	grace := ackGrace
 	if p.began.Policy.Counts(heard.Status) {
 		grace = 0
 	}
-	result := c.reader.ask(p.began.Event)
+	asked, result := time.Now(), c.reader.ask(p.began.Event)
+	var presence relay.Presence
 	select {
-	case presence := <-result:
+	case presence = <-result:
 		if !c.noteServed(ctx, p, heard, presence) {
 			c.note(ctx, p, heard)
 		}
 	case <-time.After(grace):
 		c.note(ctx, p, heard)
-		c.noteServed(ctx, p, heard, <-result)
+		presence = <-result
+		c.noteServed(ctx, p, heard, presence)
+	}
+	if presence.Status == relay.Served {
+		c.meter.Read.Observe(presence.At.Sub(asked).Seconds())
 	}
 }
 
@@ -98,6 +120,7 @@ func (c *courier) noteServed(ctx context.Context, p *parcel, heard record.Relay,
 		c.complain(ctx, p, "relay did not serve an event", slog.Any("status", presence.Status), slog.Any("err", presence.Err))
 		return false
 	}
+	c.trouble.Store(nil)
 	heard.Status, heard.ServedAt = record.Served, presence.At
 	c.note(ctx, p, heard)
 	return true
@@ -112,6 +135,14 @@ func (c *courier) note(ctx context.Context, p *parcel, heard record.Relay) {
 
 // complain logs a setback, since a record keeps few of them.
 func (c *courier) complain(ctx context.Context, p *parcel, message string, details ...slog.Attr) {
+	trouble := message
+	for _, detail := range details {
+		if detail.Value.Any() != nil && detail.Value.String() != "" {
+			trouble += ": " + detail.Value.String()
+		}
+	}
+	c.trouble.Store(&trouble)
+
 	level := slog.LevelDebug
 	c.complaints.Do(func() { level = slog.LevelWarn })
 	c.log.LogAttrs(ctx, level, message, append([]slog.Attr{slog.String("relay", c.url), slog.Any("id", p.key.ID)}, details...)...)

@@ -10,7 +10,9 @@ import (
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
+	"github.com/nostranchor/nostr-anchor/anchord/internal/config"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/metrics"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/pause"
 	"github.com/nostranchor/nostr-anchor/relay"
 )
@@ -35,6 +37,15 @@ type courier struct {
 	url    string
 	client *relay.Client
 	reader *reader
+	relay  config.Relay
+	meter  *metrics.Relay
+	// trouble is the latest setback since the relay last served an event.
+	trouble atomic.Pointer[string]
+
+	started sync.Once
+	// employed ends with a stop, or with a reload that leaves the relay out.
+	employed context.Context
+	dismiss  func()
 
 	queue chan queued   // new anchors, which need no read of the journal
 	slots chan struct{} // the window
@@ -49,9 +60,12 @@ type courier struct {
 	inFlight  sync.WaitGroup
 }
 
-func newCourier(d *Delivery, url string, client *relay.Client) *courier {
+// newCourier starts connecting to the relay.
+func newCourier(d *Delivery, r config.Relay) *courier {
+	url, client := r.URL.String(), relay.NewClient(r.URL.URL, relay.Options{Key: d.key, Gap: r.Rate.Gap, Logger: d.log})
+	employed, dismiss := context.WithCancel(context.Background())
 	return &courier{
-		Delivery: d, url: url, client: client, reader: newReader(client),
+		Delivery: d, url: url, client: client, reader: newReader(client), relay: r, meter: d.metrics.Relay(url), employed: employed, dismiss: dismiss,
 		queue: make(chan queued, queueSize), slots: make(chan struct{}, window),
 		resends: semaphore.NewWeighted(int64(resendLead)), complaints: rate.Sometimes{Interval: time.Minute},
 	}

@@ -7,15 +7,14 @@
 package delivery
 
 import (
-	"context"
 	"log/slog"
-	"slices"
-	"sync"
+	"sync/atomic"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/config"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/index"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/lifecycle"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/metrics"
 	"github.com/nostranchor/nostr-anchor/relay"
 )
 
@@ -25,16 +24,17 @@ type Delivery struct {
 	index    *index.Index
 	log      *slog.Logger
 	schedule config.Reread
-	couriers []*courier
+	key      *relay.Key
+	metrics  *metrics.Metrics
+
+	staff   atomic.Pointer[[]*courier]
+	staffed chan struct{} // says that there may be couriers to start
 }
 
-// New starts connecting to the relays. key answers their NIP-42 challenges.
-func New(j *journal.Journal, x *index.Index, relays []config.Relay, schedule config.Reread, key *relay.Key, log *slog.Logger) *Delivery {
-	d := &Delivery{journal: j, index: x, log: log, schedule: schedule}
-	for _, r := range relays {
-		client := relay.NewClient(r.URL.URL, relay.Options{Key: key, Gap: r.Rate.Gap, Logger: log})
-		d.couriers = append(d.couriers, newCourier(d, r.URL.String(), client))
-	}
+// New returns a delivery with no relays yet. key answers their NIP-42 challenges.
+func New(j *journal.Journal, x *index.Index, schedule config.Reread, key *relay.Key, m *metrics.Metrics, log *slog.Logger) *Delivery {
+	d := &Delivery{journal: j, index: x, log: log, schedule: schedule, key: key, metrics: m, staffed: make(chan struct{}, 1)}
+	d.staff.Store(new([]*courier))
 	return d
 }
 
@@ -43,7 +43,7 @@ func New(j *journal.Journal, x *index.Index, relays []config.Relay, schedule con
 func (d *Delivery) Offer(e journal.Entry) {
 	var owing []*courier
 	shortest := queueSize
-	for _, c := range d.couriers {
+	for _, c := range d.couriers() {
 		if known, ok := c.standing(e.Record); ok && lifecycle.Owed(e.Record, known) && c.takesOffers() {
 			owing, shortest = append(owing, c), min(shortest, len(c.queue))
 		}
@@ -59,33 +59,5 @@ func (d *Delivery) Offer(e journal.Entry) {
 	p.await(abreast)
 	for _, c := range owing {
 		c.offer(p)
-	}
-}
-
-// Run delivers until stop ends. Deliveries under way may take until work ends.
-func (d *Delivery) Run(stop, work context.Context) {
-	var wg sync.WaitGroup
-	for _, c := range d.couriers {
-		wg.Go(func() { c.run(stop, work) })
-	}
-	d.warnOfRemovedRelays(stop)
-	wg.Wait()
-}
-
-// Close drops the connections.
-func (d *Delivery) Close() {
-	for _, c := range d.couriers {
-		c.client.Close()
-	}
-}
-
-func (d *Delivery) warnOfRemovedRelays(ctx context.Context) {
-	if d.index.Sync(ctx) != nil {
-		return
-	}
-	for _, url := range d.index.Creditors() {
-		if !slices.ContainsFunc(d.couriers, func(c *courier) bool { return c.url == url }) {
-			d.log.Warn("anchors are owed to a relay that is not configured; they wait until it is, or until `anchord retry`", "relay", url)
-		}
 	}
 }

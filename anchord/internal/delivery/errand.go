@@ -40,7 +40,7 @@ func (all *errands) release(e *errand) {
 // withdraw keeps an anchor's event from leaving, and returns the errands that
 // may have sent it already.
 func (d *Delivery) withdraw(id anchor.ID) (begun []*errand) {
-	for _, c := range d.couriers {
+	for _, c := range d.couriers() {
 		if found, ok := c.errands.byID.Load(id); ok {
 			e := found.(*errand)
 			if e.withdraw(); e.begun.Load() {

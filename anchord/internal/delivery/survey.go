@@ -14,8 +14,9 @@ import (
 func (d *Delivery) Survey(ctx context.Context, r record.Record, enough func(heard []record.Relay) bool) (heard []record.Relay) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	answers, asked := make(chan []record.Relay, len(d.couriers)), 0
-	for _, c := range d.couriers {
+	couriers := d.couriers()
+	answers, asked := make(chan []record.Relay, len(couriers)), 0
+	for _, c := range couriers {
 		if known, ok := c.standing(r); ok {
 			asked++
 			go func() { answers <- newsOf(known, c.client.Confirm(ctx, r.Event)[0]) }()
@@ -54,7 +55,7 @@ func newsOf(known record.Relay, p relay.Presence) []record.Relay {
 func (d *Delivery) Note(ctx context.Context, e journal.Entry, heard []record.Relay) (journal.Entry, error) {
 	p := newParcel(e)
 	if err := p.record(ctx, d.journal, d.log, heard...); err != nil {
-		for _, c := range d.couriers {
+		for _, c := range d.couriers() {
 			c.behind.Store(true) // it may have been stored all the same
 		}
 		return e, err

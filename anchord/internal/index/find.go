@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"slices"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -55,7 +56,7 @@ func (x *Index) find(ctx context.Context, bucket []byte, d digest.Digest, source
 		if key == nil {
 			break
 		}
-		from = append(key, 0)
+		from = slices.Concat(key, []byte{0})
 		e, err := x.journal.At(ctx, ^binary.BigEndian.Uint64(key[shortKey:]))
 		if err == nil && fits(subjectOf(e)) {
 			e, err = x.journal.Latest(ctx, journal.KeyOf(e.Record))

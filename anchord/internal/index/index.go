@@ -1,8 +1,8 @@
 // Package index answers what the journal's subjects cannot: which anchors have
-// a root or a scope, which are owed to a relay, and where a token's records
-// are. It is a cache on disk,
-// derived from the journal alone, and is rebuilt if it is deleted or does
-// not match. It holds no state of an anchor: callers read that from the journal.
+// a root or a scope, which are owed to a relay, how many are in each state, and
+// where a token's records are. It is a cache on disk, derived from the journal
+// alone, and is rebuilt if it is deleted or does not match. Callers read an
+// anchor's state from the journal, never from here.
 package index
 
 import (
@@ -40,7 +40,7 @@ type Index struct {
 
 // cursorKey holds the sequence and digest of the last message applied. A change
 // of layout takes a new key, which makes every older index rebuild.
-var cursorKey = []byte("cursor-v4")
+var cursorKey = []byte("cursor-v5")
 
 var errStale = errors.New("it does not match the journal")
 
@@ -101,7 +101,7 @@ func (x *Index) create(file string) (err error) {
 	}
 	x.cursor = 0
 	return x.db.Update(func(tx *bolt.Tx) error {
-		for _, name := range [][]byte{metaBucket, idBucket, rootBucket, scopeBucket, owedBucket, cancellingBucket, unstampedBucket, grantBucket, redeemedBucket, memberBucket, batchBucket, laggingBucket} {
+		for _, name := range [][]byte{metaBucket, idBucket, rootBucket, scopeBucket, owedBucket, cancellingBucket, unstampedBucket, grantBucket, redeemedBucket, memberBucket, batchBucket, laggingBucket, unfinishedBucket, othersBucket} {
 			if _, err := tx.CreateBucket(name); err != nil {
 				return err
 			}

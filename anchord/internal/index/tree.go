@@ -1,6 +1,7 @@
 package index
 
 import (
+	"errors"
 	"time"
 
 	"github.com/transparency-dev/merkle/compact"
@@ -59,7 +60,7 @@ func growTree(tx *bolt.Tx, batch []journal.Entry) error {
 		}
 	}
 	t.Edge = edge.Hashes()
-	return save(tx, treeKey, t)
+	return errors.Join(save(tx, treeKey, t), tally(tx, batch))
 }
 
 // Tree returns the tree over the records that the index has read.

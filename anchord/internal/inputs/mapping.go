@@ -30,6 +30,16 @@ type Mapping struct {
 // Item returns the request that a message stands for. Its bytes are the
 // producer's own, so that a record cites what really arrived.
 func (m Mapping) Item(message []byte) request.Item {
+	item := m.read(message)
+	if item.Fault != nil {
+		item.ID = record.RejectionID(string(m.Source), message)
+	} else {
+		item.ID, _ = item.Request.Claim(m.Source).ID() // the claim is valid
+	}
+	return item
+}
+
+func (m Mapping) read(message []byte) request.Item {
 	item := request.Item{Bytes: message}
 	if len(message) > request.MaxBytes {
 		item.Fault = record.Errorf(record.CodeTooLarge, "the message is %d bytes long; the limit is %d", len(message), request.MaxBytes)

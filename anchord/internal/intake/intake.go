@@ -26,7 +26,8 @@ type Intake struct {
 	Journal *journal.Journal
 	Key     *relay.Key
 	Index   *index.Index
-	Terms   lifecycle.Terms
+	// Terms returns those in force, which a reload may change.
+	Terms func() lifecycle.Terms
 	// Deliver is told of each new anchor once it is stored. It must not block.
 	Deliver func(journal.Entry)
 	Log     *slog.Logger
@@ -61,7 +62,7 @@ func (in *Intake) sign(claim anchor.Claim, basis record.Evidence) (record.Record
 	if err != nil {
 		return record.Record{}, err
 	}
-	return lifecycle.Begin(claim, ev, in.Terms, basis, now), nil
+	return lifecycle.Begin(claim, ev, in.Terms(), basis, now), nil
 }
 
 // store is the write that makes an anchor. A crash before it loses only a

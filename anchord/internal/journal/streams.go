@@ -21,36 +21,59 @@ const writeTimeout = 10 * time.Second
 // Open returns the journal, creating the daemon's three streams where they do
 // not exist.
 func Open(ctx context.Context, nc *nats.Conn, cfg config.NATS) (*Journal, error) {
-	js, err := names.JetStream(nc, cfg.Domain, jetstream.WithPublishAsyncTimeout(writeTimeout), jetstream.WithDefaultTimeout(writeTimeout))
+	j, err := attach(nc, cfg)
 	if err != nil {
 		return nil, err
 	}
-	j := &Journal{Now: time.Now, js: js, cfg: cfg}
-	p := cfg.Prefix
-	if j.records, err = j.ensure(ctx, jetstream.StreamConfig{
-		Name:               string(cfg.JournalStream),
-		Description:        "Every record of every anchor",
-		Subjects:           []string{p.Under("journal.>")},
-		DenyDelete:         true,
-		DenyPurge:          true,
-		AllowAtomicPublish: takesGroups(nc.ConnectedServerVersion()),
-		// The server confirms, so a subscriber sees only what was stored.
-		RePublish: &jetstream.RePublish{Source: p.Under("journal.>"), Destination: p.Under("anchors.>")},
-	}); err != nil {
+	records := j.recordsStream()
+	records.AllowAtomicPublish = takesGroups(nc.ConnectedServerVersion())
+	if j.records, err = j.ensure(ctx, records); err != nil {
 		return nil, err
 	}
-	j.writer.js, j.writer.groups = js, j.records.CachedInfo().Config.AllowAtomicPublish
-	if _, err := j.ensure(ctx, jetstream.StreamConfig{
-		Name:        string(cfg.RootsStream),
-		Description: "Requests that have no record yet",
-		Subjects:    []string{p.Roots(">")},
-		// A request, and any manifest in it, is deleted once it has a record.
-		Retention: jetstream.WorkQueuePolicy,
-		Discard:   jetstream.DiscardNew,
-	}); err != nil {
+	j.writer.js, j.writer.groups = j.js, j.records.CachedInfo().Config.AllowAtomicPublish
+	if _, err := j.ensure(ctx, j.rootsStream()); err != nil {
 		return nil, err
 	}
 	return j, j.ensureDeadLetter(ctx)
+}
+
+func attach(nc *nats.Conn, cfg config.NATS) (*Journal, error) {
+	js, err := names.JetStream(nc, cfg.Domain, jetstream.WithPublishAsyncTimeout(writeTimeout), jetstream.WithDefaultTimeout(writeTimeout))
+	return &Journal{Now: time.Now, js: js, cfg: cfg}, err
+}
+
+func (j *Journal) recordsStream() jetstream.StreamConfig {
+	p := j.cfg.Prefix
+	return jetstream.StreamConfig{
+		Name:        string(j.cfg.JournalStream),
+		Description: "Every record of every anchor",
+		Subjects:    []string{p.Under("journal.>")},
+		DenyDelete:  true,
+		DenyPurge:   true,
+		// The server confirms, so a subscriber sees only what was stored.
+		RePublish: &jetstream.RePublish{Source: p.Under("journal.>"), Destination: p.Under("anchors.>")},
+	}
+}
+
+func (j *Journal) rootsStream() jetstream.StreamConfig {
+	return jetstream.StreamConfig{
+		Name:        string(j.cfg.RootsStream),
+		Description: "Requests that have no record yet",
+		Subjects:    []string{j.cfg.Prefix.Roots(">")},
+		// A request, and any manifest in it, is deleted once it has a record.
+		Retention: jetstream.WorkQueuePolicy,
+		Discard:   jetstream.DiscardNew,
+	}
+}
+
+func (j *Journal) deadLetterStream() jetstream.StreamConfig {
+	return jetstream.StreamConfig{
+		Name:              string(j.cfg.DeadLetterStream),
+		Description:       "The bytes of rejected requests",
+		Subjects:          []string{j.cfg.Prefix.Under("dead.>")},
+		MaxAge:            j.cfg.DeadLetterTTL.Duration,
+		MaxMsgsPerSubject: 1,
+	}
 }
 
 func takesGroups(version string) bool {
@@ -61,13 +84,7 @@ func takesGroups(version string) bool {
 
 func (j *Journal) ensureDeadLetter(ctx context.Context) error {
 	ttl := j.cfg.DeadLetterTTL.Duration
-	s, err := j.ensure(ctx, jetstream.StreamConfig{
-		Name:              string(j.cfg.DeadLetterStream),
-		Description:       "The bytes of rejected requests",
-		Subjects:          []string{j.cfg.Prefix.Under("dead.>")},
-		MaxAge:            ttl,
-		MaxMsgsPerSubject: 1,
-	})
+	s, err := j.ensure(ctx, j.deadLetterStream())
 	if err != nil || s.CachedInfo().Config.MaxAge == ttl {
 		return err
 	}

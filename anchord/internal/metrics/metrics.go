@@ -19,42 +19,36 @@ import (
 
 // Metrics holds what is counted as it happens. The rest is read at each scrape.
 type Metrics struct {
-	completion prometheus.Histogram
-	answers    *prometheus.CounterVec
-	latency    *prometheus.HistogramVec
+	answers *prometheus.CounterVec
+	latency *prometheus.HistogramVec
 }
 
 // New returns metrics that have counted nothing.
 func New() *Metrics {
 	return &Metrics{
-		completion: prometheus.NewHistogram(prometheus.HistogramOpts{
-			Name: "anchord_time_to_complete_seconds", Help: "From an anchor's first record to its first complete one.",
-			Buckets: prometheus.ExponentialBuckets(0.01, 4, 12),
-		}),
 		answers: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "anchord_relay_answers_total", Help: "What came of each event that was sent.",
 		}, []string{"relay", "class"}),
 		latency: prometheus.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "anchord_relay_latency_seconds", Help: "From sending an event to the relay's answer.",
-		}, []string{"relay"}),
+			Name: "anchord_relay_latency_seconds", Help: "From sending an event, or asking for it, to the relay's answer.",
+		}, []string{"relay", "request"}),
 	}
 }
-
-// Completed notes how long an anchor took.
-func (m *Metrics) Completed(took time.Duration) { m.completion.Observe(max(took, 0).Seconds()) }
 
 // A Relay counts one relay's answers.
 type Relay struct {
 	metrics *Metrics
 	url     string
 	answers map[relay.Class]prometheus.Counter
-	latency prometheus.Observer
+	// Publish and Read take the seconds that an answer took.
+	Publish, Read prometheus.Observer
 }
 
 // Relay starts each of a relay's series at zero, so that a first refusal shows
 // as an increase.
 func (m *Metrics) Relay(url string) *Relay {
-	r := &Relay{metrics: m, url: url, answers: map[relay.Class]prometheus.Counter{}, latency: m.latency.WithLabelValues(url)}
+	r := &Relay{metrics: m, url: url, answers: map[relay.Class]prometheus.Counter{}}
+	r.Publish, r.Read = m.latency.WithLabelValues(url, "publish"), m.latency.WithLabelValues(url, "read")
 	for _, class := range []relay.Class{relay.Accepted, relay.Duplicate, relay.RateLimited, relay.Transient, relay.Refused, relay.Unanswered} {
 		r.answers[class] = m.answers.WithLabelValues(url, string(class))
 	}
@@ -62,17 +56,12 @@ func (m *Metrics) Relay(url string) *Relay {
 }
 
 // Answered counts an answer, or the lack of one.
-func (r *Relay) Answered(class relay.Class, took time.Duration) {
-	r.answers[class].Inc()
-	if class != relay.Unanswered {
-		r.latency.Observe(took.Seconds())
-	}
-}
+func (r *Relay) Answered(class relay.Class) { r.answers[class].Inc() }
 
 // Forget ends the series of a relay that is no longer configured.
 func (r *Relay) Forget() {
 	r.metrics.answers.DeletePartialMatch(prometheus.Labels{"relay": r.url})
-	r.metrics.latency.DeleteLabelValues(r.url)
+	r.metrics.latency.DeletePartialMatch(prometheus.Labels{"relay": r.url})
 }
 
 // A Source reads the figures. With an error, those of the queue are missing.
@@ -81,14 +70,15 @@ type Source func(context.Context) (overview.Figures, error)
 // Handler answers a scrape.
 func (m *Metrics) Handler(figures Source) http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(m.completion, m.answers, m.latency, figures,
+	registry.MustRegister(m.answers, m.latency, figures,
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4})
 }
 
 var (
 	anchors    = prometheus.NewDesc("anchord_anchors", "Anchors and rejections, by their latest state.", []string{"state"}, nil)
-	unfinished = prometheus.NewDesc("anchord_oldest_unfinished_seconds", "How long the oldest unfinished anchor has waited, or 0.", nil, nil)
+	unfinished = prometheus.NewDesc("anchord_oldest_unfinished_seconds", "The age of the oldest unfinished anchor, or 0.", nil, nil)
+	completion = prometheus.NewDesc("anchord_time_to_complete_seconds", "From an anchor's first record to its first complete one.", nil, nil)
 	reachable  = prometheus.NewDesc("anchord_nats_up", "Whether JetStream answered during this scrape.", nil, nil)
 	queued     = prometheus.NewDesc("anchord_intake_queued_messages", "Messages that have no record yet.", nil, nil)
 	lag        = prometheus.NewDesc("anchord_intake_lag_seconds", "How long the oldest of those has waited, or 0.", nil, nil)
@@ -98,7 +88,7 @@ var (
 
 // Describe implements [prometheus.Collector].
 func (Source) Describe(out chan<- *prometheus.Desc) {
-	for _, d := range []*prometheus.Desc{anchors, unfinished, reachable, queued, lag, connected, backlog} {
+	for _, d := range []*prometheus.Desc{anchors, unfinished, completion, reachable, queued, lag, connected, backlog} {
 		out <- d
 	}
 }
@@ -116,6 +106,11 @@ func (s Source) Collect(out chan<- prometheus.Metric) {
 		gauge(anchors, float64(f.States[state]), string(state))
 	}
 	gauge(unfinished, age(f.UnfinishedSince, f.At))
+	buckets := map[float64]uint64{}
+	for i, n := range f.Completions.Within {
+		buckets[overview.Bound(i).Seconds()] = n
+	}
+	out <- prometheus.MustNewConstHistogram(completion, f.Completions.Count, f.Completions.Seconds, buckets)
 	if gauge(reachable, truth(err == nil)); err == nil {
 		gauge(queued, float64(f.Queued))
 		gauge(lag, age(f.QueuedSince, f.At))

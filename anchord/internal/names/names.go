@@ -55,6 +55,7 @@ type Call string
 const (
 	Status   Call = "status"
 	Find     Call = "find"
+	Overview Call = "overview"
 	Retry    Call = "retry"
 	RetryAll Call = "retry-all"
 	Cancel   Call = "cancel"

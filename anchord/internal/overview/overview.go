@@ -19,7 +19,7 @@ const Rows = 20
 // An Overview is the figures, and the anchors most worth a look.
 type Overview struct {
 	Figures
-	// Unfinished lists those that have waited longest, and Recent the newest.
+	// Unfinished lists the oldest that need attention, and Recent the newest.
 	Unfinished []Row `json:"unfinished"`
 	Recent     []Row `json:"recent"`
 }
@@ -31,7 +31,7 @@ type Figures struct {
 	Quorum  int                     `json:"quorum"`
 	Require record.Requirement      `json:"require"`
 	States  map[record.State]uint64 `json:"states"`
-	// UnfinishedSince is when the first of the unfinished anchors began to wait.
+	// UnfinishedSince is when the oldest unfinished anchor was made.
 	UnfinishedSince time.Time `json:"unfinished_since,omitzero"`
 	// Queued counts the messages that have no record yet, and QueuedSince is
 	// when the oldest arrived.
@@ -40,6 +40,8 @@ type Figures struct {
 	// EventsLastHour is what each relay was asked to take.
 	EventsLastHour uint64  `json:"events_last_hour"`
 	Relays         []Relay `json:"relays"`
+	// Completions is how long anchors took to become complete.
+	Completions Histogram `json:"-"`
 }
 
 // A Relay is the health of a configured relay, as this daemon sees it.
@@ -47,6 +49,8 @@ type Relay struct {
 	URL       string `json:"url"`
 	Local     bool   `json:"local,omitzero"`
 	Connected bool   `json:"connected"`
+	// Throttled means that it has asked for a slower pace than is configured.
+	Throttled bool `json:"throttled,omitzero"`
 	// Backlog is how many events it is owed.
 	Backlog int `json:"backlog"`
 	// Trouble is its latest setback since it last served an event. It may hold

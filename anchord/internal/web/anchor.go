@@ -1,7 +1,9 @@
 package web
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -58,8 +60,15 @@ func (s *Site) anchor(w http.ResponseWriter, r *http.Request) {
 
 func (p *anchorPage) fill(ctx context.Context, d Daemon, latest record.Record, from uint64) (err error) {
 	p.Title = fmt.Sprintf("Anchor %.12s", latest.AnchorID)
-	p.Latest, p.Carrier, p.Row = latest, latest, p.Figures.Row(latest)
-	//BATCH
+	p.Latest, p.Carrier = latest, latest
+	if latest.Batch != nil {
+		batch, err := d.Latest(ctx, latest.Batch.AnchorID)
+		if batch == nil || batch.Event == nil {
+			return cmp.Or(err, errors.New("the anchor's batch has no record"))
+		}
+		p.Carrier, latest.Policy, latest.Relays = *batch, batch.Policy, batch.Relays
+	}
+	p.Row = p.Figures.Row(latest)
 	if p.History, p.Next, err = d.History(ctx, latest, from); err != nil || latest.Claim == nil {
 		return err
 	}
@@ -100,7 +109,7 @@ func (p anchorPage) Passport() (string, error) {
 // Command returns the command with which an auditor checks the anchor.
 func (p anchorPage) Command() string {
 	lines := []string{"witness check " + p.Latest.AnchorID.String()}
-	if p.Latest.Event == nil { // relays know a batch's member only by its batch
+	if p.Latest.Batch != nil { // relays know a batch's member only by its batch
 		lines = []string{"anchord status " + p.Latest.AnchorID.String() + " --json | witness check -"}
 	}
 	lines = append(lines, fmt.Sprintf("--signer %s --quorum %d", shellWord(p.Event().PubKey), p.Carrier.Policy.Quorum))

@@ -19,9 +19,9 @@ var (
 	templateFiles embed.FS
 
 	templates = template.Must(template.New("").Funcs(template.FuncMap{
-		"host":    overview.Host,
-		"states":  record.States,
-		"moment":  func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05Z") },
+		"host":   overview.Host,
+		"states": record.States,
+		"moment": func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05Z") },
 	}).ParseFS(templateFiles, "templates/*.html"))
 )
 

@@ -1,0 +1,69 @@
+package config
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// readEnvironment lays the variables over the file. Each key has one, such as
+// ANCHORD_NATS_URL for nats.url.
+func (c *Config) readEnvironment(getenv func(string) string) error {
+	if err := c.doc.override(reflect.ValueOf(c).Elem(), "", getenv); err != nil {
+		return err
+	}
+	if c.DataDir == "" {
+		if state := getenv("XDG_STATE_HOME"); state != "" {
+			c.DataDir = filepath.Join(state, "anchord")
+		} else if home, err := os.UserHomeDir(); err == nil {
+			c.DataDir = filepath.Join(home, ".local", "state", "anchord")
+		}
+	}
+	return nil
+}
+
+func (d *document) override(target reflect.Value, key string, getenv func(string) string) error {
+	if _, parses := parserOf(target); !parses && target.Kind() == reflect.Struct {
+		fields := fieldsOf(target)
+		for _, name := range slices.Sorted(maps.Keys(fields)) {
+			if err := d.override(fields[name], join(key, name), getenv); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	variable := "ANCHORD_" + strings.ToUpper(strings.ReplaceAll(key, ".", "_"))
+	value := getenv(variable)
+	if value == "" {
+		return nil
+	}
+	maps.DeleteFunc(d.places, func(k, _ string) bool { return strings.HasPrefix(k, key+"[") })
+	if d.places[key] = variable; target.Kind() != reflect.Slice {
+		return d.set(target, key, value)
+	}
+	var list []any
+	for item := range strings.FieldsSeq(strings.ReplaceAll(value, ",", " ")) {
+		if key == "relays" {
+			list = append(list, map[string]any{"url": item})
+		} else {
+			list = append(list, item)
+		}
+	}
+	return d.set(target, key, list)
+}
+
+// NeedsRestart lists the keys in which next differs, bar those that a reload
+// applies.
+func (c *Config) NeedsRestart(next *Config) (keys []string) {
+	was := fieldsOf(reflect.ValueOf(*c))
+	for name, value := range fieldsOf(reflect.ValueOf(*next)) {
+		if name != "relays" && name != "quorum" && name != "require" && !reflect.DeepEqual(value.Interface(), was[name].Interface()) {
+			keys = append(keys, name)
+		}
+	}
+	slices.Sort(keys)
+	return keys
+}

@@ -1,0 +1,156 @@
+package index
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/lifecycle"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/overview"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/record"
+)
+
+// To count by state, each record must know the state that it ends. Nearly every
+// anchor is complete, so only the others are kept, under keys that grow with time.
+var (
+	unfinishedBucket = []byte("unfinished") // created_at, id: a standing
+	othersBucket     = []byte("others")     // the same for those that have ended; batch, index for members
+	countsKey        = []byte("counts")
+)
+
+type counts struct {
+	States map[record.State]uint64 `json:"states"`
+	// Recent holds the newest anchors, newest first.
+	Recent []journal.Key `json:"recent"`
+	// Signed counts the last hour's events, by Unix minute.
+	Signed      map[int64]uint64   `json:"signed"`
+	Completions overview.Histogram `json:"completions"`
+}
+
+// A standing is an anchor's state, and when the anchor was made.
+type standing struct {
+	made   time.Time
+	state  record.State
+	source anchor.Source
+	bucket []byte // nil for an anchor that is not kept
+}
+
+func (s standing) encode() []byte {
+	return append(binary.BigEndian.AppendUint64(nil, uint64(s.made.UnixNano())), string(s.state)+" "+string(s.source)...)
+}
+
+func decodeStanding(bucket, v []byte) standing {
+	state, source, _ := bytes.Cut(v[8:], []byte(" "))
+	return standing{time.Unix(0, int64(binary.BigEndian.Uint64(v))).UTC(), record.State(state), anchor.Source(source), bucket}
+}
+
+// A move is what one commit does to one anchor's standing.
+type move struct{ from, to standing }
+
+// tally writes only each anchor's last standing in the batch, which for most is none.
+func tally(tx *bolt.Tx, batch []journal.Entry) error {
+	c, err := load[counts](tx, countsKey)
+	if err != nil {
+		return err
+	} else if c.States == nil {
+		c.States, c.Signed = map[record.State]uint64{}, map[int64]uint64{}
+	}
+	var latest time.Time
+	moves := map[string]move{}
+	for _, e := range batch {
+		if e.Revision == 0 {
+			continue // not a record
+		}
+		key := placeOf(e)
+		m, moved := moves[key]
+		if !moved {
+			m.from = storedStanding(tx, key, e)
+			m.to = m.from
+		}
+		c.note(e, m.to.state)
+		latest = e.At
+		if e.FirstComplete {
+			c.Completions.Add(e.At.Sub(m.to.made))
+		}
+		m.to = standing{m.to.made, e.State, e.Source, bucketFor(e.Record)}
+		moves[key] = m
+	}
+	for _, key := range slices.Sorted(maps.Keys(moves)) {
+		m := moves[key]
+		if m.from.bucket != nil && !bytes.Equal(m.from.bucket, m.to.bucket) {
+			err = errors.Join(err, tx.Bucket(m.from.bucket).Delete([]byte(key)))
+		}
+		if m.to.bucket != nil {
+			err = errors.Join(err, tx.Bucket(m.to.bucket).Put([]byte(key), m.to.encode()))
+		}
+	}
+	if !latest.IsZero() {
+		c.trim(latest)
+	}
+	return errors.Join(err, save(tx, countsKey, c))
+}
+
+func placeOf(e journal.Entry) string {
+	if e.Batch != nil {
+		return string(binary.BigEndian.AppendUint32(slices.Clone(e.Batch.AnchorID[:batchKeyLen]), uint32(e.Batch.Index)))
+	}
+	return string(append(timeKey(made(e)), e.AnchorID[:]...))
+}
+
+// made is the same in each record of an anchor that has an event.
+func made(e journal.Entry) time.Time {
+	if e.Event == nil {
+		return e.At
+	}
+	return e.Event.CreatedAt.Time()
+}
+
+func storedStanding(tx *bolt.Tx, key string, e journal.Entry) standing {
+	if e.Revision == 1 {
+		return standing{made: e.At}
+	}
+	for _, bucket := range [][]byte{unfinishedBucket, othersBucket} {
+		if v := tx.Bucket(bucket).Get([]byte(key)); v != nil {
+			return decodeStanding(bucket, v)
+		}
+	}
+	return standing{made: made(e), state: record.Complete}
+}
+
+func bucketFor(r record.Record) []byte {
+	switch {
+	case r.State == record.Complete, r.State == record.Rejected:
+		return nil
+	case r.Batch != nil:
+		return othersBucket
+	case r.State.Open(), r.State == record.Cancelling, lifecycle.Retriable(r) && r.Successor == nil:
+		return unfinishedBucket
+	}
+	return othersBucket
+}
+
+func (c *counts) note(e journal.Entry, was record.State) {
+	if c.States[e.State]++; c.States[was] > 0 {
+		c.States[was]--
+	}
+	if e.Revision > 1 {
+		return
+	}
+	c.Recent = slices.Insert(c.Recent[:min(len(c.Recent), overview.Rows-1)], 0, journal.KeyOf(e.Record))
+	if minute := e.At.Unix() / 60; e.Event != nil && e.Timestamp != nil {
+		c.Signed[minute] += 2
+	} else if e.Event != nil {
+		c.Signed[minute]++
+	}
+}
+
+func (c *counts) trim(now time.Time) {
+	maps.DeleteFunc(c.Signed, func(minute int64, _ uint64) bool { return now.Sub(time.Unix(minute*60, 0)).Abs() > time.Hour })
+}

@@ -1,0 +1,58 @@
+package anchord
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/nostranchor/nostr-anchor/anchord/internal/delivery"
+)
+
+// reloadOnRequest runs until ctx ends.
+func (d *daemon) reloadOnRequest(ctx context.Context, couriers *delivery.Delivery) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-d.opts.Reload:
+		}
+		d.systemd.Reloading()
+		if err := d.reload(couriers); err != nil {
+			d.log.Error("not reloaded; the running configuration stays", "err", err)
+			d.systemd.Ready(fmt.Sprintf("%s; not reloaded: %v", d.status(), err))
+		} else {
+			d.systemd.Ready(d.status())
+		}
+	}
+}
+
+// reload applies the relays, quorum and require of the file as it is now: all of
+// them, or with an error, none.
+func (d *daemon) reload(couriers *delivery.Delivery) error {
+	next, _, err := d.opts.load()
+	if err != nil {
+		return err
+	}
+	relays := next.Relays
+	if len(relays) == 0 {
+		if relays = d.relays; d.terms().LocalRelay != d.terms().Policy.Relays[0].URL {
+			return errors.New("the configuration lists no relay; if anchors really should go only to the daemon's own, restart it")
+		}
+	}
+	// Couriers first, so that no new anchor names a relay that has none.
+	couriers.Employ(relays)
+	terms := d.terms()
+	terms.Policy = next.Policy(relays)
+	d.present.Store(&terms)
+
+	d.log.Info("reloaded", "relays", len(relays), "quorum", terms.Policy.Quorum, "require", terms.Policy.Require)
+	if keys := d.cfg.NeedsRestart(next); len(keys) > 0 {
+		d.log.Warn("other changes wait for a restart", "keys", keys)
+	}
+	return nil
+}
+
+func (d *daemon) status() string {
+	p := d.terms().Policy
+	return fmt.Sprintf("quorum %d of %d relays; status page at %s", p.Quorum, len(p.Relays), d.httpURL())
+}

@@ -1,0 +1,66 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/nostranchor/nostr-anchor/anchord/client"
+	"github.com/nostranchor/nostr-anchor/cmd/internal/cli"
+	"github.com/nostranchor/nostr-anchor/cmd/internal/view"
+	"github.com/nostranchor/nostr-anchor/witness/record"
+)
+
+func (f clientFlags) printOverview(ctx context.Context, c *client.Client) error {
+	o, err := c.Overview(ctx)
+	if err != nil {
+		return callError(err)
+	} else if f.json {
+		return cli.JSONLine(o)
+	}
+	var counts []string
+	for _, state := range record.States() {
+		if n := o.States[state]; n > 0 {
+			counts = append(counts, fmt.Sprint(n, " ", state))
+		}
+	}
+	line := cli.Stdout.Line
+	line("%s", strings.Join(append(counts, fmt.Sprint(o.Queued, " queued")), ", "))
+	line("%s", o.Meaning())
+	line("")
+	line("Relays (quorum %d, require %s, signer %s)", o.Quorum, o.Require, o.Signer)
+	for i, r := range o.Relays {
+		word, url := "down", r.URL
+		if r.Connected {
+			word = "connected"
+		}
+		if r.Local {
+			url += " (the daemon's own; no outside witness)"
+		}
+		cli.Stdout.Toned(view.Tone(word), word, "  %-2d %-10s %s  owed %d  %s", i+1, word, url, r.Backlog, r.Trouble)
+	}
+	printGrid(o, "Unfinished, oldest first", o.Unfinished)
+	printGrid(o, "Recent", o.Recent)
+	return nil
+}
+
+// printGrid gives the relays' statuses in the order in which they were listed.
+func printGrid(o client.Overview, title string, rows []client.Row) {
+	if len(rows) == 0 {
+		return
+	}
+	cli.Stdout.Line("")
+	cli.Stdout.Line("%s", title)
+	for _, row := range rows {
+		cli.Stdout.Toned(view.Tone(row.State), string(row.State), "  %-10s %s  %s ago", row.State, row.AnchorID, o.Age(row.At))
+		var cells strings.Builder
+		for i, r := range o.Relays {
+			fmt.Fprintf(&cells, "%d:%-8s", i+1, cmp.Or(row.Relays[r.URL], "-"))
+		}
+		cli.Stdout.Line("  %-10s %s %s %s", "", &cells, row.Source, row.Scope)
+		if row.Why != "" {
+			cli.Stdout.Line("  %-10s %s", "", row.Why)
+		}
+	}
+}
