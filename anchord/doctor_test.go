@@ -19,12 +19,12 @@ import (
 	"github.com/nostranchor/nostr-anchor/relay/relaytest"
 )
 
-// examine requires a finding for each pattern, over "subject status detail".
+// examine requires a finding for each pattern, over "subject status detail | fix".
 func (r *rig) examine(opts anchord.Options, publish bool, patterns ...string) {
 	r.Helper()
 	var report string
 	for _, f := range must(anchord.Doctor(r.Context(), opts, publish)) {
-		if report += fmt.Sprintln(f.Subject, f.Status, f.Detail); (f.Status == "pass") != (f.Fix == "") {
+		if report += fmt.Sprintf("%s %s %s | %s\n", f.Subject, f.Status, f.Detail, f.Fix); (f.Status == "pass") != (f.Fix == "") {
 			r.Errorf("only a problem has a fix, and each has one: %+v", f)
 		}
 	}
@@ -88,7 +88,7 @@ func TestDoctorExaminesNATS(t *testing.T) {
 	without := external(t, func(o *server.Options) { o.JetStream = false }).Addr().String()
 	for config, patterns := range map[string][]string{
 		fmt.Sprintf("nats.url = 'all:p@%s'", with):                          {"nats pass version", "nats pass this user may", "nats pass JetStream"},
-		fmt.Sprintf("nats.url = 'reader:p@%s'", with):                       {`nats fail this user may not publish to anchord.journal.\*.\*$`},
+		fmt.Sprintf("nats.url = 'reader:p@%s'", with):                       {`nats fail this user may not publish to anchord.journal.\*.\* \|`},
 		fmt.Sprintf("nats.url = 'all:q@%s'", with):                          {"nats fail .*Authorization"},
 		fmt.Sprintf("nats.url = '%s'", without):                             {"nats fail .*no JetStream"},
 		"nats.url = 'all:p@" + with + "'" + ledgerInput + "stream = 'NONE'": {"nats fail .*no stream NONE"},
@@ -109,5 +109,9 @@ func TestDoctorHoldsIntakeAgainstARate(t *testing.T) {
 	r.submit(requestsFor(0, 2))
 	r.examine(running, false, "rates pass .* 2 events")
 	r.submit(requestFor(2))
-	r.examine(running, false, "rates warn .* 3 events.* allows 2")
+	r.examine(running, false, "rates warn .* 3 events.* allows 2 .* no batch.window is long enough")
+
+	r.configure(relays(relaytest.Scripted(t, relaytest.Script{})) + "rate = '30/h'")
+	r.submit(requestsFor(3, 31))
+	r.examine(running, false, `rates warn .* 31 events.* batch.window to "3m1s"`)
 }

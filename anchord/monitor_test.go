@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/nbd-wtf/go-nostr"
@@ -152,4 +154,46 @@ func TestIntakeLagIsTheAgeOfWhatWaits(t *testing.T) {
 	if page := r.shows("/metrics", "anchord_intake_queued_messages 2\n"); strings.Contains(page, "anchord_intake_lag_seconds 0\n") {
 		t.Error("what waits has no age")
 	}
+}
+
+func TestTheCountsFollowEveryKindOfTransition(t *testing.T) {
+	t.Parallel()
+	var refusing atomic.Bool
+	fickle := relaytest.Scripted(t, relaytest.Script{OnEvent: func(c *relaytest.Conn, ev *nostr.Event) {
+		if refusing.Load() {
+			c.Send("OK", ev.ID, false, "blocked: no")
+		} else {
+			c.Accept(ev)
+		}
+	}})
+	r := start(t, relays(fickle))
+	expect := func(want string, unfinished int) {
+		t.Helper()
+		eventually(t, "the counts are "+want, func() bool {
+			o := must(r.Overview(t.Context()))
+			maps.DeleteFunc(o.States, func(_ record.State, n uint64) bool { return n == 0 })
+			return fmt.Sprint(o.States) == want && len(o.Unfinished) == unfinished
+		})
+	}
+	refusing.Store(true)
+	r.submit(requestFor(1))
+	expect("map[failed:1]", 1)
+	refusing.Store(false)
+	must(r.Retry(t.Context(), idOf(1)))
+	expect("map[complete:1]", 0)
+
+	refusing.Store(true)
+	fickle.Forget()
+	if _, _, err := r.Use(t.Context(), idOf(1), "finds the loss", 0); err == nil {
+		t.Fatal("a lost anchor gave a token")
+	}
+	r.await(idOf(1), "partial quorum_unreachable refused")
+	expect("map[partial:1]", 1)
+	refusing.Store(false)
+	must(r.Retry(t.Context(), idOf(1)))
+	r.submit(fmt.Sprintf(`{"root": "%s", "supersedes": "%s", "passport": {"construction": "rfc6962"}}`, rootOf(2), idOf(1)))
+	expect("map[complete:2]", 0)
+	must(r.Retire(t.Context(), idOf(1)))
+	expect("map[complete:1 retired:1]", 0)
+	r.shows("/metrics", "anchord_time_to_complete_seconds_count 2\n")
 }

@@ -79,7 +79,9 @@ func decrypt(sealed string, passphrase Passphrase) (*relay.Key, error) {
 	}
 	defer debug.FreeOSMemory() // an idle daemon would keep scrypt's memory for minutes
 	plain, err := nip49.Decrypt(sealed, secret)
-	if err != nil {
+	if err != nil && secret != strings.TrimSpace(secret) {
+		return nil, errors.New("the passphrase is wrong; it begins or ends with a space, which counts")
+	} else if err != nil {
 		return nil, errors.New("the passphrase is wrong")
 	}
 	return relay.ParseKey(plain)

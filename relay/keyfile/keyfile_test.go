@@ -53,6 +53,7 @@ func TestOpen(t *testing.T) {
 		"anyone may read":     {save(t, sealed, 0o604), right, "mode 0604"},
 		"no passphrase":       {save(t, sealed, 0o600), nil, "no passphrase was given"},
 		"wrong passphrase":    {save(t, sealed, 0o600), keyfile.PassphraseIn(save(t, "sesame", 0o600)), "the passphrase is wrong"},
+		"stray space":         {save(t, sealed, 0o600), keyfile.PassphraseIn(save(t, "nostr \n", 0o600)), "ends with a space"},
 		"empty passphrase":    {save(t, sealed, 0o600), keyfile.PassphraseIn(save(t, "\n", 0o600)), "is empty"},
 		"public passphrase":   {save(t, sealed, 0o600), keyfile.PassphraseIn(save(t, "nostr", 0o644)), "chmod 600"},
 		"passphrase for name": {save(t, sealed, 0o600), keyfile.PassphraseIn("sesame"), "cannot read the passphrase file"},

@@ -168,10 +168,10 @@ func (c *Config) Policy(relays []Relay) record.Policy {
 	return p
 }
 
-const (
-	maxRelays = 32
-	maxWindow = 10 * time.Minute
-)
+const maxRelays = 32
+
+// MaxWindow is the longest batch.window.
+const MaxWindow = 10 * time.Minute
 
 // validate checks what no one value shows, and returns the key at fault.
 func (c *Config) validate() (key string, err error) {
@@ -192,8 +192,8 @@ func (c *Config) validate() (key string, err error) {
 	if p := c.Policy(c.Relays); p.Quorum > max(p.Independent(), 1) {
 		return "quorum", fmt.Errorf("%d cannot be reached: %d relays are listed, and %d can count (those with one operator count once)", p.Quorum, len(p.Relays), p.Independent())
 	}
-	if c.Batch.Window.Duration > maxWindow {
-		return "batch.window", fmt.Errorf("is longer than the limit of %s; a request has no record until its window ends", maxWindow)
+	if c.Batch.Window.Duration > MaxWindow {
+		return "batch.window", fmt.Errorf("is longer than the limit of %s; a request has no record until its window ends", MaxWindow)
 	}
 	if key, err := c.validateInputs(); err != nil {
 		return key, err

@@ -137,7 +137,7 @@ func TestFaultsNameTheFileLineAndKey(t *testing.T) {
 		"[[inputs]]\nsubject = '*.journal.>'":         ":2: inputs[1].subject: takes in the daemon's",
 		"[[inputs]]\nsubject = 'a'":                   ":1: inputs[1].passport: missing",
 		"[[inputs]]\npassport = {constructoin = 'a'}": ":2: inputs[1].passport: ",
-		strings.Replace(input, "'app'", "'_batch'", 1) + "root = 'a'": ":3: inputs[1].source: ",
+		strings.Replace(input, "'app'", "'_batch'", 1) + "root = 'a'": `:3: inputs[1].source: "_batch"`,
 		"[nats]\nreplicas = 3":         ":2: nats.replicas: needs a cluster",
 		"[nats]\nreplicas = 0":         ":2: nats.replicas: must be a number from 1 to 5",
 		"[reread]\ninterval = 'daily'": `:2: reread.interval: "daily" is not a duration`,

@@ -92,7 +92,11 @@ func (in Input) validate(prefix names.Prefix) (key string, err error) {
 		return "root", errors.New(`missing; say where the root is, as in "/tree/root"`)
 	case in.Size.Pointer != "" && in.Passport.LeafCount != 0:
 		return "size", errors.New("contradicts the passport, which fixes leaf_count")
+	case in.Source == "":
+		return "source", errors.New(`missing; name the producer, as in "ledger"`)
 	}
-	_, err = anchor.ParseSource(string(in.Source))
-	return "source", err
+	if _, err := anchor.ParseSource(string(in.Source)); err != nil {
+		return "source", errors.New(strings.TrimPrefix(err.Error(), "source: "))
+	}
+	return "", nil
 }

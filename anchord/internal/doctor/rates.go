@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/nostranchor/nostr-anchor/anchord/internal/config"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/overview"
 )
 
@@ -19,9 +20,7 @@ func (e Exam) rates(running *overview.Figures) []Finding {
 			break
 		}
 		if allowed := time.Hour.Seconds() / r.Rate.Gap.Seconds(); float64(running.EventsLastHour) > allowed {
-			// With time-stamps, each window makes two events.
-			c.note(Warn, fmt.Sprintf("the last hour brought %d events, and the rate of %s allows %.0f", running.EventsLastHour, r.URL, allowed),
-				fmt.Sprintf("raise its rate if it allows that, or set batch.window to twice its gap of %s, so that many roots share an event", r.Rate.Gap))
+			c.note(Warn, fmt.Sprintf("the last hour brought %d events, and the rate of %s allows %.0f", running.EventsLastHour, r.URL, allowed), e.relief(r.Rate.Gap))
 		}
 	}
 	for i := 0; running != nil && i < len(running.Relays); i++ {
@@ -33,4 +32,17 @@ func (e Exam) rates(running *overview.Figures) []Finding {
 		c.pass("the last hour brought %d events, which is within every relay's rate", running.EventsLastHour)
 	}
 	return c.findings
+}
+
+// relief says how to fit under a relay's gap between events.
+func (e Exam) relief(gap time.Duration) string {
+	if e.Config.TSA.URL.Secret() != "" {
+		gap *= 2 // each window makes a time-stamp's event too
+	}
+	// Half as much again leaves room for checkpoints and resends.
+	window := (gap + gap/2).Truncate(time.Second) + time.Second
+	if window > config.MaxWindow {
+		return "raise its rate if it allows that, or replace it; no batch.window is long enough"
+	}
+	return fmt.Sprintf("raise its rate if it allows that, or set batch.window to %q, so that many roots share an event", window)
 }

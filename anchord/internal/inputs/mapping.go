@@ -51,7 +51,7 @@ func (m Mapping) read(message []byte) request.Item {
 		err = json.Unmarshal(data, &document)
 	}
 	if err != nil {
-		item.Fault = record.Errorf(record.CodeInvalidJSON, "%v", err)
+		item.Fault = record.Errorf(record.CodeInvalidJSON, "the message is not JSON: %s", strings.TrimPrefix(err.Error(), "jsontext: "))
 	} else if item.Request, err = m.request(document); err != nil {
 		item.Fault = record.Errorf(record.CodeInvalidRequest, "%v", err)
 	}
