@@ -18,7 +18,7 @@ umask: 0o022
 contents:
   - {src: "${BINARIES}/anchord", dst: /usr/bin/anchord, expand: true}
   - {src: "${BINARIES}/witness", dst: /usr/bin/witness, expand: true}
-  - {src: systemd/*.service, dst: /lib/systemd/system/}
+  - {src: systemd/*.service, dst: /usr/lib/systemd/system/}
   - src: configs/anchord.toml
     dst: /etc/anchord/anchord.toml
     type: config|noreplace

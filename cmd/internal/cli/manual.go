@@ -16,7 +16,7 @@ func init() {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			root := cmd.Root()
 			keepLiteral(root)
-			return doc.GenManTree(root, &doc.GenManHeader{Source: "nostr-anchor " + root.Version, Manual: "nostr-anchor"}, args[0])
+			return doc.GenManTree(root, &doc.GenManHeader{Source: "nostr-anchor", Manual: "nostr-anchor"}, args[0])
 		},
 	})
 }
