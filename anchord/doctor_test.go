@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -53,6 +54,24 @@ func TestDoctorExaminesRelays(t *testing.T) {
 		t.Error("it published without being asked")
 	}
 	r.examine(r.options(), true, strict.URL()+" fail it refused.*pay", hollow.URL()+" fail it said OK")
+}
+
+func TestDoctorReadsAsAnAuditorAndAsTheDaemon(t *testing.T) {
+	t.Parallel()
+	var admitted sync.Map
+	private := relaytest.Scripted(t, relaytest.Script{
+		OnConnect: func(c *relaytest.Conn) { c.Send("AUTH", "challenge") },
+		OnAuth:    func(c *relaytest.Conn, ev *nostr.Event) { admitted.Store(c, nil); c.Send("OK", ev.ID, true, "") },
+		OnReq: func(c *relaytest.Conn, sub string, filter nostr.Filter) {
+			if _, ok := admitted.Load(c); ok {
+				c.Serve(sub, filter)
+			} else {
+				c.Send("CLOSED", sub, "auth-required: members only")
+			}
+		},
+	})
+	r := newRig(t, sharedKey(t)+relays(private))
+	r.examine(r.options(), false, private.URL()+" warn it answers reads only after authentication")
 }
 
 type fixedURL string
@@ -114,4 +133,15 @@ func TestDoctorHoldsIntakeAgainstARate(t *testing.T) {
 	r.configure(relays(relaytest.Scripted(t, relaytest.Script{})) + "rate = '30/h'")
 	r.submit(requestsFor(3, 31))
 	r.examine(running, false, `rates warn .* 31 events.* batch.window to "3m1s"`)
+}
+
+func TestDoctorNoticesARateThatWasNotConfigured(t *testing.T) {
+	t.Parallel()
+	busy := relaytest.Scripted(t, relaytest.Script{OnEvent: func(c *relaytest.Conn, ev *nostr.Event) { c.Send("OK", ev.ID, false, "rate-limited: slow") }})
+	r := start(t, relays(busy))
+	r.submit(requestFor(1))
+	r.shows("/", "rate-limited: slow", "Unfinished, oldest first</h2>\n<div")
+	running := r.options()
+	running.NATSURL = r.info.NATSURL
+	r.examine(running, false, "rates warn .* has made the daemon slow down")
 }

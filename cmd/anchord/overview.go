@@ -19,6 +19,9 @@ func (f clientFlags) printOverview(ctx context.Context, c *client.Client) error 
 	} else if f.json {
 		return cli.JSONLine(o)
 	}
+	if o.Behind {
+		cli.Stderr.Line("The index is still reading the journal, so the newest records are not counted or listed yet.")
+	}
 	var counts []string
 	for _, state := range record.States() {
 		if n := o.States[state]; n > 0 {

@@ -61,9 +61,9 @@ func (b *Board) figures(ctx context.Context) (overview.Figures, index.Tally, err
 
 // Overview adds the anchors most worth a look.
 func (b *Board) Overview(ctx context.Context) (overview.Overview, error) {
-	b.catchUp(ctx)
+	behind := !b.catchUp(ctx)
 	f, tally, err := b.figures(ctx)
-	o := overview.Overview{Figures: f}
+	o := overview.Overview{Figures: f, Behind: behind}
 	if err != nil {
 		return o, err
 	}
@@ -77,10 +77,10 @@ func (b *Board) Overview(ctx context.Context) (overview.Overview, error) {
 }
 
 // catchUp lets the index show what was just stored, but does not wait out a rebuild.
-func (b *Board) catchUp(ctx context.Context) {
+func (b *Board) catchUp(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	_ = b.Index.Sync(ctx)
+	return b.Index.Sync(ctx) == nil
 }
 
 func (b *Board) read(ctx context.Context, keys []journal.Key) ([]record.Record, error) {

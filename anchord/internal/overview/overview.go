@@ -22,6 +22,9 @@ type Overview struct {
 	// Unfinished lists the oldest that need attention, and Recent the newest.
 	Unfinished []Row `json:"unfinished"`
 	Recent     []Row `json:"recent"`
+	// Behind means that the counts and lists lack the newest records, as while
+	// the index is rebuilt.
+	Behind bool `json:"behind,omitzero"`
 }
 
 // Figures are a daemon's counts. None needs a scan of the journal.

@@ -45,8 +45,9 @@ func (s *Site) front(w http.ResponseWriter, r *http.Request) {
 	}
 	render(w, http.StatusOK, "front.html", struct {
 		frame
+		Behind             bool
 		Unfinished, Recent grid
-	}{f, newGrid(o.Figures, o.Unfinished), newGrid(o.Figures, o.Recent)})
+	}{f, o.Behind, newGrid(o.Figures, o.Unfinished), newGrid(o.Figures, o.Recent)})
 }
 
 func (s *Site) search(w http.ResponseWriter, r *http.Request, query string) {
