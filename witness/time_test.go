@@ -3,6 +3,7 @@ package witness_test
 import (
 	"crypto/x509"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -154,4 +155,14 @@ func FuzzObservation(f *testing.F) {
 			}
 		}
 	})
+}
+
+// This bundle is frozen. It has a member of a batch, an observation and a token.
+func TestFrozenEvidenceOfTimeStillCounts(t *testing.T) {
+	q := fromFile(readFile("testdata/bundle-v1-member.json"))
+	q.Signers = []relay.PublicKey{must(relay.ParsePublicKey("97b285911b358a88f686c0904a5b62b7226952dae85c2d98ec8488ee993d92e0"))}
+	q.Watchers = []relay.PublicKey{must(relay.ParsePublicKey("fe8061bed2df5cc325841a960b1070eb46b1026f3703027c1cbc7b7dca8d764b"))}
+	says(t, expect(t, q, attested+" time=pass manifest=pass construction=pass root=pass [] pass"), witness.Time, witness.Pass, "2026-12-25T10:13:16.467Z")
+	q.TSARoots = must(stamp.ReadRoots(strings.NewReader(readFile("testdata/tsa-root.pem"))))
+	says(t, check(t, q), witness.Time, witness.Pass, "2026-12-25T10:13:16Z")
 }

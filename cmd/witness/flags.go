@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -203,7 +204,7 @@ func (c *queryFlags) query(cmd *cobra.Command, args []string) (q witness.Query, 
 	}
 	if c.useHints {
 		_, named := q.Named()
-		q.Relays = append(named, q.Target.Hints()...)
+		q.Relays = slices.Concat(named, q.Target.Hints())
 	}
 	return q, err
 }

@@ -161,3 +161,13 @@ func FuzzAudit(f *testing.F) {
 		}
 	})
 }
+
+func TestAFrozenJournalOfBatchesAndTokensFits(t *testing.T) {
+	data, err := os.ReadFile("../record/testdata/v1-batches.jsonl")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if audit, err := trail.Audit(bytes.NewReader(data)); err != nil || audit.Fault != nil || audit.States[record.Complete] != 5 {
+		t.Errorf("%+v, %v", audit, err)
+	}
+}

@@ -45,7 +45,7 @@ func (in *Intake) Consume(stop, work context.Context, queue jetstream.Consumer, 
 			Origin: fmt.Sprintf("%s/%d", meta.Stream, meta.Sequence.Stream),
 		})
 		weight := min(int64(max(len(j.items), len(j.Data)>>10)), in.inHand())
-		if room.Acquire(stop, weight) != nil {
+		if stopping := room.Acquire(stop, weight) != nil; stopping {
 			return func() { _ = msg.Nak() }, nil
 		}
 		t := order.take(j)

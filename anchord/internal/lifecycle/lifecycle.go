@@ -74,7 +74,7 @@ func settle(r *record.Record) *record.Record {
 	// A pending record still rests on the request that began or reopened it.
 	shown := citeRelays(r)
 	cited = slices.DeleteFunc(cited, func(e record.Evidence) bool { return r.State != record.Pending || e.Role != record.Authorization })
-	r.Evidence = append(cited, shown...)
+	r.Evidence = slices.Concat(cited, shown)
 	return r
 }
 

@@ -139,7 +139,6 @@ func (k *Keeper) bringUp(ctx context.Context, batch journal.Entry) error {
 }
 
 func follow(batch journal.Entry) journal.Change {
-
 	return func(prev journal.Entry, now time.Time) (*record.Record, error) {
 		return lifecycle.Follow(prev.Record, batch.Stored, now), nil
 	}

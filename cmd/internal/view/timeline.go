@@ -17,7 +17,7 @@ func Speaker(m witness.Moment) string {
 	case witness.SaidByWatcher:
 		return "watcher " + text.Clip(m.Who, 12)
 	case witness.SaidByAuthority:
-		return strings.TrimSpace("authority " + text.Clip(m.Who, 17))
+		return strings.TrimSpace("authority " + text.Clip(strings.TrimPrefix(m.Who, "CN="), 14))
 	case witness.SeenByUs:
 		return "this check"
 	default:
