@@ -40,6 +40,7 @@ func TestOneEventCarriesAWindow(t *testing.T) {
 	if first[0].Event != nil || first[0].State != record.Pending || first[3].Batch.LeafCount != 3 || first[2].AnchorID != idOf(1) || first[4].State != record.Rejected {
 		t.Fatalf("the replies are %+v", first)
 	}
+	r.submit(requestFor(1)) // before the index has read it
 	member := r.await(idOf(2), "complete served")
 	if member.Batch.AnchorID != batch || anchor.IDOf(member.Event) != batch || bytes.Contains(member.Bytes, []byte(`"sig"`)) {
 		t.Errorf("status gives %s", member.Line())
@@ -149,4 +150,18 @@ func TestABatchedJournalIsExportedAndRestored(t *testing.T) {
 	if _, again := r.export(); !bytes.HasPrefix(again, file) {
 		t.Error("the restored journal differs")
 	}
+}
+
+func TestAMemberIsUsedUnderItsBatchsPresentPolicy(t *testing.T) {
+	t.Parallel()
+	a, b := honest(t), honest(t)
+	r := start(t, "quorum = 1\n"+batching+relays(a, b))
+	r.await(r.submit(requestFor(1))[0].Batch.AnchorID, "complete served,served")
+	r.restart("quorum = 2\n" + batching + relays(a, b))
+	if retried := must(r.Retry(t.Context(), idOf(1))); retried.Policy.Quorum != 2 {
+		t.Errorf("after the retry, the quorum is %d", retried.Policy.Quorum)
+	}
+	b.SetOnline(false)
+	_, e, err := r.Use(t.Context(), idOf(1), "pay", time.Hour)
+	r.refuses(record.CodeNotFresh)(e, err)
 }

@@ -3,7 +3,12 @@ package anchord_test
 import (
 	"crypto/x509"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -76,5 +81,26 @@ func TestAnAuthorityThatIsDownDelaysNothing(t *testing.T) {
 	}
 	if r.await(idOf(1), "complete served").Timestamp != nil || strings.Contains(r.log.String(), "secret") {
 		t.Error("an older anchor was stamped, or the log holds the password")
+	}
+}
+
+func TestAnAuthorityThatTakesOneRequestAtATime(t *testing.T) {
+	t.Parallel()
+	authority := stamptest.New(t)
+	forward := httputil.NewSingleHostReverseProxy(must(url.Parse(authority.URL)))
+	var busy atomic.Bool
+	strict := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if busy.Swap(true) {
+			w.WriteHeader(http.StatusTooManyRequests)
+			return
+		}
+		time.Sleep(50 * time.Millisecond) // it is slow, and its refusals are quick
+		busy.Store(false)
+		forward.ServeHTTP(w, req)
+	}))
+	t.Cleanup(strict.Close)
+	r := start(t, tsa(strict.URL)+relays(honest(t)))
+	for _, submitted := range r.submit(arrayOf(1, 2, 3, 4)) {
+		r.boundOf(targetOf(submitted.AnchorID), authority.Root)
 	}
 }

@@ -87,6 +87,12 @@ func (in *inquiry) timeline(r *Report) []Moment {
 			moments = append(moments, in.readObservation(m)...)
 		}
 	}
+	for i, m := range moments {
+		// Anyone can state any time, and RFC 3339 cannot write them all.
+		if moments[i].At = m.At.UTC(); m.At.Unix() <= 0 || m.At.UTC().Year() > 9999 {
+			moments[i].At, moments[i].Trusted = time.Time{}, false
+		}
+	}
 	slices.SortStableFunc(moments, func(a, b Moment) int {
 		if a.At.IsZero() != b.At.IsZero() {
 			return b.At.Compare(a.At) // what cannot be read goes last

@@ -113,8 +113,11 @@ func (t Token) Read(ev *nostr.Event) (s Statement, err error) {
 	if err := covers(info, ev); err != nil {
 		return s, err
 	}
-	if info.Accuracy < 0 {
-		return s, errors.New("the token states an impossible accuracy")
+	if info.Accuracy < 0 || info.Time.Unix() <= 0 || info.Time.Add(info.Accuracy).UTC().Year() > 9999 {
+		return s, errors.New("the token states an impossible time or accuracy")
+	}
+	if s.signed.Signers[0].DigestAlgorithm.Algorithm.Equal(pkcs7.OIDDigestAlgorithmSHA1) {
+		return s, errors.New("the token is signed with SHA-1, which is too weak")
 	}
 	s.Authority, s.Time, s.Accuracy, s.nonce = text.Clip(certificate.Subject.String(), 200), info.Time.UTC(), info.Accuracy, info.Nonce
 	return s, nil
@@ -144,9 +147,6 @@ func (s Statement) Verify(roots []*x509.Certificate) error {
 	certificate := s.signed.GetOnlySigner()
 	if !slices.Equal(certificate.ExtKeyUsage, []x509.ExtKeyUsage{x509.ExtKeyUsageTimeStamping}) || len(certificate.UnknownExtKeyUsage) > 0 {
 		return errors.New("its certificate is not for time-stamping alone")
-	}
-	if s.Time.IsZero() { // the libraries would read that as "now"
-		return errors.New("the token states no time")
 	}
 	opts := x509.VerifyOptions{
 		Roots: pool(roots), Intermediates: pool(s.signed.Certificates),

@@ -28,7 +28,7 @@ const standingLen = 4
 
 func standingKey(r record.Record) []byte {
 	s := lifecycle.StandingOf(r)
-	return binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE([]byte(string(s.State)+" "+string(s.Code)))+uint32(s.Since))
+	return binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE([]byte(string(s.State)+" "+string(s.Code)))+s.Policy+uint32(s.Since))
 }
 
 // applyMembership returns the batch whose members may have changed their standing.

@@ -87,13 +87,13 @@ func (in *Intake) round(ctx context.Context, j *job, indexes []int) error {
 			batched.add(i, r)
 		}
 	}
-	if err := alone.store(ctx, j, in.store); err != nil {
+	if err := alone.store(ctx, j.entries, in.store); err != nil {
 		return err
 	}
-	return batched.store(ctx, j, in.join)
+	return batched.store(ctx, j.entries, in.join)
 }
 
-// A selection is some of a job's first records.
+// A selection is some first records, and where in a list their entries belong.
 type selection struct {
 	indexes []int
 	records []record.Record
@@ -103,10 +103,13 @@ func (s *selection) add(i int, r record.Record) {
 	s.indexes, s.records = append(s.indexes, i), append(s.records, r)
 }
 
-func (s *selection) store(ctx context.Context, j *job, store func(context.Context, []record.Record) ([]journal.Entry, error)) error {
+func (s *selection) store(ctx context.Context, list []journal.Entry, store func(context.Context, []record.Record) ([]journal.Entry, error)) error {
+	if len(s.records) == 0 {
+		return nil
+	}
 	entries, err := store(ctx, s.records)
 	for n := 0; n < len(entries) && err == nil; n++ {
-		j.entries[s.indexes[n]] = entries[n]
+		list[s.indexes[n]] = entries[n]
 	}
 	return err
 }

@@ -2,15 +2,16 @@ package intake
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/names"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/pull"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
@@ -44,6 +45,7 @@ func (in *Intake) Consume(stop, work context.Context, queue jetstream.Consumer, 
 			Data:   msg.Data(),
 			Origin: fmt.Sprintf("%s/%d", meta.Stream, meta.Sequence.Stream),
 		})
+		in.Journal.Pressure.Wait(stop)
 		weight := min(int64(max(len(j.items), len(j.Data)>>10)), in.inHand())
 		if stopping := room.Acquire(stop, weight) != nil; stopping {
 			return func() { _ = msg.Nak() }, nil
@@ -53,12 +55,15 @@ func (in *Intake) Consume(stop, work context.Context, queue jetstream.Consumer, 
 			defer room.Release(weight)
 			defer order.end(t)
 			// If either answer is lost, the request comes again, which is harmless.
-			if t.err = in.acceptInTurn(work, j, t); t.err == nil {
+			switch t.err = in.acceptInTurn(work, j, t, meta.NumDelivered == 1); {
+			case t.err == nil:
 				_ = msg.Ack()
-				return
+			case errors.Is(t.err, errEarly):
+				_ = msg.NakWithDelay(in.Window + retryDelay)
+			default:
+				in.Log.Warn("request not recorded; it stays queued", "sequence", meta.Sequence.Stream, "err", t.err)
+				_ = msg.NakWithDelay(retryDelay)
 			}
-			in.Log.Warn("request not recorded; it stays queued", "sequence", meta.Sequence.Stream, "err", t.err)
-			_ = msg.NakWithDelay(retryDelay)
 		}, nil
 	})
 	if err != nil {
@@ -67,60 +72,21 @@ func (in *Intake) Consume(stop, work context.Context, queue jetstream.Consumer, 
 	return nil
 }
 
-func (in *Intake) acceptInTurn(ctx context.Context, j *job, t *turn) error {
-	for _, earlier := range t.after {
-		// To go on would reject a successor for want of its predecessor.
-		if <-earlier.done; earlier.err != nil {
-			return earlier.err
+// errEarly puts off a successor whose predecessor may be in another daemon's window.
+var errEarly = errors.New("its predecessor is not stored yet")
+
+func (in *Intake) acceptInTurn(ctx context.Context, j *job, t *turn, firstTry bool) error {
+	if err := t.await(); err != nil {
+		return err
+	}
+	for i, item := range j.items {
+		old := item.Request.Supersedes
+		if old == nil || in.Window == 0 || !firstTry || slices.ContainsFunc(j.items[:i], func(earlier request.Item) bool { return earlier.ID == *old }) {
+			continue
+		}
+		if _, err := in.Index.ByID(ctx, *old); errors.Is(err, journal.ErrNotFound) {
+			return errEarly
 		}
 	}
-	if len(t.after) > 0 && in.Window > 0 { // or a repeat would make a batch of its own
-		if err := in.Index.Sync(ctx); err != nil {
-			return err
-		}
-	}
-	t.after = nil
 	return in.accept(ctx, j)
-}
-
-// A turn is a message's place behind the earlier ones that name any of its anchors.
-type turn struct {
-	ids   []anchor.ID
-	after []*turn
-	done  chan struct{}
-	err   error
-}
-
-type turns struct {
-	mu   sync.Mutex
-	last map[anchor.ID]*turn
-}
-
-func (ts *turns) take(j *job) *turn {
-	t := &turn{done: make(chan struct{})}
-	for _, item := range j.items {
-		if t.ids = append(t.ids, item.ID); item.Request.Supersedes != nil {
-			t.ids = append(t.ids, *item.Request.Supersedes)
-		}
-	}
-	ts.mu.Lock()
-	defer ts.mu.Unlock()
-	for _, id := range t.ids {
-		if earlier := ts.last[id]; earlier != nil && earlier != t && !slices.Contains(t.after, earlier) {
-			t.after = append(t.after, earlier)
-		}
-		ts.last[id] = t
-	}
-	return t
-}
-
-func (ts *turns) end(t *turn) {
-	ts.mu.Lock()
-	defer ts.mu.Unlock()
-	for _, id := range t.ids {
-		if ts.last[id] == t {
-			delete(ts.last, id)
-		}
-	}
-	close(t.done)
 }

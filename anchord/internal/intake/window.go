@@ -34,6 +34,8 @@ type windows struct {
 	open *window
 	// hurried is set by a stop: no window waits from then on.
 	hurried bool
+	// sealing lets each window see what the one before it stored.
+	sealing sync.Mutex
 }
 
 // Hurry closes the open window now, and each later one at once.
@@ -54,9 +56,6 @@ func (ws *windows) closeOpen() {
 // join adds the members to a window, which the first of them opens. It returns
 // their current records once they and their batch are stored.
 func (in *Intake) join(ctx context.Context, members []record.Record) ([]journal.Entry, error) {
-	if len(members) == 0 {
-		return nil, nil
-	}
 	ws := &in.windows
 	ws.mu.Lock()
 	if ws.open != nil && len(ws.open.members)+len(members) > maxMembers {
@@ -64,7 +63,7 @@ func (in *Intake) join(ctx context.Context, members []record.Record) ([]journal.
 	}
 	if ws.open == nil {
 		ws.open = &window{place: map[anchor.ID]int{}, full: make(chan struct{}), done: make(chan struct{})}
-		go in.seal(context.WithoutCancel(ctx), ws.open) // it serves other callers too
+		go in.seal(ctx, ws.open)
 	}
 	w, places := ws.open, make([]int, len(members))
 	for i, r := range members {
@@ -92,6 +91,7 @@ func (in *Intake) join(ctx context.Context, members []record.Record) ([]journal.
 }
 
 func (in *Intake) seal(ctx context.Context, w *window) {
+	ctx = context.WithoutCancel(ctx) // it serves other callers too
 	defer close(w.done)
 	select {
 	case <-w.full:
@@ -102,7 +102,30 @@ func (in *Intake) seal(ctx context.Context, w *window) {
 		in.windows.open = nil
 	}
 	in.windows.mu.Unlock()
-	w.entries, w.err = in.storeBatch(ctx, w.members)
+
+	defer in.Journal.Pressure.Add(len(w.members))()
+	in.windows.sealing.Lock()
+	defer in.windows.sealing.Unlock()
+	w.entries = make([]journal.Entry, len(w.members))
+	w.err = in.storeWindow(ctx, w)
+}
+
+// storeWindow leaves out the members that have become anchors meanwhile.
+func (in *Intake) storeWindow(ctx context.Context, w *window) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	var fresh selection
+	if err := in.Index.Sync(ctx); err != nil {
+		return err
+	}
+	for i, r := range w.members {
+		if !in.Index.Has(r.AnchorID) {
+			fresh.add(i, r)
+		} else if w.entries[i], err = in.Journal.Latest(ctx, journal.KeyOf(r)); err != nil {
+			return err
+		}
+	}
+	return fresh.store(ctx, w.entries, in.storeBatch)
 }
 
 // storeBatch stores the batch, and then each member. A crash between the two

@@ -27,6 +27,8 @@ import (
 type Journal struct {
 	// Now is the clock that dates records and events. Nothing is ordered by it.
 	Now func() time.Time
+	// Pressure is for those who write members of batches.
+	Pressure Pressure
 
 	js      jetstream.JetStream
 	records jetstream.Stream

@@ -1,7 +1,9 @@
 package lifecycle
 
 import (
+	"hash/crc32"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/nostranchor/nostr-anchor/witness/record"
@@ -24,11 +26,13 @@ type Standing struct {
 	State record.State
 	Code  record.Code
 	Since int
+	// Policy is a checksum, since the index compares this for every record.
+	Policy uint32
 }
 
 // StandingOf returns a batch's standing, or the one that a member last copied.
 func StandingOf(r record.Record) Standing {
-	s := Standing{State: r.State, Since: r.CompleteSince}
+	s := Standing{State: r.State, Since: r.CompleteSince, Policy: checksum(r.Policy)}
 	if r.Batch != nil {
 		s.Since = r.Batch.CompleteSince
 	}
@@ -36,6 +40,20 @@ func StandingOf(r record.Record) Standing {
 		s.Code = r.Error.Code
 	}
 	return s
+}
+
+func checksum(p *record.Policy) uint32 {
+	text := strconv.AppendInt([]byte(p.Require), int64(p.Quorum), 10)
+	for _, r := range p.Relays {
+		text = append(append(append(append(text, ' '), r.URL...), ' '), r.Operator...)
+	}
+	return crc32.ChecksumIEEE(text)
+}
+
+// Lapsed reports whether a member's batch has been below its quorum since the
+// member last copied its standing.
+func Lapsed(member, batch record.Record) bool {
+	return batch.State != record.Complete || batch.CompleteSince != member.Batch.CompleteSince
 }
 
 // Follows reports whether r is a member that still follows its batch.
@@ -54,7 +72,9 @@ func Follow(prev record.Record, batch record.Stored, now time.Time) *record.Reco
 	next, place := after(prev, now), *prev.Batch
 	place.CompleteSince = batch.CompleteSince
 	next.Batch, next.Policy, next.Relays, next.Evidence = &place, batch.Policy, batch.Relays, []record.Evidence{batch.Cite(record.Settlement)}
-	next.State = record.Pending // so that settle sees any completion as new
+	if Lapsed(prev, batch.Record) {
+		next.State = record.Pending // so that settle sees any completion as new
+	}
 	return settle(next)
 }
 

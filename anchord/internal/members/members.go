@@ -21,7 +21,7 @@ import (
 
 const (
 	// maxHeld bounds the first records that are kept to save reading them back.
-	maxHeld = 1 << 16
+	maxHeld = 1 << 15
 	// settling is how long a batch may stay partial before its members are told.
 	// It is usually complete by then, which saves each member a record.
 	settling = 500 * time.Millisecond
@@ -73,7 +73,7 @@ func (k *Keeper) read(ctx context.Context, seq uint64) (journal.Entry, error) {
 
 // Observe never blocks.
 func (k *Keeper) Observe(r record.Record) {
-	if r.Source == record.BatchSource || r.Batch != nil && r.State != record.Complete {
+	if r.Source == record.BatchSource || r.Batch != nil {
 		k.due.Ring()
 	}
 }
@@ -117,6 +117,7 @@ func (k *Keeper) bringUp(ctx context.Context, batch journal.Entry) error {
 	if err != nil {
 		return err
 	}
+	defer k.journal.Pressure.Add(len(seqs))() // so that intake cannot outrun us
 	for seqs := range slices.Chunk(seqs, page) {
 		entries := make([]journal.Entry, len(seqs))
 		var reading errgroup.Group

@@ -19,19 +19,44 @@ const AckWait = 5 * time.Second
 // Each calls handle for each message until ctx ends, which is no error, or
 // handle fails. handle must acknowledge the message or give it back.
 func Each(ctx context.Context, consumer jetstream.Consumer, handle func(jetstream.Msg) error) error {
-	return each(ctx, consumer, 1, func(msg jetstream.Msg) (func(), error) { return nil, handle(msg) })
+	messages, err := open(consumer, 1)
+	if err != nil {
+		return err
+	}
+	defer messages.Stop()
+	for ctx.Err() == nil && err == nil {
+		var msg jetstream.Msg
+		if msg, err = next(ctx, messages); msg != nil {
+			release := hold(msg)
+			err = handle(msg)
+			release()
+		}
+	}
+	return err
 }
+
+func open(consumer jetstream.Consumer, ahead int) (jetstream.MessagesContext, error) {
+	return consumer.Messages(jetstream.PullMaxMessages(ahead), jetstream.PullHeartbeat(AckWait), jetstream.WithMessagesErrOnMissingHeartbeat(false))
+}
+
+// next returns neither a message nor an error once ctx has ended.
+func next(ctx context.Context, messages jetstream.MessagesContext) (jetstream.Msg, error) {
+	msg, err := messages.Next(jetstream.NextContext(ctx))
+	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return nil, nil
+	}
+	return msg, err
+}
+
+// ahead is how many messages are asked for at once. Until they are taken nothing
+// holds them, so more would be delivered again whenever begin has to wait.
+const ahead = 8
 
 // Overlapping is [Each] for messages that are worked on side by side. It calls
 // begin in order, and what that returns in a goroutine of its own. It returns
 // once those have.
 func Overlapping(ctx context.Context, consumer jetstream.Consumer, begin func(jetstream.Msg) (finish func(), err error)) error {
-	return each(ctx, consumer, 64, begin)
-}
-
-func each(ctx context.Context, consumer jetstream.Consumer, ahead int, begin func(jetstream.Msg) (func(), error)) error {
-	messages, err := consumer.Messages(
-		jetstream.PullMaxMessages(ahead), jetstream.PullHeartbeat(AckWait), jetstream.WithMessagesErrOnMissingHeartbeat(false))
+	messages, err := open(consumer, ahead)
 	if err != nil {
 		return err
 	}
@@ -39,19 +64,17 @@ func each(ctx context.Context, consumer jetstream.Consumer, ahead int, begin fun
 	defer finishing.Wait()
 	defer messages.Stop()
 	for ctx.Err() == nil {
-		msg, err := messages.Next(jetstream.NextContext(ctx))
-		if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
-			break
-		} else if err != nil {
+		msg, err := next(ctx, messages)
+		if msg == nil {
 			return err
 		}
 		release := hold(msg)
 		finish, err := begin(msg)
-		if finish != nil {
-			finishing.Go(func() { finish(); release() })
-		} else if release(); err != nil {
+		if err != nil {
+			release()
 			return err
 		}
+		finishing.Go(func() { finish(); release() })
 	}
 	return nil
 }

@@ -3,6 +3,7 @@
 package stamper
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -48,36 +49,43 @@ func (s *Stamper) Run(ctx context.Context) {
 	client := &http.Client{Timeout: requestTimeout, Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: workers}}
 	defer client.CloseIdleConnections()
 	delays := backoff.NewExponentialBackOff(backoff.WithMaxInterval(longestWait), backoff.WithMaxElapsedTime(0))
-	for ctx.Err() == nil {
-		if err := s.pass(ctx, client); err == nil {
-			delays.Reset()
+	for atOnce := workers; ctx.Err() == nil; {
+		asked, err := s.round(ctx, client, atOnce)
+		switch {
+		case err != nil && ctx.Err() == nil:
+			// An authority may take only one request at a time.
+			if atOnce == 1 {
+				s.Log.Warn("anchors await their time-stamps; will retry", "err", err)
+				pause.For(ctx, delays.NextBackOff())
+			}
+			atOnce = 1
+		case asked == 0:
+			atOnce = workers
 			s.Due.Wait(ctx, longestWait)
-		} else if ctx.Err() == nil {
-			s.Log.Warn("anchors await their time-stamps; will retry", "err", err)
-			pause.For(ctx, delays.NextBackOff())
+		default:
+			delays.Reset()
 		}
 	}
 }
 
-// pass stops at the first failure, which is almost always the authority's.
-func (s *Stamper) pass(ctx context.Context, client *http.Client) error {
-	for {
-		if err := s.Index.Sync(ctx); err != nil {
-			return err
-		}
-		keys, err := s.Index.Unstamped(page)
-		if err != nil || len(keys) == 0 {
-			return err
-		}
-		g, ctx := errgroup.WithContext(ctx)
-		g.SetLimit(workers)
-		for _, key := range keys {
-			g.Go(func() error { return s.stamp(ctx, client, key) })
-		}
-		if err := g.Wait(); err != nil {
-			return err
-		}
+// round stamps a page of anchors. After a failure it starts no more, and lets
+// those under way finish.
+func (s *Stamper) round(ctx context.Context, client *http.Client, atOnce int) (asked int, err error) {
+	if err := s.Index.Sync(ctx); err != nil {
+		return 0, err
 	}
+	keys, err := s.Index.Unstamped(page)
+	g, healthy := errgroup.WithContext(ctx)
+	g.SetLimit(atOnce)
+	for _, key := range keys {
+		g.Go(func() error {
+			if failed := healthy.Err() != nil; failed {
+				return nil
+			}
+			return s.stamp(ctx, client, key)
+		})
+	}
+	return len(keys), cmp.Or(g.Wait(), err)
 }
 
 // stamp stores the token's event before any relay gets it, as with an anchor's.

@@ -38,6 +38,9 @@ func chartOf(r *witness.Report) *chart {
 	}
 	// Anyone can state any time, so what was refused does not get to set the scale.
 	scale := slices.DeleteFunc(slices.Clone(dated), func(m witness.Moment) bool { return m.Refused != "" })
+	if len(scale) == 0 {
+		return nil
+	}
 	start, end := scale[0].At, scale[len(scale)-1].At
 	c := &chart{Width: 940, Left: labelWidth, Right: 920, Start: view.Instant(start), End: view.Instant(end)}
 	x := func(t time.Time) int {
