@@ -116,3 +116,11 @@ func TestAKeyOutsideItsPeriodSupersedesNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestAMigratedWorkflowMayStillNameItsOldConstruction(t *testing.T) {
+	m := read(`{"merkle_version": "receipt-id-v0", "steps": ` + steps + `}`)
+	next := claimOf(m, anchor.AER1SeqReceiptHash)
+	says(t, offline(t, next, witness.Query{Manifest: m}), witness.Construction, witness.Fail, "merkle_version")
+	next.Supersedes = new(must(claim().ID()))
+	says(t, offline(t, next, witness.Query{Manifest: m}), witness.Construction, witness.Pass, "")
+}

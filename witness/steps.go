@@ -125,6 +125,10 @@ func (r *Report) findRoot(m *manifest.Manifest) {
 		return
 	}
 	fault := cmp.Or(err, m.CheckConstruction(p))
+	// A workflow that was migrated still names the construction that it had.
+	if r.Claim.Supersedes != nil && errors.Is(fault, manifest.ErrOtherVersion) {
+		fault = nil
+	}
 	step, _ := errors.AsType[*manifest.StepError](fault)
 	if step != nil {
 		r.FirstBroken = step.Step

@@ -18,6 +18,10 @@ var aer1Trees = []anchor.Construction{anchor.AER1ReceiptID, anchor.AER1SeqOutput
 
 func isAER1Tree(p anchor.Passport) bool { return slices.Contains(aer1Trees, p.Construction) }
 
+// ErrOtherVersion is wrapped by the error for steps that follow the passport, in a
+// workflow that names another of AER-1's constructions as its own.
+var ErrOtherVersion = errors.New("the passport names")
+
 // CheckConstruction applies what a named construction demands of its steps
 // beyond what [Manifest.Root] needs of them.
 func (m *Manifest) CheckConstruction(p anchor.Passport) error {
@@ -59,8 +63,10 @@ func (m *Manifest) checkSelector(p anchor.Passport) error {
 	if stated := m.header["merkle_version"]; m.header.Has("merkle_version") {
 		version := cmp.Or(idText(stated), string(stated))
 		name := anchor.Construction("aer1/" + version)
-		if own = []anchor.Construction{name}; !slices.Contains(aer1Trees, name) || !hasRoot && name != p.Construction {
-			return fmt.Errorf("the manifest's merkle_version is %s, but the passport names %q", text.Quote(version), p.Construction)
+		if own = []anchor.Construction{name}; !slices.Contains(aer1Trees, name) {
+			return fmt.Errorf("the manifest's merkle_version is %s, which AER-1 does not define", text.Quote(version))
+		} else if !hasRoot && name != p.Construction {
+			return fmt.Errorf("the manifest's merkle_version is %s, but %w %q", text.Quote(version), ErrOtherVersion, p.Construction)
 		}
 	}
 	if !hasRoot {
