@@ -3,7 +3,7 @@
 // overall "verified". No answer from a relay says anything about the leaves:
 // those findings need the auditor's own evidence.
 //
-// A check gathers first (survey.go, gather.go) and then judges what it has,
+// A check gathers first (gather.go, ask.go, survey.go) and then judges what it has,
 // with one file for each group of findings. The packages below this one hold
 // the formats.
 package witness

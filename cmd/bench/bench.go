@@ -18,6 +18,7 @@ type benchCase struct {
 
 var cases = []benchCase{
 	{"single", bench.single},
+	{"arrays", bench.arrays},
 	{"distant", bench.distant},
 	{"batched", bench.batched},
 	{"delay", bench.delay},

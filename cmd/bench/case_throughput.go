@@ -18,10 +18,17 @@ type throughput struct {
 }
 
 func (b bench) single(ctx context.Context) ([]row, error) {
+	return b.eventPerRoot(ctx, "One event for each root", eventPerRoot, "One event for each root")
+}
+
+func (b bench) arrays(ctx context.Context) ([]row, error) {
+	return b.eventPerRoot(ctx, "The same, requests in arrays of 100", mode{perMessage: 100}, "")
+}
+
+func (b bench) eventPerRoot(ctx context.Context, label string, m mode, diskLabel string) ([]row, error) {
 	n := b.scaled(4000)
 	return b.throughput(ctx, throughput{
-		label: "One event for each root", beside: "go-nostr in 64 goroutines", target: ratioAtLeast(0.8),
-		mode: eventPerRoot, roots: n, diskLabel: "One event for each root",
+		label: label, beside: "go-nostr in 64 goroutines", target: ratioAtLeast(0.8), mode: m, roots: n, diskLabel: diskLabel,
 		peerRate: func() (float64, error) { return b.publishLoop(ctx, n, 64, 0) },
 	})
 }

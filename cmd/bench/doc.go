@@ -29,7 +29,10 @@
 // in 64 goroutines, publishes each to the three relays at once, and waits for
 // all three OKs. Afterwards each relay must count every event, for both sides.
 //
-// distant: the same through a proxy that adds 50 ms to the round trip, 25 ms
+// arrays: the same with 100 requests to a message, which spares the queue its
+// two fsyncs for each root.
+//
+// distant: single through a proxy that adds 50 ms to the round trip, 25 ms
 // each way. The peer has one goroutine.
 //
 // batched: requests in arrays of 500, with a batch window of 250 ms, which is

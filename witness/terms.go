@@ -1,0 +1,148 @@
+package witness
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/nbd-wtf/go-nostr"
+
+	"github.com/nostranchor/nostr-anchor/relay"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/internal/strictjson"
+	"github.com/nostranchor/nostr-anchor/witness/text"
+)
+
+// A Term is one thing to which a decision is bound.
+type Term string
+
+// The terms.
+const (
+	TermSignature Term = "signature" // is the decision whole, and signed?
+	TermAuditor   Term = "auditor"   // by a key that was named?
+	TermAnchor    Term = "anchor"    // is it for this event?
+	TermPolicy    Term = "policy"    // under this policy?
+	TermEvidence  Term = "evidence"  // on exactly this evidence?
+)
+
+// Terms lists the terms in the order in which they are reported.
+func Terms() []Term { return []Term{TermSignature, TermAuditor, TermAnchor, TermPolicy, TermEvidence} }
+
+// A DecisionReport says what a decision covers. It does not say that relays
+// still serve the anchor: only a new check can.
+type DecisionReport struct {
+	Auditor  string           `json:"auditor"`
+	Decision *Decision        `json:"decision"`
+	Findings map[Term]Finding `json:"findings"`
+}
+
+// ReadDecision reads a signed decision of at most 16 MiB, without checking it.
+func ReadDecision(r io.Reader) (*nostr.Event, error) {
+	data, err := text.Read(r, 16<<20)
+	if err = cmp.Or(err, strictjson.Check(data)); err != nil {
+		return nil, err
+	}
+	ev, err := relay.DecodeEvent(data)
+	if err == nil && ev.Kind != DecisionKind {
+		err = fmt.Errorf("not a decision: the event has kind %d, not %d", ev.Kind, DecisionKind)
+	}
+	return ev, err
+}
+
+// CheckDecision holds a decision to the query's target, policy and evidence.
+// It asks no relay and reads no clock, so it gives the same answer at any time.
+func CheckDecision(ctx context.Context, signed *nostr.Event, auditors []relay.PublicKey, q Query) (*DecisionReport, error) {
+	r := &DecisionReport{Auditor: signed.PubKey, Findings: map[Term]Finding{}}
+	if err := relay.Verify(signed); err != nil {
+		for _, term := range Terms() {
+			r.Findings[term] = finding(Unknown, "without a good id and signature, the decision is nobody's")
+		}
+		r.Findings[TermSignature] = finding(Fail, "%v", err)
+		return r, nil
+	}
+	d := &Decision{}
+	if err := strictjson.Unmarshal([]byte(signed.Content), "decision", "decision_version", decisionVersion, d); err != nil {
+		return nil, err
+	}
+	if r.Decision = d; d.Event == nil || signed.Kind != DecisionKind {
+		return nil, errors.New("not a good decision: it names no event, or has another kind")
+	}
+	r.Findings[TermSignature] = finding(Pass, "the id and signature agree")
+	r.Findings[TermAuditor] = agreement(len(auditors) > 0, slices.ContainsFunc(auditors, func(k relay.PublicKey) bool { return k.String() == signed.PubKey }), "auditor's key", signed.PubKey)
+	r.Findings[TermPolicy] = agreement(q.Policy != nil, q.Policy != nil && q.Policy.Digest == d.Policy, "policy", "the one with digest "+d.Policy.String())
+	r.Findings[TermAnchor] = d.covers(q.Target)
+
+	// The digests of folders depend on the signed passport, so they come from a check.
+	q = q.withBundle()
+	held, err := Check(ctx, Query{
+		Target: Target{event: d.Event, member: d.Member}, Offline: true, Signers: []relay.PublicKey{{}},
+		Manifest: q.Manifest, Proof: q.Proof, Receipts: q.Receipts, Content: q.Content,
+	})
+	if err != nil {
+		return nil, err
+	}
+	r.Findings[TermEvidence] = d.restsOn(held.Evidence)
+	return r, nil
+}
+
+func agreement(given, same bool, what, bound string) Finding {
+	switch {
+	case !given:
+		return finding(Unchecked, "no %s was given; the decision's is %s", what, bound)
+	case !same:
+		return finding(Fail, "the decision is void for this %s; its own is %s", what, bound)
+	default:
+		return finding(Pass, "the %s is the decision's", what)
+	}
+}
+
+func (d *Decision) covers(t Target) Finding {
+	m, given := newMatch(d.Event), t.event != nil || t.anchorID != nil || t.eventID != nil
+	same := t.isID(m) || t.event != nil && t.event.ID == d.Event.ID && t.event.Sig == d.Event.Sig && relay.Verify(t.event) == nil
+	switch {
+	case d.Member != nil && t.member != nil: // the batch's event is all its members'
+		same = same && reflect.DeepEqual(t.member.Claim, d.Member.Claim)
+	case d.Member != nil:
+		m.claim, m.id = &d.Member.Claim, d.AnchorID
+		same = t.anchorID != nil && d.AnchorID != nil && anchor.ID(*t.anchorID) == *d.AnchorID
+	case t.member != nil:
+		same = false
+	}
+	if !same && m.claim != nil && t.root != nil && *t.root == m.claim.Root {
+		return finding(Unknown, "the decision's anchor has this root, but so may others; give its anchor id, %s", m.id)
+	}
+	own := "event " + d.Event.ID
+	if m.id != nil {
+		own = fmt.Sprintf("anchor %s, in %s", m.id, own)
+	}
+	return agreement(given, same, "anchor", own)
+}
+
+func (d *Decision) restsOn(held []EvidenceDigest) Finding {
+	var absent []string
+	for _, cited := range d.Evidence {
+		if !slices.ContainsFunc(held, func(e EvidenceDigest) bool { return e.Ref == cited.Ref }) {
+			absent = append(absent, cited.Ref)
+		}
+	}
+	for _, e := range held {
+		// Without the steps, a folder cannot be read as it was then.
+		readAlike := !slices.Contains(absent, "manifest") && !slices.Contains(absent, "proof") || e.Ref == "manifest" || e.Ref == "proof"
+		if readAlike && !slices.Contains(d.Evidence, e) {
+			return finding(Fail, "the decision is void for this evidence: it does not cite this %s", e.Ref)
+		}
+	}
+	switch {
+	case len(absent) > 0:
+		return finding(Unchecked, "the decision also rests on what was not given: %s", strings.Join(absent, ", "))
+	case len(held) == 0:
+		return finding(Pass, "the decision cites no steps or receipts, and says nothing of any")
+	default:
+		return finding(Pass, "the evidence is exactly what the decision cites")
+	}
+}
