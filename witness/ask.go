@@ -84,10 +84,13 @@ func (s *survey) scanFilter(ctx context.Context, r *surveyed, f nostr.Filter, ta
 }
 
 // glance adds one page for each filter to the pool. Anyone can fill such a page
-// or spoil it, so nothing follows from a failure.
+// or spoil it, so that is no gap in the search of the relay.
 func (s *survey) glance(ctx context.Context, r *surveyed, filters []nostr.Filter) {
 	for i := 0; i < len(filters) && r.reachable(); i++ {
 		page, _ := r.client.Query(ctx, filters[i])
+		if len(page.Events) >= filters[i].Limit {
+			s.buried.Store(true)
+		}
 		for _, seen := range page.Events {
 			s.pool.add(seen.Event)
 		}

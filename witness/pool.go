@@ -2,6 +2,7 @@ package witness
 
 import (
 	"cmp"
+	"fmt"
 	"iter"
 	"slices"
 	"sync"
@@ -11,6 +12,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/internal/observation"
+	"github.com/nostranchor/nostr-anchor/witness/text"
 )
 
 // A match is an event, and what can be read of it.
@@ -102,7 +104,7 @@ func (p *pool) add(ev *nostr.Event) {
 	}
 }
 
-// addFrom adds the good events of an archive that fit any of the filters.
+// addFrom adds the events of an archive that fit any of the filters.
 func (p *pool) addFrom(archive iter.Seq2[*nostr.Event, error], filters nostr.Filters) error {
 	if archive == nil || len(filters) == 0 {
 		return nil
@@ -111,9 +113,14 @@ func (p *pool) addFrom(archive iter.Seq2[*nostr.Event, error], filters nostr.Fil
 		if err != nil {
 			return err
 		}
-		if filters.Match(ev) && relay.Verify(ev) == nil {
-			p.add(ev)
+		if !filters.Match(ev) {
+			continue
 		}
+		// A watcher keeps only good events, so this one was changed since.
+		if err := relay.Verify(ev); err != nil {
+			return fmt.Errorf("the archive's event %s is damaged: %w", text.Clip(ev.ID, 64), err)
+		}
+		p.add(ev)
 	}
 	return nil
 }

@@ -50,6 +50,8 @@ type survey struct {
 	relays   []*surveyed
 	verifier relay.Verifier
 	pool     *pool
+	// buried is set if strangers' evidence of time was more than is read.
+	buried atomic.Bool
 }
 
 type surveyed struct {

@@ -92,6 +92,8 @@ func (in *inquiry) withBound(bound Moment) Finding {
 		return finding(Pass, "it existed by %s: %s", zoned(in.Before), shown)
 	case len(gaps) > 0 && !claimed.After(in.Before):
 		return finding(Unknown, "nothing that was found shows that it existed by %s, but %s could not be searched to the end; %s", zoned(in.Before), gaps[0].URL, shown)
+	case len(in.trust.TSARoots) > 0 && in.survey.buried.Load() && !claimed.After(in.Before):
+		return finding(Unknown, "nothing that was found shows that it existed by %s, but strangers' events may hide a token; %s", zoned(in.Before), shown)
 	default:
 		return finding(Fail, "it did not provably exist by %s: all that is shown is that %s", zoned(in.Before), shown)
 	}

@@ -3,11 +3,13 @@ package witness_test
 import (
 	"crypto/x509"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/digitorus/timestamp"
+	"github.com/go-json-experiment/json"
 	"github.com/nbd-wtf/go-nostr"
 
 	"github.com/nostranchor/nostr-anchor/relay"
@@ -114,6 +116,19 @@ func TestStrangersNeitherFailNorHideTheEvidence(t *testing.T) {
 	says(t, r, witness.History, witness.Pass, "")
 }
 
+func TestATokenThatStrangersMayHideIsNotDenied(t *testing.T) {
+	ev := sign(claim())
+	events := []*nostr.Event{saw(watchers[0], ev, time.Hour)}
+	for _, want := range []witness.Status{witness.Fail, witness.Unknown} {
+		q := trusting(t, 1, events...)
+		q.TSARoots, q.Before = append(q.TSARoots, stamptest.New(t).Root), epoch.Add(time.Minute)
+		says(t, check(t, q), witness.Time, want, "")
+		for i := range 30 {
+			events = append(events, signed(stranger, stamp.Kind, epoch.Add(time.Duration(i)*time.Hour), nostr.Tag{"e", ev.ID}))
+		}
+	}
+}
+
 func TestAnObservationMustBeOfThisSignature(t *testing.T) {
 	other := *sign(claim())
 	other.Sig = sign(variant("x")).Sig
@@ -165,4 +180,23 @@ func TestFrozenEvidenceOfTimeStillCounts(t *testing.T) {
 	says(t, expect(t, q, attested+" time=pass manifest=pass construction=pass root=pass [] pass"), witness.Time, witness.Pass, "2026-12-25T10:13:16.467Z")
 	q.TSARoots = must(stamp.ReadRoots(strings.NewReader(readFile("testdata/tsa-root.pem"))))
 	says(t, check(t, q), witness.Time, witness.Pass, "2026-12-25T10:13:16Z")
+}
+
+// The seed is frozen, so that a failing input means the same on the next run.
+func FuzzToken(f *testing.F) {
+	var bundle struct {
+		Event    *nostr.Event   `json:"event"`
+		Evidence []*nostr.Event `json:"evidence"`
+	}
+	roots := must(stamp.ReadRoots(strings.NewReader(readFile("testdata/tsa-root.pem"))))
+	must(0, json.Unmarshal([]byte(readFile("testdata/bundle-v1-member.json")), &bundle))
+	carrier := slices.IndexFunc(bundle.Evidence, func(ev *nostr.Event) bool { return ev.Kind == stamp.Kind })
+	ev, good := bundle.Event, must(stamp.ReadEvent(bundle.Evidence[carrier]))
+	then := must(good.Read(ev)).Bound()
+	f.Add([]byte(good))
+	f.Fuzz(func(t *testing.T, token []byte) {
+		if s, err := stamp.Token(token).Read(ev); err == nil && s.Verify(roots) == nil && !s.Bound().Equal(then) {
+			t.Fatalf("a changed token gave %s", s.Bound())
+		}
+	})
 }

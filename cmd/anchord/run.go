@@ -35,6 +35,7 @@ its own, all on loopback. That relay is no outside witness.`,
 			opts, hangUps := daemonOptions(config, level), make(chan os.Signal, 1)
 			signal.Notify(hangUps, syscall.SIGHUP)
 			opts.Reload = hangUps
+			keepHeapTight()
 			return daemonError(anchord.Run(cli.UntilSignal(cmd.Context()), opts))
 		},
 	}

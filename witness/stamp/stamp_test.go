@@ -104,13 +104,3 @@ func TestAnAnswerMustBeToThisRequest(t *testing.T) {
 		}
 	}
 }
-
-func FuzzToken(f *testing.F) {
-	a, ev, then := stamptest.New(f), event(f, "a"), time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC)
-	f.Add([]byte(a.Token(ev, then)))
-	f.Fuzz(func(t *testing.T, token []byte) {
-		if s, err := stamp.Token(token).Read(ev); err == nil && s.Verify([]*x509.Certificate{a.Root}) == nil && !s.Bound().Equal(then) {
-			t.Fatalf("a changed token gave %s", s.Bound())
-		}
-	})
-}

@@ -2,6 +2,7 @@ package watch
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -71,8 +72,13 @@ func readEntries(r io.Reader, visit func(entry, span) error) (end int64, err err
 	lines := bufio.NewReaderSize(r, 1<<16)
 	for number := 1; ; number++ {
 		line, err := lines.ReadBytes('\n')
-		if errors.Is(err, io.EOF) {
+		if bytes.Contains(line, []byte("}\r{")) { // or all of it would pass for a cut line
+			return end, fmt.Errorf("%s: line %d: its lines end in CR; they must end in LF", archiveName, number)
+		} else if errors.Is(err, io.EOF) {
 			return end, nil
+		} else if end > 0 && len(bytes.TrimSpace(line)) == 0 {
+			end += int64(len(line))
+			continue
 		}
 		var e entry
 		if err == nil && number == 1 {

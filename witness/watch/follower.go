@@ -83,9 +83,9 @@ func (f *follower) follow(ctx context.Context) {
 		}
 		for rescans := f.retries(); ; {
 			next, scanErr := f.Rescan, f.scan(ctx)
-			if scanErr == nil {
+			if readAsFarAsCanBe(scanErr) {
 				caughtUp.Store(true)
-			} else if !errors.Is(scanErr, relay.ErrCrowded) {
+			} else {
 				next = rescans.NextBackOff()
 			}
 			if err == nil {
@@ -103,6 +103,10 @@ func (f *follower) follow(ctx context.Context) {
 	}
 }
 
+// A crowded second stays crowded. If that were a failed scan, a signer could
+// turn off the alerts about backdating for good.
+func readAsFarAsCanBe(err error) bool { return err == nil || errors.Is(err, relay.ErrCrowded) }
+
 // scan reads the relay to the end, and asks it for each anchor that it has left out.
 func (f *follower) scan(ctx context.Context) error {
 	f.scanning.Add(1)
@@ -115,11 +119,13 @@ func (f *follower) scan(ctx context.Context) error {
 	if err == nil || errors.Is(err, relay.ErrCrowded) || errors.Is(err, relay.ErrBadEvent) {
 		err = cmp.Or(f.lookFor(ctx, missing), err)
 	}
+	if ctx.Err() == nil && readAsFarAsCanBe(err) {
+		f.send(ctx, note{entry: &entry{Scanned: &scanned{Relay: f.url, Signers: f.filter().Authors, At: began}}})
+	}
 	switch {
 	case ctx.Err() != nil:
 	case err == nil:
 		f.lastGap = ""
-		f.send(ctx, note{entry: &entry{Scanned: &scanned{Relay: f.url, Signers: f.filter().Authors, At: began}}})
 		f.Logger.Info("relay read to the end", "relay", f.url)
 	case err.Error() != f.lastGap:
 		f.lastGap = err.Error()

@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,6 +35,8 @@ type keeper struct {
 	pending batch
 	// unjudged are the anchors that have yet to be checked for a rival.
 	unjudged []*kept
+	// doubted is since when each of them has waited for a missing link.
+	doubted map[*kept]time.Time
 }
 
 // A note is a sighting, or an entry to store after the sightings before it.
@@ -72,10 +75,14 @@ const (
 // backdatingSlack is how late an anchor may reach a relay without an alert.
 const backdatingSlack = 10 * time.Minute
 
+// linkGrace is how long a line of successors may have a gap. Relays take the
+// anchors of one line in any order.
+const linkGrace = 10 * time.Minute
+
 func newKeeper(opts Options) (k *keeper, err error) {
 	k = &keeper{
 		Options: opts, clock: clock{time.Now()}, inbox: make(chan note, 1024), memory: newMemory(opts.Key.String()),
-		outboxes: map[string]chan struct{}{}, pending: newBatch(),
+		outboxes: map[string]chan struct{}{}, pending: newBatch(), doubted: map[*kept]time.Time{},
 	}
 	if k.archive, err = openArchive(opts.Dir, opts.Key.String(), k.memory.apply); err != nil {
 		return nil, fmt.Errorf("%s: %w", opts.Dir, err)
@@ -120,9 +127,11 @@ func (k *keeper) run(ctx context.Context) error {
 		case <-ctx.Done():
 			return k.flush()
 		}
-		due = nil
 		if err := k.flush(); err != nil {
 			return err
+		}
+		if due = nil; len(k.unjudged) > 0 {
+			due = time.After(k.Window)
 		}
 	}
 }
@@ -236,15 +245,22 @@ func (k *keeper) rivals() (alerts []entry) {
 	reported := map[*kept]bool{}
 	k.unjudged = slices.DeleteFunc(k.unjudged, func(a *kept) bool {
 		other, doubtful := k.memory.rival(a)
-		if doubtful && k.scanning.Load() > 0 {
-			return false
+		if doubtful && !a.rivalReported {
+			k.doubted[a] = cmp.Or(k.doubted[a], time.Now())
+			if k.scanning.Load() > 0 || time.Since(k.doubted[a]) < min(linkGrace, k.Rescan) {
+				return false
+			}
 		}
+		delete(k.doubted, a)
 		if other != nil && !a.rivalReported && !reported[a] {
 			reported[a] = true
 			alerts = append(alerts, entry{Alert: &Alert{
 				Kind: Rival, At: k.clock.date(time.Now()), Signer: a.signer, EventID: a.id, AnchorID: a.anchorID, Others: []string{other.id},
 				Detail: fmt.Sprintf("it has the root %s, and anchor %s gives the same scope or head the root %s", a.root, other.anchorID, other.root),
 			}})
+			if doubtful {
+				alerts[len(alerts)-1].Alert.Detail += "; one supersedes an anchor that no relay has shown, which could join them"
+			}
 		}
 		return true
 	})

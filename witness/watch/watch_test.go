@@ -231,6 +231,38 @@ func TestAlerts(t *testing.T) {
 	r.expectNoMore()
 }
 
+func TestALinkThatArrivesLateMakesNoRival(t *testing.T) {
+	r := newRig(t)
+	first := aged(claim("1", "run"), 0)
+	second := aged(claim("2", "run", first), 0)
+	third := aged(claim("3", "run", second), 0)
+	r.start()
+	r.publish(first, third)
+	r.bound(third)
+	r.publish(second)
+	r.bound(second)
+	r.expectNoMore()
+
+	// One that never arrives only delays the alert.
+	r.opts.Rescan = 200 * time.Millisecond
+	r.start()
+	rival := aged(claim("4", "run", aged(claim("unpublished", ""), 0)), 0)
+	r.publish(rival)
+	r.expect(watch.Rival, rival)
+}
+
+func TestACrowdedSecondHidesNoBackdating(t *testing.T) {
+	r, at := newRig(t), time.Now()
+	for i := range 1000 {
+		r.publish(must(claim(strconv.Itoa(i), "").Sign(signer, at)))
+	}
+	r.start()
+	r.expect(watch.Incomplete, &nostr.Event{})
+	late := aged(claim("late", ""), 48*time.Hour)
+	r.publish(late)
+	r.expect(watch.Backdated, late)
+}
+
 func TestAFolderIsOneWatchers(t *testing.T) {
 	r := newRig(t)
 	refused := func(want string, opts watch.Options) {
@@ -253,4 +285,6 @@ func TestAFolderIsOneWatchers(t *testing.T) {
 	refused("the clock is", r.opts)
 	must(0, os.WriteFile(name, []byte("{\"watch_version\":2}\n"), 0o600))
 	refused("upgrade to read it", r.opts)
+	must(0, os.WriteFile(name, []byte("{\"watch_version\":1}\r{}\r"), 0o600))
+	refused("must end in LF", r.opts)
 }

@@ -73,7 +73,7 @@ func (c *Control) Redeem(ctx context.Context, e journal.Entry, execution, token 
 		}
 		if prev.Batch != nil { // it may not have heard yet that its batch has dropped
 			batch, err := c.Journal.Carrier(ctx, prev)
-			if err == nil && lifecycle.Follow(prev.Record, batch.Stored, time.Time{}) != nil {
+			if err == nil && lifecycle.Lapsed(prev.Record, batch.Record) {
 				err = record.Errorf(record.CodeTokenStale, "the anchor's batch has been below its quorum since the token was issued; ask for another")
 			}
 			if err != nil {

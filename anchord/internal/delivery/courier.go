@@ -26,6 +26,9 @@ const (
 	queueSize = 1 << 14
 	// maxRetryLevel makes 2^9 seconds the longest wait between two attempts.
 	maxRetryLevel = 9
+	// busyRetryLevel spaces the attempts while new anchors wait. The index then
+	// lags, and most of what it says is owed has just been delivered.
+	busyRetryLevel = 3
 	// resendLead is how much of a paced relay's time resends may book ahead, and
 	// so about how long they can delay a new anchor.
 	resendLead = time.Second
@@ -175,7 +178,7 @@ func (c *courier) resend(connected, work context.Context) {
 				c.behind.Store(true)
 			}
 			c.sweep(connected, work, time.Time{}, time.Time{})
-		} else {
+		} else if len(c.queue) == 0 || level >= busyRetryLevel {
 			now := c.journal.Now()
 			c.sweep(connected, work, now.Add(-time.Second<<(level+2)), now)
 		}
