@@ -185,13 +185,13 @@ func TestFrozenEvidenceOfTimeStillCounts(t *testing.T) {
 // The seed is frozen, so that a failing input means the same on the next run.
 func FuzzToken(f *testing.F) {
 	var bundle struct {
-		Event    *nostr.Event   `json:"event"`
-		Evidence []*nostr.Event `json:"evidence"`
+		Event   *nostr.Event   `json:"event"`
+		Related []*nostr.Event `json:"related"`
 	}
 	roots := must(stamp.ReadRoots(strings.NewReader(readFile("testdata/tsa-root.pem"))))
 	must(0, json.Unmarshal([]byte(readFile("testdata/bundle-v1-member.json")), &bundle))
-	carrier := slices.IndexFunc(bundle.Evidence, func(ev *nostr.Event) bool { return ev.Kind == stamp.Kind })
-	ev, good := bundle.Event, must(stamp.ReadEvent(bundle.Evidence[carrier]))
+	carrier := slices.IndexFunc(bundle.Related, func(ev *nostr.Event) bool { return ev.Kind == stamp.Kind })
+	ev, good := bundle.Event, must(stamp.ReadEvent(bundle.Related[carrier]))
 	then := must(good.Read(ev)).Bound()
 	f.Add([]byte(good))
 	f.Fuzz(func(t *testing.T, token []byte) {

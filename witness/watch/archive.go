@@ -72,11 +72,12 @@ func readEntries(r io.Reader, visit func(entry, span) error) (end int64, err err
 	lines := bufio.NewReaderSize(r, 1<<16)
 	for number := 1; ; number++ {
 		line, err := lines.ReadBytes('\n')
-		if bytes.Contains(line, []byte("}\r{")) { // or all of it would pass for a cut line
+		switch {
+		case bytes.Contains(line, []byte("}\r{")): // or all of it would pass for a cut line
 			return end, fmt.Errorf("%s: line %d: its lines end in CR; they must end in LF", archiveName, number)
-		} else if errors.Is(err, io.EOF) {
+		case errors.Is(err, io.EOF):
 			return end, nil
-		} else if end > 0 && len(bytes.TrimSpace(line)) == 0 {
+		case err == nil && end > 0 && len(bytes.TrimSpace(line)) == 0:
 			end += int64(len(line))
 			continue
 		}

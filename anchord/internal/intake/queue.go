@@ -47,8 +47,8 @@ func (in *Intake) Consume(stop, work context.Context, queue jetstream.Consumer, 
 		})
 		in.Journal.Pressure.Wait(stop)
 		weight := min(int64(max(len(j.items), len(j.Data)>>10)), in.inHand())
-		if stopping := room.Acquire(stop, weight) != nil; stopping {
-			return func() { _ = msg.Nak() }, nil
+		if room.Acquire(stop, weight) != nil {
+			return func() { _ = msg.Nak() }, nil //nolint:nilerr // a stop is no failure
 		}
 		t := order.take(j)
 		return func() {

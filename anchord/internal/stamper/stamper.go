@@ -79,8 +79,8 @@ func (s *Stamper) round(ctx context.Context, client *http.Client, atOnce int) (a
 	g.SetLimit(atOnce)
 	for _, key := range keys {
 		g.Go(func() error {
-			if failed := healthy.Err() != nil; failed {
-				return nil
+			if healthy.Err() != nil {
+				return context.Cause(healthy)
 			}
 			return s.stamp(ctx, client, key)
 		})
