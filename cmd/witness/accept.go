@@ -11,7 +11,6 @@ import (
 	"github.com/nostranchor/nostr-anchor/cmd/internal/cli"
 	"github.com/nostranchor/nostr-anchor/cmd/internal/view"
 	"github.com/nostranchor/nostr-anchor/relay"
-	"github.com/nostranchor/nostr-anchor/relay/keyfile"
 	"github.com/nostranchor/nostr-anchor/witness"
 	"github.com/nostranchor/nostr-anchor/witness/policy"
 )
@@ -19,7 +18,8 @@ import (
 func acceptCommand() *cobra.Command {
 	var flags queryFlags
 	var output outputFlags
-	var keyFile, principal, out string
+	var secret secretKey
+	var principal, out string
 	cmd := &cobra.Command{
 		Use:   "accept TARGET --policy FILE --key FILE --out FILE",
 		Short: "Check an anchor afresh, and sign a decision if your policy holds",
@@ -32,7 +32,7 @@ of your evidence. No flag can loosen the policy.`,
 			if err = cmp.Or(err, cli.Vacant(out)); err != nil {
 				return err
 			}
-			key, err := keyfile.Read(keyFile)
+			key, err := secret.open()
 			if err != nil {
 				return fmt.Errorf("--key: %w", err)
 			}
@@ -61,7 +61,8 @@ of your evidence. No flag can loosen the policy.`,
 	flags.register(cmd, true)
 	output.register(cmd)
 	f := cmd.Flags()
-	f.StringVar(&keyFile, "key", "", "`FILE` that holds your secret key; witness key makes one")
+	secret.addPassphraseFlag(cmd)
+	f.StringVar(&secret.file, "key", "", "`FILE` that holds your secret key; witness key makes one")
 	f.StringVar(&principal, "principal", "", "`TEXT` that says on whose authority you accept (default your public key)")
 	f.StringVarP(&out, "out", "o", "", "new `FILE` for the decision (default standard output, in place of the report)")
 	cobra.CheckErr(errors.Join(cmd.MarkFlagRequired("policy"), cmd.MarkFlagRequired("key")))

@@ -9,14 +9,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nostranchor/nostr-anchor/cmd/internal/cli"
-	"github.com/nostranchor/nostr-anchor/relay/keyfile"
 	"github.com/nostranchor/nostr-anchor/witness"
 	"github.com/nostranchor/nostr-anchor/witness/watch"
 )
 
 func watchCommand() *cobra.Command {
 	var trust trustFlags
-	var keyFile string
+	var secret secretKey
 	var opts watch.Options
 	cmd := &cobra.Command{
 		Use:   "watch --dir DIR --relay URL --signer KEY",
@@ -40,11 +39,12 @@ standard output as JSON Lines. It runs until SIGINT or SIGTERM.`,
 				return errors.New("name at least one --signer and one --relay, or a --policy that does")
 			case opts.Window <= 0 || opts.Rescan <= 0:
 				return errors.New("--window and --rescan must be more than zero")
-			case keyFile != "":
-				opts.Key, err = keyfile.Read(keyFile)
+			case secret.file != "":
+				opts.Key, err = secret.open()
 			default:
 				if err = os.MkdirAll(opts.Dir, 0o755); err == nil {
-					opts.Key, _, err = keyfile.ReadOrCreate(filepath.Join(opts.Dir, "key"))
+					secret.file = filepath.Join(opts.Dir, "key")
+					opts.Key, _, err = secret.openOrCreate()
 				}
 			}
 			if err != nil {
@@ -59,7 +59,8 @@ standard output as JSON Lines. It runs until SIGINT or SIGTERM.`,
 	trust.registerNames(cmd)
 	f := cmd.Flags()
 	f.StringVar(&opts.Dir, "dir", "", "`DIR` for the archive")
-	f.StringVar(&keyFile, "key", "", "`FILE` that holds the watcher's secret key (default DIR/key, which is made)")
+	secret.addPassphraseFlag(cmd)
+	f.StringVar(&secret.file, "key", "", "`FILE` that holds the watcher's secret key (default DIR/key, which is made)")
 	f.DurationVar(&opts.Window, "window", watch.DefaultWindow, "how long to gather sightings into one observation")
 	f.DurationVar(&opts.Rescan, "rescan", watch.DefaultRescan, "how often to read each relay to the end")
 	cobra.CheckErr(cmd.MarkFlagRequired("dir"))

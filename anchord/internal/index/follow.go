@@ -106,7 +106,7 @@ func (x *Index) commit(batch []journal.Entry) error {
 				return err
 			}
 		}
-		if err := growTree(tx, batch); err != nil {
+		if err := cmp.Or(growTree(tx, batch), tally(tx, batch)); err != nil {
 			return err
 		}
 		return tx.Bucket(metaBucket).Put(cursorKey, cursorValue(last.Seq, last.Bytes))

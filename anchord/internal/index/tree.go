@@ -1,7 +1,6 @@
 package index
 
 import (
-	"errors"
 	"time"
 
 	"github.com/transparency-dev/merkle/compact"
@@ -60,7 +59,7 @@ func growTree(tx *bolt.Tx, batch []journal.Entry) error {
 		}
 	}
 	t.Edge = edge.Hashes()
-	return errors.Join(save(tx, treeKey, t), tally(tx, batch))
+	return save(tx, treeKey, t)
 }
 
 // Tree returns the tree over the records that the index has read.

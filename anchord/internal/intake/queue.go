@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/nostranchor/nostr-anchor/anchord/internal/inputs"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/names"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/pull"
@@ -31,22 +32,34 @@ func (in *Intake) inHand() int64 {
 }
 
 // Consume accepts queued requests until stop ends. Those in hand may take until
-// work ends. Messages are worked on side by side, so that their records can be
-// committed together, but those about one anchor keep their order.
+// work ends.
 func (in *Intake) Consume(stop, work context.Context, queue jetstream.Consumer, prefix names.Prefix) error {
+	return in.drain(stop, work, queue, "requests", func(subject string, m Message) *job {
+		m.Source = strings.TrimPrefix(subject, prefix.Roots(""))
+		return newJob(m)
+	})
+}
+
+// ConsumeInput is [Intake.Consume] for a producer's own messages.
+func (in *Intake) ConsumeInput(stop, work context.Context, queue jetstream.Consumer, mapping inputs.Mapping) error {
+	return in.drain(stop, work, queue, "input "+string(mapping.Source), func(_ string, m Message) *job {
+		items := []request.Item{mapping.Item(m.Data)}
+		return &job{Message{Source: string(mapping.Source), Origin: m.Origin}, items, make([]journal.Entry, 1)}
+	})
+}
+
+// drain works on messages side by side, so that their records can be committed
+// together, but those about one anchor keep their order.
+func (in *Intake) drain(stop, work context.Context, queue jetstream.Consumer, name string, read func(subject string, m Message) *job) error {
 	room, order := semaphore.NewWeighted(in.inHand()), turns{last: map[anchor.ID]*turn{}}
 	err := pull.Overlapping(stop, queue, func(msg jetstream.Msg) (finish func(), err error) {
 		meta, err := msg.Metadata()
 		if err != nil {
 			return nil, err
 		}
-		j := newJob(Message{
-			Source: strings.TrimPrefix(msg.Subject(), prefix.Roots("")),
-			Data:   msg.Data(),
-			Origin: fmt.Sprintf("%s/%d", meta.Stream, meta.Sequence.Stream),
-		})
+		j := read(msg.Subject(), Message{Data: msg.Data(), Origin: fmt.Sprintf("%s/%d", meta.Stream, meta.Sequence.Stream)})
 		in.Journal.Pressure.Wait(stop)
-		weight := min(int64(max(len(j.items), len(j.Data)>>10)), in.inHand())
+		weight := min(int64(max(len(j.items), len(msg.Data())>>10)), in.inHand())
 		if room.Acquire(stop, weight) != nil {
 			return func() { _ = msg.Nak() }, nil //nolint:nilerr // a stop is no failure
 		}
@@ -61,13 +74,13 @@ func (in *Intake) Consume(stop, work context.Context, queue jetstream.Consumer, 
 			case errors.Is(t.err, errEarly):
 				_ = msg.NakWithDelay(in.Window + retryDelay)
 			default:
-				in.Log.Warn("request not recorded; it stays queued", "sequence", meta.Sequence.Stream, "err", t.err)
+				in.Log.Warn("request not recorded; it stays queued", "message", j.Origin, "err", t.err)
 				_ = msg.NakWithDelay(retryDelay)
 			}
 		}, nil
 	})
 	if err != nil {
-		return fmt.Errorf("take requests: %w", err)
+		return fmt.Errorf("take %s: %w", name, err)
 	}
 	return nil
 }
