@@ -18,14 +18,14 @@ const ackGrace = 250 * time.Millisecond
 
 // deliver makes one attempt to get the relay to serve the anchor's event, and
 // then its time-stamp. It sends nothing once wanted has ended.
-func (c *courier) deliver(ctx, wanted context.Context, p *parcel) {
+func (c *courier) deliver(ctx context.Context, e *errand, p *parcel) {
 	if known, ok := c.standing(p.began); ok && known.Status != record.Served && lifecycle.Owed(p.began, known) {
-		c.deliverAnchor(ctx, wanted, p, known)
+		c.deliverAnchor(ctx, e, p, known)
 	}
 	p.answered(c.url)
 	latest := p.current()
 	if known, ok := c.standing(latest); ok && lifecycle.TimestampOwed(latest, known) {
-		c.deliverTimestamp(ctx, wanted, p, latest.Timestamp.Event)
+		c.deliverTimestamp(ctx, e.wanted, p, latest.Timestamp.Event)
 	}
 }
 
@@ -41,7 +41,8 @@ func (c *courier) deliverTimestamp(ctx, wanted context.Context, p *parcel, ev *n
 	}
 }
 
-func (c *courier) deliverAnchor(ctx, wanted context.Context, p *parcel, heard record.Relay) {
+func (c *courier) deliverAnchor(ctx context.Context, e *errand, p *parcel, heard record.Relay) {
+	wanted := e.wanted
 	// A relay that acknowledged it earlier may only have been slow to serve it.
 	if heard.Status == record.Acked && c.noteServed(ctx, p, heard, <-c.reader.ask(p.began.Event)) {
 		return
@@ -57,6 +58,9 @@ func (c *courier) deliverAnchor(ctx, wanted context.Context, p *parcel, heard re
 	switch answer.Class {
 	case relay.Accepted:
 		heard.Status, heard.AckedAt = record.Acked, answer.At
+		if p.began.Timestamp == nil { // or its token is still to be sent
+			c.leaveWindow(e)
+		}
 		c.readBack(ctx, p, heard)
 	case relay.Duplicate:
 		c.readBack(ctx, p, heard)

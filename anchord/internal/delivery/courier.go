@@ -21,6 +21,8 @@ const (
 	// window is how many events are in flight to one relay. nostr-rs-relay
 	// drops its OKs past 128.
 	window = 100
+	// maxSettling is how many more may have their OK, and await their record.
+	maxSettling = 2 * window
 	// queueSize bounds the memory that a slow relay can hold, at some 4 KB for
 	// each anchor. What does not fit is read back from the journal in its turn.
 	queueSize = 1 << 14
@@ -50,8 +52,9 @@ type courier struct {
 	employed context.Context
 	dismiss  func()
 
-	queue chan queued   // new anchors, which need no read of the journal
-	slots chan struct{} // the window
+	queue    chan queued   // new anchors, which need no read of the journal
+	slots    chan struct{} // the window
+	settling chan struct{}
 	// resends weighs each resend in flight by its share of resendLead.
 	resends *semaphore.Weighted
 	// complaints keeps a troubled relay to one warning a minute.
@@ -69,7 +72,7 @@ func newCourier(d *Delivery, r config.Relay) *courier {
 	employed, dismiss := context.WithCancel(context.Background())
 	return &courier{
 		Delivery: d, url: url, client: client, reader: newReader(client), relay: r, meter: d.metrics.Relay(url), employed: employed, dismiss: dismiss,
-		queue: make(chan queued, queueSize), slots: make(chan struct{}, window),
+		queue: make(chan queued, queueSize), slots: make(chan struct{}, window), settling: make(chan struct{}, maxSettling),
 		resends: semaphore.NewWeighted(int64(resendLead)), complaints: rate.Sometimes{Interval: time.Minute},
 	}
 }
@@ -142,7 +145,7 @@ func (c *courier) sendNew(connected, work context.Context) {
 	for connected.Err() == nil {
 		select {
 		case q := <-c.queue:
-			c.launch(connected, q.errand, func() { c.deliver(work, q.wanted, q.parcel) })
+			c.launch(connected, q.errand, func() { c.deliver(work, q.errand, q.parcel) })
 		case <-connected.Done():
 		}
 	}
@@ -153,16 +156,27 @@ func (c *courier) sendNew(connected, work context.Context) {
 func (c *courier) launch(connected context.Context, e *errand, deliver func()) bool {
 	select {
 	case c.slots <- struct{}{}:
+		e.seat = c.slots
 		e.begun.Store(true)
 		c.inFlight.Go(func() {
 			deliver()
 			c.errands.release(e)
-			<-c.slots
+			<-e.seat
 		})
 		return true
 	case <-connected.Done():
 		c.errands.release(e)
 		return false
+	}
+}
+
+// leaveWindow lets another event be sent while this one is read back and recorded.
+func (c *courier) leaveWindow(e *errand) {
+	select {
+	case c.settling <- struct{}{}:
+		<-e.seat
+		e.seat = c.settling
+	default:
 	}
 }
 
@@ -198,7 +212,7 @@ func (c *courier) sweep(connected, work context.Context, since, until time.Time)
 		e := c.errands.claim(key.ID)
 		resend := func() {
 			defer c.resends.Release(share)
-			c.redeliver(work, e.wanted, key)
+			c.redeliver(work, e, key)
 		}
 		if e == nil || !c.launch(connected, e, resend) {
 			c.resends.Release(share)
@@ -207,11 +221,11 @@ func (c *courier) sweep(connected, work context.Context, since, until time.Time)
 }
 
 // redeliver reads the journal first, since the index may lag behind it.
-func (c *courier) redeliver(work, wanted context.Context, key journal.Key) {
-	e, err := c.journal.Latest(work, key)
+func (c *courier) redeliver(work context.Context, e *errand, key journal.Key) {
+	latest, err := c.journal.Latest(work, key)
 	if err != nil {
 		c.log.Warn("cannot read an anchor that is owed; will retry", "id", key.ID, "err", err)
 		return
 	}
-	c.deliver(work, wanted, newParcel(e))
+	c.deliver(work, e, newParcel(latest))
 }

@@ -11,7 +11,9 @@ import (
 
 // An errand is one courier's attempt at one anchor, queued or in flight.
 type errand struct {
-	id anchor.ID
+	// seat is the courier's window, or its room for settling, once it is launched.
+	seat chan struct{}
+	id   anchor.ID
 	// wanted ends when the event must be sent no more.
 	wanted   context.Context
 	withdraw func()

@@ -21,8 +21,8 @@ type ask struct {
 }
 
 func newReader(client *relay.Client) *reader {
-	// Each delivery in the window has at most one ask open, so ask never blocks.
-	return &reader{client: client, asks: make(chan ask, window)}
+	// Each delivery has at most one ask open, so ask never blocks.
+	return &reader{client: client, asks: make(chan ask, window+maxSettling)}
 }
 
 // ask returns a channel that gets exactly one result.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -21,6 +22,9 @@ const (
 	maxGroupBytes = 4 << 20
 	// minGroup is the size from which a group costs less than its writes alone.
 	minGroup = 4
+	// gather spaces small groups, since each costs several fsyncs. A daemon that
+	// writes no groups never waits for it.
+	gather = 25 * time.Millisecond
 )
 
 // A write is a record on its way to the server.
@@ -96,7 +100,17 @@ func (c *committer) drain() {
 		if err != nil { // or each group behind it would wait out its own timeout
 			c.abandon(err)
 		}
+		if len(group) < maxGroup/4 && c.light() {
+			time.Sleep(gather)
+		}
 	}
+}
+
+// light reports whether the next group would be far from full.
+func (c *committer) light() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.waiting) < maxGroup/4
 }
 
 // next takes a group, in which a subject can be only once.
