@@ -69,7 +69,7 @@ func (x *Index) resume(ctx context.Context, file string) (err error) {
 	if _, err := os.Stat(file); err != nil {
 		return err
 	}
-	if x.db, err = bolt.Open(file, 0o600, nil); err != nil {
+	if x.db, err = bolt.Open(file, 0o600, boltOptions); err != nil {
 		return err
 	}
 	var stored []byte
@@ -96,7 +96,7 @@ func (x *Index) create(file string) (err error) {
 	if err := os.Remove(file); err != nil && !errors.Is(err, os.ErrNotExist) {
 		return err
 	}
-	if x.db, err = bolt.Open(file, 0o600, nil); err != nil {
+	if x.db, err = bolt.Open(file, 0o600, boltOptions); err != nil {
 		return err
 	}
 	x.cursor = 0
@@ -117,3 +117,6 @@ func cursorValue(seq uint64, data []byte) []byte {
 
 // Close closes the file, once Follow has returned.
 func (x *Index) Close() error { return x.db.Close() }
+
+// A commit frees thousands of pages, and the default list of them is searched for each.
+var boltOptions = &bolt.Options{FreelistType: bolt.FreelistMapType}
