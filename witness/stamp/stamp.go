@@ -17,6 +17,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/digitorus/pkcs7"
@@ -93,15 +94,12 @@ func (t Token) Read(ev *nostr.Event) (s Statement, err error) {
 	if len(t) > MaxBytes {
 		return s, fmt.Errorf("the token is longer than the limit of %d bytes", MaxBytes)
 	}
-	// Parse checks the signature only if the token carries a certificate.
-	info, err := timestamp.Parse(t)
+	info, signed, err := t.parse()
 	if err != nil {
 		cause, _, _ := strings.Cut(err.Error(), "\n")
 		return s, fmt.Errorf("the token is corrupt: %s", text.Clip(cause, 120))
 	}
-	if s.signed, err = pkcs7.Parse(t); err != nil {
-		return s, err
-	}
+	s.signed = signed
 	certificate := s.signed.GetOnlySigner()
 	if certificate == nil {
 		return s, errors.New("the token does not carry the certificate of its one signer")
@@ -189,4 +187,19 @@ func ReadRoots(r io.Reader) (roots []*x509.Certificate, err error) {
 		return nil, errors.New("it must hold whole certificates, in PEM or DER")
 	}
 	return roots, nil
+}
+
+// parsing guards a counter that pkcs7 keeps in a global variable.
+var parsing sync.Mutex
+
+// parse checks the signature only if the token carries a certificate.
+func (t Token) parse() (*timestamp.Timestamp, *pkcs7.PKCS7, error) {
+	parsing.Lock()
+	defer parsing.Unlock()
+	info, err := timestamp.Parse(t)
+	if err != nil {
+		return nil, nil, err
+	}
+	signed, err := pkcs7.Parse(t)
+	return info, signed, err
 }

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -91,6 +92,21 @@ func TestWhatNeverVerifies(t *testing.T) {
 			t.Errorf("case %d: got %v, want %q", i, c.err, c.want)
 		}
 	}
+}
+
+// The race detector is what fails this.
+func TestTokensCanBeReadSideBySide(t *testing.T) {
+	a, ev := stamptest.New(t), event(t, "a")
+	token := a.Token(ev, time.Now())
+	var wg sync.WaitGroup
+	for range 8 {
+		wg.Go(func() {
+			if err := verify(token, ev, a.Root); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	wg.Wait()
 }
 
 func TestAnAnswerMustBeToThisRequest(t *testing.T) {
