@@ -54,7 +54,7 @@ func runScripts(t *testing.T, dir string, prepare func(*testscript.Env) error) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "start": start, "await": await, "signal": signal, "relay": relayCommand, "nats-server": natsServer,
-			"guide": guide, "authority": authority,
+			"guide": guide, "authority": authority, "released": released, "begins": begins, "zip": zipFolder,
 		},
 	})
 }
