@@ -100,12 +100,21 @@ func (c Claim) ID() (ID, error) {
 	return ID(digest.Sum(canonical)), nil
 }
 
-// Contests reports whether two claims of one source give different roots to one
-// scope, or to one series at one length. They are rivals if one key signed both
-// and no line of Supersedes joins them.
+// Contests reports whether two claims bind different lists to one scope, or to
+// one series at one length, under sources that differ at most in letter case.
+// They are rivals if one operator signed both and no line of Supersedes joins them.
 func (c Claim) Contests(other Claim) bool {
+	sameScope := c.Scope != "" && c.Scope == other.Scope
 	sameHead := c.Series != "" && c.Series == other.Series && c.Passport.LeafCount == other.Passport.LeafCount
-	return c.Source == other.Source && c.Root != other.Root && (c.Scope != "" && c.Scope == other.Scope || sameHead)
+	return (sameScope || sameHead) && strings.EqualFold(string(c.Source), string(other.Source)) && c.bindsAnotherList(other)
+}
+
+// One root does not make one list: its leaves may leave most of a step out.
+func (c Claim) bindsAnotherList(other Claim) bool {
+	p, q := c.Passport, other.Passport
+	countsDiffer := p.LeafCount != 0 && q.LeafCount != 0 && p.LeafCount != q.LeafCount
+	digestsDiffer := p.ManifestDigest != nil && q.ManifestDigest != nil && *p.ManifestDigest != *q.ManifestDigest
+	return c.Root != other.Root || countsDiffer || digestsDiffer
 }
 
 // An ID is the SHA-256 of a claim's canonical form. The same claim is the same

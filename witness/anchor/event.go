@@ -23,6 +23,9 @@ const Kind = 4262
 // KindVanish is the kind of NIP-62's request to erase all that a key has published.
 const KindVanish = 62
 
+// ClockTolerance is how far a signer's clock may be from an honest witness's.
+const ClockTolerance = 30 * time.Second
+
 // RootTag is the tag by which relays find the anchors of a root.
 func RootTag(root digest.Digest) nostr.Tag { return nostr.Tag{"x", root.String()} }
 

@@ -29,16 +29,14 @@ const (
 
 // file is a policy as it is written.
 type file struct {
-	Version       scalar   `toml:"policy_version"`
-	Quorum        scalar   `toml:"quorum"`
-	Constructions []string `toml:"constructions"`
-	Require       []string `toml:"require"`
-	Signers       []struct {
-		Key       string `toml:"key"`
-		NotBefore scalar `toml:"not_before"`
-		NotAfter  scalar `toml:"not_after"`
-	} `toml:"signers"`
-	Relays []struct {
+	Version       scalar        `toml:"policy_version"`
+	Quorum        scalar        `toml:"quorum"`
+	Constructions []string      `toml:"constructions"`
+	Require       []string      `toml:"require"`
+	Successors    string        `toml:"successors"`
+	Erased        string        `toml:"erased"`
+	Signers       []signerTable `toml:"signers"`
+	Relays        []struct {
 		URL      string `toml:"url"`
 		Operator string `toml:"operator"`
 	} `toml:"relays"`
@@ -46,6 +44,7 @@ type file struct {
 		Watchers      []string `toml:"watchers"`
 		WatcherQuorum *int     `toml:"watcher_quorum"`
 		TSARoots      string   `toml:"tsa_roots"`
+		MaxDelay      scalar   `toml:"max_delay"`
 	} `toml:"time"`
 
 	text []byte
@@ -55,9 +54,9 @@ type file struct {
 
 // keys are the keys of each table, to suggest in place of a misspelt one.
 var keys = map[string][]string{
-	"":        {"policy_version", "quorum", "constructions", "require", "signers", "relays", "time"},
-	"time":    {"watchers", "watcher_quorum", "tsa_roots"},
-	"signers": {"key", "not_before", "not_after"},
+	"":        {"policy_version", "quorum", "constructions", "require", "successors", "erased", "signers", "relays", "time"},
+	"time":    {"watchers", "watcher_quorum", "tsa_roots", "max_delay"},
+	"signers": {"key", "not_before", "not_after", "operator", "sources"},
 	"relays":  {"url", "operator"},
 }
 
@@ -95,7 +94,7 @@ func Read(r io.Reader) (*Policy, error) {
 		return nil, err
 	}
 	p := &Policy{Require: f.Require, Digest: digest.Sum(data)}
-	for _, part := range []func(*Policy) error{f.signers, f.relays, f.quorum, f.constructions, f.watchers, f.roots} {
+	for _, part := range []func(*Policy) error{f.signers, f.relays, f.quorum, f.constructions, f.rules, f.watchers, f.maxDelay, f.roots} {
 		if err := part(p); err != nil {
 			return nil, err
 		}
@@ -145,35 +144,6 @@ func explain(err error) error {
 	return errors.New(cause)
 }
 
-func (f file) signers(p *Policy) error {
-	if len(f.Signers) == 0 {
-		return errors.New("it names no signer; add one under [[signers]]")
-	}
-	for i, stated := range f.Signers {
-		var s Signer
-		var err error
-		blame := func(key string) error { return fmt.Errorf("signers[%d].%s: %w", i+1, key, err) }
-		if s.Key, err = relay.ParsePublicKey(stated.Key); err != nil {
-			return blame("key")
-		}
-		if stated.NotBefore != nil {
-			if s.NotBefore, err = ParseTime(spelling(stated.NotBefore)); err != nil {
-				return blame("not_before")
-			}
-		}
-		if stated.NotAfter != nil {
-			if s.NotAfter, err = ParseEnd(spelling(stated.NotAfter)); err == nil && (s.NotAfter.IsZero() || s.NotAfter.Before(s.NotBefore)) {
-				err = errors.New("is earlier than not_before")
-			}
-			if err != nil {
-				return blame("not_after")
-			}
-		}
-		p.Signers = append(p.Signers, s)
-	}
-	return nil
-}
-
 func (f file) relays(p *Policy) error {
 	for i, stated := range f.Relays {
 		url, err := relay.ParseURL(stated.URL)
@@ -219,6 +189,41 @@ func (f file) constructions(p *Policy) error {
 			name = builtIn.Construction
 		}
 		p.Constructions = append(p.Constructions, name)
+	}
+	return nil
+}
+
+func (f file) rules(p *Policy) error {
+	successors, err := oneOf(f.Successors, AnySuccessor, MigrationOnly, NoSuccessor)
+	if err != nil {
+		return fmt.Errorf("successors: %w", err)
+	}
+	erased, err := oneOf(f.Erased, "allow", "unknown")
+	if err != nil {
+		return fmt.Errorf("erased: %w", err)
+	}
+	p.Successors = successors
+	p.ErasedUnknown = erased == "unknown"
+	return nil
+}
+
+// oneOf returns the known word that is stated, or the first if none is.
+func oneOf[S ~string](stated string, known ...S) (S, error) {
+	word := cmp.Or(S(strings.ToLower(strings.TrimSpace(stated))), known[0])
+	if !slices.Contains(known, word) {
+		return "", fmt.Errorf("unknown value %s; %s", text.Quote(stated), text.Suggest(stated, known))
+	}
+	return word, nil
+}
+
+func (f file) maxDelay(p *Policy) (err error) {
+	if f.Time.MaxDelay == nil {
+		return nil
+	}
+	stated := spelling(f.Time.MaxDelay)
+	p.MaxDelay, err = time.ParseDuration(strings.ToLower(strings.ReplaceAll(stated, " ", "")))
+	if err != nil || p.MaxDelay <= 0 {
+		return fmt.Errorf(`time.max_delay: %s is not a duration above zero; write it as "90s", "10m" or "48h"`, text.Quote(stated))
 	}
 	return nil
 }

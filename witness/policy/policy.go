@@ -20,6 +20,10 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
@@ -37,6 +41,10 @@ type Policy struct {
 	Constructions []anchor.Construction
 	// Require names the findings that must pass. With none, the defaults apply.
 	Require []string
+	// Successors says when an anchor may supersede another. Empty means [AnySuccessor].
+	Successors Successors
+	// ErasedUnknown leaves the finding on receipts unsettled if content was erased.
+	ErasedUnknown bool
 
 	// Watchers are trusted for when they saw an event, if WatcherQuorum of them
 	// agree. Zero means one.
@@ -44,16 +52,35 @@ type Policy struct {
 	WatcherQuorum int
 	// TSARoots are the certificates under which time-stamp authorities are trusted.
 	TSARoots []*x509.Certificate
+	// MaxDelay, if set, is how much later than the signer's claimed time the
+	// independent bound may be.
+	MaxDelay time.Duration
 
 	// Digest is the SHA-256 of the file, in UTF-8 with LF line ends, and then of
 	// any roots that it takes from another file, in DER.
 	Digest digest.Digest
 }
 
+// Successors is a rule on anchors that supersede others.
+type Successors string
+
+// The rules.
+const (
+	AnySuccessor  Successors = "any"
+	MigrationOnly Successors = "migration" // a successor must change the construction
+	NoSuccessor   Successors = "none"
+)
+
 // A Signer is a trusted key. A zero time leaves that end of its period open.
 type Signer struct {
 	Key                 relay.PublicKey
 	NotBefore, NotAfter time.Time
+	// Operator is whose key it is. The keys of one operator are judged together,
+	// and so are all the keys that have none.
+	Operator string
+	// Sources are those that the key is trusted for, or nil for any. It is a
+	// pointer so that a Signer can be compared.
+	Sources *[]anchor.Source
 }
 
 // Covers reports whether t lies in the key's period.
@@ -73,13 +100,27 @@ func Voices(relays []Relay) int {
 	type voice struct{ operator, url string }
 	voices := map[voice]bool{}
 	for _, r := range relays {
-		if operator := strings.ToLower(strings.TrimSpace(r.Operator)); operator != "" {
-			voices[voice{operator: operator}] = true
+		if strings.TrimSpace(r.Operator) != "" {
+			voices[voice{operator: foldName(r.Operator)}] = true
 		} else {
 			voices[voice{url: r.URL.String()}] = true
 		}
 	}
 	return len(voices)
+}
+
+// SameOperator reports whether two names differ only in letter case, spaces,
+// invisible characters or Unicode's other spellings of one character.
+func SameOperator(a, b string) bool { return foldName(a) == foldName(b) }
+
+func foldName(name string) string {
+	visible := strings.Map(func(r rune) rune {
+		if unicode.In(r, unicode.White_Space, unicode.Cc, unicode.Cf, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
+			return -1
+		}
+		return r
+	}, name)
+	return cases.Fold().String(norm.NFKC.String(visible))
 }
 
 // Allows reports whether a passport may name this construction.

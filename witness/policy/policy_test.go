@@ -25,23 +25,39 @@ func TestTheExampleLoads(t *testing.T) {
 func TestFaultsNameTheirPlace(t *testing.T) {
 	const relay = "[[relays]]\nurl = 'wss://user:secret@a.example'\n"
 	for in, want := range map[string]string{
-		"":                                    "names no signer",
-		"qourum = 1" + signer:                 `line 1: unknown key "qourum"; did you mean "quorum"?`,
-		signer + "quorum = 1":                 "line 4: unknown key \"quorum\"; it belongs above",
-		"require = []\nRequire = []" + signer: "lower case",
-		"quorum = 0" + signer:                 "quorum: must be",
-		"quorum = 2" + signer + relay:         "cannot be met by 1",
-		"require = 'root'" + signer:           "line 1: wrong type",
-		"constructions = []" + signer:         "is empty",
-		"constructions = ['rfc']" + signer:    "not a built-in",
-		signer + "not_after = 'soon'":         "signers[1].not_after",
-		signer + "not_after = ''":             "signers[1].not_after",
-		signer + relay + relay:                "relays[2].url: names the same relay",
-		signer + relay + "operator = secret":  "line 6",
+		"":                                                         "names no signer",
+		"qourum = 1" + signer:                                      `line 1: unknown key "qourum"; did you mean "quorum"?`,
+		signer + "quorum = 1":                                      "line 4: unknown key \"quorum\"; it belongs above",
+		"require = []\nRequire = []" + signer:                      "lower case",
+		"quorum = 0" + signer:                                      "quorum: must be",
+		"quorum = 2" + signer + relay:                              "cannot be met by 1",
+		"require = 'root'" + signer:                                "line 1: wrong type",
+		"constructions = []" + signer:                              "is empty",
+		"constructions = ['rfc']" + signer:                         "not a built-in",
+		signer + "not_after = 'soon'":                              "signers[1].not_after",
+		signer + "not_after = ''":                                  "signers[1].not_after",
+		signer + relay + relay:                                     "relays[2].url: names the same relay",
+		signer + relay + "operator = secret":                       "line 6",
+		"successors = 'migrations'" + signer:                       `successors: unknown value "migrations"; did you mean "migration"?`,
+		"erased = 'deny'" + signer:                                 "erased: unknown value",
+		signer + "sources = []":                                    "signers[1].sources: is empty",
+		signer + "sources = ['a b']":                               "signers[1].sources",
+		signer + "operator = 'a'" + signer:                         "signers[2].operator: signers[1] gives the same key",
+		signer + "[time]\nmax_delay = 600":                         "time.max_delay",
 		signer + "not_before = 2026-02-01\nnot_after = 2026-01-31": "earlier than not_before",
 	} {
 		if _, err := policy.Read(strings.NewReader(in)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%q: got %v, want %q", in, err, want)
+		}
+	}
+}
+
+func TestAnOperatorCountsOnceHoweverItIsSpelled(t *testing.T) {
+	for other, want := range map[string]int{
+		"Café\u00a0Relays": 1, "CAFE\u0301  RELAYS ": 1, "Café Re\u200blays": 1, "Ｃafé Relays": 1, "Café Relay": 2,
+	} {
+		if got := policy.Voices([]policy.Relay{{Operator: "Café Relays"}, {Operator: other}}); got != want {
+			t.Errorf("beside %q, there are %d voices", other, got)
 		}
 	}
 }

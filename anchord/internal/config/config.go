@@ -8,10 +8,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/names"
+	"github.com/nostranchor/nostr-anchor/witness/policy"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
@@ -162,7 +164,10 @@ func resolve(path, dir string) string {
 func (c *Config) Policy(relays []Relay) record.Policy {
 	p := record.Policy{Require: record.Requirement(c.Require)}
 	for _, r := range relays {
-		p.Relays = append(p.Relays, record.PolicyRelay{URL: r.URL.String(), Operator: strings.ToLower(strings.TrimSpace(r.Operator))})
+		// Records compare operators exactly, so each gets its first spelling.
+		first := slices.IndexFunc(relays, func(other Relay) bool { return policy.SameOperator(other.Operator, r.Operator) })
+		operator := strings.ToLower(strings.TrimSpace(relays[first].Operator))
+		p.Relays = append(p.Relays, record.PolicyRelay{URL: r.URL.String(), Operator: operator})
 	}
 	p.Quorum = c.Quorum.of(p.Independent())
 	return p

@@ -143,7 +143,7 @@ func TestFaultsNameTheFileLineAndKey(t *testing.T) {
 		"[reread]\ninterval = 'daily'": `:2: reread.interval: "daily" is not a duration`,
 		"[batch]\nwindow = '1h'":       ":2: batch.window: is longer than the limit",
 
-		"quorum = 2\n" + a + "operator = 'x'\n" + b + "operator = 'X'": ":1: quorum: 2 cannot be reached",
+		"quorum = 2\n" + a + "operator = 'x y'\n" + b + "operator = 'X\u00a0Y'": ":1: quorum: 2 cannot be reached",
 	} {
 		if _, err := load(t, text, noEnv); err == nil || !strings.HasPrefix(err.Error(), "etc/a.toml"+want) || strings.Contains(err.Error(), "sesame") {
 			t.Errorf("%q:\ngot  %v\nwant %s", text, err, want)

@@ -110,9 +110,6 @@ func (v *visit) publish(ctx context.Context, client *relay.Client, key *relay.Ke
 	}
 }
 
-// strfry refuses an authentication that is a minute old.
-const maxOffset = 30 * time.Second
-
 // clock goes by the median, so that one relay's wrong clock is not taken for ours.
 func clock(visits []visit) []Finding {
 	c := chart{subject: "clock"}
@@ -122,19 +119,19 @@ func clock(visits []visit) []Finding {
 		return c.findings
 	}
 	slices.SortFunc(dated, func(a, b visit) int { return cmp.Compare(a.offset.Abs(), b.offset.Abs()) })
-	if median := *dated[(len(dated)-1)/2].offset; median.Abs() > maxOffset {
+	if median := *dated[(len(dated)-1)/2].offset; median.Abs() > anchor.ClockTolerance {
 		c.note(Fail, "ours is "+gap(-median)+" most relays', and an event's date is never corrected", "synchronise it: timedatectl set-ntp true")
 		return c.findings
 	}
 	agree := 0
 	for _, v := range dated {
-		if v.offset.Abs() <= maxOffset {
+		if v.offset.Abs() <= anchor.ClockTolerance {
 			agree++
 		} else {
 			c.note(Warn, "that of "+v.subject+" is "+gap(*v.offset)+" ours", "tell its operator; it may turn events away")
 		}
 	}
-	c.pass("it is within %s of %d of the %d relays that gave their time", maxOffset, agree, len(dated))
+	c.pass("it is within %s of %d of the %d relays that gave their time", anchor.ClockTolerance, agree, len(dated))
 	return c.findings
 }
 

@@ -1,0 +1,29 @@
+package evidence
+
+import "time"
+
+// Asked is a bundle's record of the check that made it. Anyone can edit a
+// bundle, so this is only stated: it can repeat a failure or a doubt, and it
+// passes nothing. Its JSON form is specified in docs/evidence.md.
+type Asked struct {
+	// Series is set if the check was of every head of that series.
+	Series string `json:"series,omitzero"`
+	// Before is the time by which the anchor had to exist, if there was one.
+	Before   time.Time `json:"before,omitzero"`
+	Searches []Search  `json:"searches"`
+}
+
+// A Search is one query, and what each relay is said to have answered.
+type Search struct {
+	Query   Query          `json:"query"`
+	Answers []StatedAnswer `json:"answers"`
+}
+
+// A StatedAnswer is the stored form of an [Answer].
+type StatedAnswer struct {
+	// Relay is empty for a watcher's archive.
+	Relay    string   `json:"relay,omitzero"`
+	EventIDs []string `json:"event_ids,omitempty"`
+	// Gap is empty if the answer was complete.
+	Gap string `json:"gap,omitzero"`
+}

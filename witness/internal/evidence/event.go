@@ -1,0 +1,61 @@
+package evidence
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/nbd-wtf/go-nostr"
+
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/internal/observation"
+)
+
+// An Event is a Nostr event, and what can be read of it.
+type Event struct {
+	*nostr.Event
+	// Claim and AnchorID are set if it is a well-formed anchor.
+	Claim    *anchor.Claim
+	AnchorID *anchor.ID
+	// Observed is what it states, if it is a well-formed observation.
+	Observed []observation.Observed
+	// Malformed says why an event of one of those two kinds cannot be read.
+	Malformed error
+}
+
+// Read reads an event's content. It checks neither the id nor the signature.
+func Read(ev *nostr.Event) *Event {
+	e := &Event{Event: ev}
+	switch ev.Kind {
+	case observation.Kind:
+		e.Observed, e.Malformed = observation.Read(ev)
+	case anchor.Kind:
+		claim, err := anchor.ReadEvent(ev)
+		if err != nil {
+			e.Malformed = err
+			break
+		}
+		e.Claim = &claim
+		e.AnchorID = new(anchor.IDOf(ev))
+	}
+	return e
+}
+
+// Date is when the signer says that the event was signed.
+func (e *Event) Date() time.Time { return e.CreatedAt.Time().UTC() }
+
+// Compare orders events oldest first. It looks at signatures too, since one id
+// can have several, and evidence of time covers only one.
+func Compare(a, b *Event) int {
+	if a.CreatedAt != b.CreatedAt {
+		return cmp.Compare(a.CreatedAt, b.CreatedAt)
+	}
+	return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Sig, b.Sig))
+}
+
+// Sorted puts the events in order and removes repeats, so that nothing can
+// depend on the order in which they arrived. It reuses the slice.
+func Sorted(events []*Event) []*Event {
+	slices.SortFunc(events, Compare)
+	return slices.CompactFunc(events, func(a, b *Event) bool { return Compare(a, b) == 0 })
+}
