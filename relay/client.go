@@ -180,7 +180,7 @@ func (c *Client) maintain(ctx context.Context) {
 func (c *Client) dial(ctx context.Context) (*session, error) {
 	dialCtx, cancel := context.WithTimeout(ctx, c.opts.Timeout)
 	defer cancel()
-	ws, resp, err := websocket.Dial(dialCtx, c.url.http(), &websocket.DialOptions{HTTPClient: c.http}) //nolint:bodyclose // Dial owns the body
+	ws, resp, err := websocket.Dial(dialCtx, c.url.http(), c.dialOptions()) //nolint:bodyclose // Dial owns the body
 	switch {
 	case err == nil:
 		return newSession(ctx, ws, c.opts, c.pacer), nil

@@ -1,12 +1,48 @@
 package relay
 
 import (
+	"fmt"
+	"io"
 	"regexp"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/nbd-wtf/go-nostr"
 )
+
+// eventStart matches an EVENT message up to the event itself.
+var eventStart = regexp.MustCompile(`^\s*\[\s*"EVENT"\s*,\s*"\d+"\s*,`)
+
+// skippedEvent takes the place of an event that was too large to read.
+const skippedEvent = `"skipped"`
+
+// readFrame returns the next message and its size on the wire. Anyone can put a
+// huge event on a relay, so one spoils only the answer that holds it.
+func (s *session) readFrame() (data []byte, size int, err error) {
+	_, message, err := s.ws.Reader(s.ctx)
+	if err != nil {
+		return nil, 0, err
+	}
+	data, err = io.ReadAll(io.LimitReader(message, maxFrame+1))
+	if err != nil || len(data) <= maxFrame {
+		return data, len(data), err
+	}
+	start := eventStart.Find(data)
+	if start == nil {
+		return nil, 0, fmt.Errorf("a message is too big; the limit is %d bytes", maxFrame)
+	}
+	rest, err := io.Copy(io.Discard, message)
+	return []byte(string(start) + skippedEvent + "]"), len(data) + int(rest), err
+}
+
+// decodeServed is [DecodeEvent] for an event of a relay's answer.
+func decodeServed(data jsontext.Value) (*nostr.Event, error) {
+	if string(data) == skippedEvent {
+		return nil, fmt.Errorf("the event is larger than the limit of %d bytes", maxFrame)
+	}
+	return DecodeEvent(data)
+}
 
 // lenient lets a relay's badly encoded words through. Events are decoded
 // again, strictly.

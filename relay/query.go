@@ -40,8 +40,8 @@ func (c *Client) Query(ctx context.Context, filter nostr.Filter) (Page, error) {
 	filter.Limit = atMost(MaxLimit, filter.Limit)
 	var page Page
 	seen := map[string]bool{}
-	err := c.read(ctx, filter, func(data jsontext.Value) bool {
-		ev, err := DecodeEvent(data)
+	err := c.readPatiently(ctx, filter, func(data jsontext.Value) bool {
+		ev, err := decodeServed(data)
 		if err == nil {
 			if seen[ev.ID] {
 				return true
@@ -136,7 +136,7 @@ func (c *Client) confirmRound(ctx context.Context, wanted map[string]*nostr.Even
 	}
 	rest := Presence{Status: Absent}
 	err := c.read(ctx, filter, func(data jsontext.Value) bool {
-		ev, err := DecodeEvent(data)
+		ev, err := decodeServed(data)
 		// An exact copy of a good event needs no second signature check.
 		if err == nil && (wanted[ev.ID] == nil || !sameEvent(ev, wanted[ev.ID])) {
 			err = checkFit(ev, filter)

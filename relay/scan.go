@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"math/bits"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -24,7 +26,7 @@ var ErrBadEvent = errors.New("the relay returned a bad event")
 // means that the relay was read to the end. With [ErrCrowded] or [ErrBadEvent]
 // the rest was read, and with any other error the scan stopped short.
 func (c *Client) Scan(ctx context.Context, filter nostr.Filter, v *Verifier, visit func(Sighting)) error {
-	s := &scan{client: c, filter: filter, verifier: v, visit: visit, seen: map[string]bool{}, cap: MaxLimit}
+	s := c.newScan(filter, v, visit)
 	if err := s.run(ctx); err != nil {
 		return err
 	}
@@ -43,59 +45,120 @@ type scan struct {
 	gap error
 }
 
+func (c *Client) newScan(filter nostr.Filter, v *Verifier, visit func(Sighting)) *scan {
+	return &scan{client: c, filter: filter, verifier: v, visit: visit, seen: map[string]bool{}, cap: MaxLimit}
+}
+
+// firstSecond stands for every earlier date too. Some relays take an "until" of
+// zero to mean none, so those dates cannot be asked for apart.
+const firstSecond nostr.Timestamp = 1
+
 // An extent describes one answer.
 type extent struct {
 	size           int
 	oldest, newest nostr.Timestamp
 }
 
-// mayBeCut says whether an answer may have met a cap. Caps are silent, but
-// those in use are multiples of 50, from 100 up. A smaller one shows itself
-// once the next answer brings an event that this one should have held.
-func (s *scan) mayBeCut(size int) bool {
-	return size >= s.cap || size >= 100 && size%50 == 0 && !s.roomy(size)
-}
-
-// roomy reports whether the relay has given a larger answer than this.
-func (s *scan) roomy(size int) bool { return int64(size) < s.client.largest.Load() }
+// hasGivenMore reports whether the relay has given a larger answer than this,
+// which shows that no cap cut this one.
+func (s *scan) hasGivenMore(size int) bool { return int64(size) < s.client.largest.Load() }
 
 func (s *scan) run(ctx context.Context) error {
-	for until := s.filter.Until; ; {
+	until := s.filter.Until
+	for {
 		page, err := s.ask(ctx, s.filter.Since, until, MaxLimit)
 		if err != nil || page.size == 0 {
 			return err
 		}
 		// The next answer starts in this one's oldest second, which may have been
 		// cut anywhere, unless that is its only second.
-		oneSecond, next := page.oldest == page.newest, page.oldest
+		oneSecond := page.oldest == page.newest
+		until = new(page.oldest)
 		if oneSecond {
-			next--
+			until = new(page.oldest - 1)
 		}
-		if until = &next; !s.mayBeCut(page.size) {
-			known, probe := len(s.seen), until
-			if s.roomy(page.size) { // no count cut it, so its last second need not be read again
-				probe = new(page.oldest - 1)
-			}
-			if _, err := s.ask(ctx, s.filter.Since, probe, MaxLimit); err != nil || len(s.seen) == known {
+		if page.size < s.cap {
+			// Caps are silent. One shows itself when an answer has left something out.
+			leftOut, err := s.holdsMore(ctx, page, until)
+			switch {
+			case err != nil:
 				return err
+			case leftOut:
+				s.cap = page.size
+			case oneSecond:
+				return s.checkLastSecond(ctx, page)
+			default:
+				return nil
 			}
-			s.cap = page.size
 		}
 		if oneSecond {
-			if err := s.second(ctx, page); err != nil {
+			if err := s.exhaustSecond(ctx, page); err != nil {
 				return err
 			}
 		}
 	}
 }
 
+// holdsMore reports whether the next answer brings an event that is new.
+func (s *scan) holdsMore(ctx context.Context, page extent, until *nostr.Timestamp) (bool, error) {
+	if s.hasGivenMore(page.size) { // then its last second need not be read again
+		until = new(page.oldest - 1)
+	}
+	known := len(s.seen)
+	_, err := s.ask(ctx, s.filter.Since, until, MaxLimit)
+	return len(s.seen) > known, err
+}
+
+// checkLastSecond deals with a last answer whose events all share one second.
+// Paging cannot show whether a cap cut it, so the relay is asked for more of the
+// same authors' events, to see whether it can give a larger answer.
+func (s *scan) checkLastSecond(ctx context.Context, page extent) error {
+	if page.size == 1 || s.hasGivenMore(page.size) {
+		return nil
+	}
+	others, err := s.countAuthorsEvents(ctx, page.size+1)
+	switch {
+	case err != nil || s.hasGivenMore(page.size):
+		return err
+	case others > page.size || isUsualCap(page.size):
+		return s.exhaustSecond(ctx, page)
+	default:
+		return nil
+	}
+}
+
+// countAuthorsEvents asks twice for up to limit events of the filter's authors and
+// kinds. It returns how many of those the relay has now shown.
+func (s *scan) countAuthorsEvents(ctx context.Context, limit int) (int, error) {
+	if len(s.filter.Authors) == 0 {
+		return len(s.seen), nil
+	}
+	wider := s.client.newScan(nostr.Filter{Authors: s.filter.Authors, Kinds: s.filter.Kinds}, s.verifier, func(Sighting) {})
+	page, err := wider.ask(ctx, nil, nil, limit)
+	if err == nil && page.size > 0 && page.size < limit {
+		_, err = wider.ask(ctx, nil, new(page.oldest-1), limit)
+	}
+	maps.Copy(wider.seen, s.seen)
+	return len(wider.seen), err
+}
+
+// isUsualCap reports whether the size is a round number of the sort that people
+// choose as a limit. It is the last resort, when the relay has nothing else to show.
+func isUsualCap(size int) bool {
+	return size >= 20 && (size%10 == 0 || size%25 == 0 || bits.OnesCount(uint(size)) == 1)
+}
+
 // crowdedLimit is the most that any common relay returns when asked for it.
 const crowdedLimit = 1000
 
-// second tries to exhaust a second that filled an answer. There is no cursor
-// within one, so all that is left is to ask for more.
-func (s *scan) second(ctx context.Context, full extent) error {
-	page, err := s.ask(ctx, &full.oldest, &full.oldest, crowdedLimit)
+// exhaustSecond tries to read all of a second that filled an answer. There is no
+// cursor within one, so all that is left is to ask for more.
+func (s *scan) exhaustSecond(ctx context.Context, full extent) error {
+	since := &full.oldest
+	if full.oldest == firstSecond {
+		since = s.filter.Since
+	}
+	page, err := s.ask(ctx, since, &full.oldest, crowdedLimit)
 	if page.size <= full.size || page.size >= crowdedLimit || page.size%50 == 0 {
 		at := full.oldest.Time().UTC().Format(time.RFC3339)
 		s.gap = cmp.Or(s.gap, fmt.Errorf("the second %s fills an answer of %d: %w", at, full.size, ErrCrowded))
@@ -104,24 +167,24 @@ func (s *scan) second(ctx context.Context, full extent) error {
 }
 
 func (s *scan) ask(ctx context.Context, since, until *nostr.Timestamp, limit int) (page extent, err error) {
-	filter := s.filter
-	filter.Since, filter.Until, filter.Limit = since, until, limit
-	// Some relays take an "until" of zero to mean none.
-	if until != nil && (*until <= 0 || since != nil && *until < *since) {
+	if until != nil && (*until < firstSecond || since != nil && *until < *since) {
 		return page, nil
 	}
+	filter := s.filter
+	filter.Since, filter.Until, filter.Limit = since, until, limit
 	inPage := map[string]bool{}
-	err = s.client.read(ctx, filter, func(data jsontext.Value) bool {
+	err = s.client.readPatiently(ctx, filter, func(data jsontext.Value) bool {
 		ev, err := s.verifier.decode(data, filter)
-		switch {
-		case err != nil:
+		if err != nil {
 			s.gap = cmp.Or(s.gap, fmt.Errorf("%w: %w", ErrBadEvent, err))
 			return true
-		case len(inPage) == 0:
-			page.oldest, page.newest = ev.CreatedAt, ev.CreatedAt
+		}
+		second := max(ev.CreatedAt, firstSecond)
+		if len(inPage) == 0 {
+			page.oldest, page.newest = second, second
 		}
 		inPage[ev.ID] = true
-		page = extent{len(inPage), min(page.oldest, ev.CreatedAt), max(page.newest, ev.CreatedAt)}
+		page = extent{len(inPage), min(page.oldest, second), max(page.newest, second)}
 		if !s.seen[ev.ID] {
 			s.seen[ev.ID] = true
 			s.visit(Sighting{Event: ev, At: time.Now()})

@@ -17,6 +17,8 @@ import (
 const (
 	// maxFrame is twice the largest frame that common relays accept.
 	maxFrame = 1 << 20
+	// maxSkipped bounds a larger event that is passed over without hanging up.
+	maxSkipped = 64 << 20
 
 	// A relay may send this many bytes that answer nothing before we hang up,
 	// so that a flood cannot take the processor from other relays. A frame
@@ -57,7 +59,7 @@ type notice struct {
 }
 
 func newSession(ctx context.Context, ws *websocket.Conn, opts Options, pacer *pacer) *session {
-	ws.SetReadLimit(maxFrame)
+	ws.SetReadLimit(maxSkipped)
 	s := &session{
 		ws:       ws,
 		opts:     opts,
@@ -88,11 +90,11 @@ func (s *session) run(task func(*session)) error {
 func (s *session) readLoop() error {
 	stray := rate.NewLimiter(strayPerSecond, strayBurst)
 	for {
-		_, frame, err := s.ws.Read(s.ctx)
+		frame, size, err := s.readFrame()
 		if err != nil {
 			return err
 		}
-		if !s.dispatch(frame) && !stray.AllowN(time.Now(), max(len(frame), minStrayCost)) {
+		if !s.dispatch(frame) && !stray.AllowN(time.Now(), max(size, minStrayCost)) {
 			return errors.New("the relay floods us with frames that answer nothing")
 		}
 	}

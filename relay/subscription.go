@@ -80,6 +80,27 @@ func (c *Client) read(ctx context.Context, filter nostr.Filter, visit visitor) e
 	})
 }
 
+// rateLimitWaits are the waits before a read that was refused as too frequent is
+// sent again.
+var rateLimitWaits = []time.Duration{250 * time.Millisecond, time.Second, 2 * time.Second}
+
+// readPatiently is read for a caller that has no retries of its own.
+func (c *Client) readPatiently(ctx context.Context, filter nostr.Filter, visit visitor) error {
+	err := c.read(ctx, filter, visit)
+	for _, wait := range rateLimitWaits {
+		if !isRateLimit(err) || sleep(ctx, wait) != nil {
+			break
+		}
+		err = c.read(ctx, filter, visit)
+	}
+	return err
+}
+
+func isRateLimit(err error) bool {
+	closed, ok := errors.AsType[*closedError](err)
+	return ok && classify(closed.text) == RateLimited
+}
+
 // withSession runs a request on the connection, and once more after
 // authenticating if the relay demands that.
 func (c *Client) withSession(ctx context.Context, request func(context.Context, *session) error) error {
@@ -127,7 +148,7 @@ func (s *session) request(ctx context.Context, filter nostr.Filter, visit visito
 		}
 	}
 
-	if closed, ok := errors.AsType[*closedError](sub.err); ok && classify(closed.text) == RateLimited {
+	if isRateLimit(sub.err) {
 		s.pacer.slowDown(sent)
 	}
 	switch {

@@ -36,7 +36,7 @@ func (v *Verifier) decode(data jsontext.Value, filter nostr.Filter) (*nostr.Even
 }
 
 func (v *Verifier) verify(data jsontext.Value, filter nostr.Filter) (*nostr.Event, error) {
-	ev, err := DecodeEvent(data)
+	ev, err := decodeServed(data)
 	switch {
 	case err != nil:
 		return nil, err
