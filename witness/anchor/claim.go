@@ -3,14 +3,10 @@ package anchor
 import (
 	"errors"
 	"fmt"
-	"reflect"
 	"regexp"
 	"strings"
-	"sync/atomic"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/nostranchor/nostr-anchor/witness/digest"
 	"github.com/nostranchor/nostr-anchor/witness/internal/strictjson"
@@ -49,42 +45,6 @@ func (c Claim) Validate() error {
 		return errors.New("series: needs leaf_count in the passport, to say which head this is")
 	}
 	return strictjson.In("passport", c.Passport.validate())
-}
-
-// validate requires the form that ParsePassport returns.
-func (p Passport) validate() error {
-	if p.likeLastValid() {
-		return nil
-	}
-	data, err := json.Marshal(p)
-	if err != nil {
-		return err
-	}
-	normal, err := ParsePassport(data)
-	if err != nil {
-		return err
-	}
-	if len(p.Provenance) == 0 {
-		p.Provenance = nil
-	}
-	if !reflect.DeepEqual(p, normal) {
-		return errors.New("does not spell out every rule in its normal form")
-	}
-	lastValid.Store(&normal)
-	return nil
-}
-
-// lastValid saves the round trip above, since passports come in long runs that
-// differ only in their count and digest.
-var lastValid atomic.Pointer[Passport]
-
-func (p Passport) likeLastValid() bool {
-	last := lastValid.Load()
-	if last == nil || p.LeafCount > maxLeafCount || p.Construction == SingleDigest && p.LeafCount != 1 {
-		return false
-	}
-	p.LeafCount, p.ManifestDigest = last.LeafCount, last.ManifestDigest
-	return reflect.DeepEqual(&p, last)
 }
 
 // Canonical returns the claim's RFC 8785 form: the bytes that are signed. It

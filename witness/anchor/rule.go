@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/nostranchor/nostr-anchor/witness/text"
@@ -63,6 +64,10 @@ var separators = strings.NewReplacer("-", "", "_", "", " ", "")
 // "UTF8" is "utf-8" and "SHA-256" is "sha256".
 func oneOf[T ~string](known ...T) func(string) (string, error) {
 	return func(value string) (string, error) {
+		// Folding is slow, and a passport that is validated needs none.
+		if slices.Contains(known, T(value)) {
+			return value, nil
+		}
 		folded := separators.Replace(strings.ToLower(value))
 		for _, k := range known {
 			if folded == separators.Replace(string(k)) {
