@@ -1,12 +1,18 @@
 package request_test
 
 import (
+	"bytes"
+	"encoding/json"
+	"reflect"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/internal/strictjson"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 	"github.com/nostranchor/nostr-anchor/witness/request"
+	"github.com/nostranchor/nostr-anchor/witness/text"
 )
 
 // root is the SHA-256 of "a": the root of that one leaf under the rules.
@@ -158,16 +164,85 @@ func TestNestingOfAnyDepthSparesItsNeighbours(t *testing.T) {
 	}
 }
 
+// FuzzParse holds Parse against the standard library's decoder, which it does not use.
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(clean))
-	f.Add([]byte("[" + with(`"manifest": {"steps": [{"id": "a"}]}`) + ", 7]"))
+	f.Add([]byte("[" + with(`"manifest": {"steps": [{"id": "a"}]}`) + ", 7,\n" + clean + " ]"))
+	f.Add([]byte("\ufeff" + swap(root, " 0x"+strings.ToUpper(root))))
+	f.Add([]byte(with(`"scope": " Run/\u00e9 ", "on_behalf_of": "someone", "supersedes": "sha256:` + strings.Repeat("01", 32) + `"`)))
+	f.Add([]byte(`{"series": "log", ` + withRule(`"leaf_count": "2", "provenance": ["b", "a"], "node_prefix": "0xAB"`)[1:]))
 	f.Fuzz(func(t *testing.T, message []byte) {
-		for _, item := range request.Parse("app", message) {
-			if item.Fault != nil {
-				item.Echo()
-			} else if err := item.Request.Claim("app").Validate(); err != nil {
-				t.Errorf("accepted a claim that cannot be signed: %v", err)
+		items := request.Parse("app", message)
+		data, err := text.Decode(message)
+		if err != nil || len(message) > request.MaxBytes {
+			data = nil // nothing in it may be accepted
+		}
+		// Parse passes over what an element nests too deeply; the other decoder cannot.
+		mayNestTooDeeply := bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) > strictjson.MaxDepth
+		if mayNestTooDeeply && !json.Valid(data) {
+			t.Skip()
+		}
+
+		var elements []json.RawMessage
+		err = json.Unmarshal(data, &elements)
+		if err != nil || len(elements) == 0 || len(elements) > request.MaxItems {
+			if len(items) != 1 || items[0].Index != nil || !bytes.Equal(items[0].Bytes, message) {
+				t.Fatalf("got %+v, want one item for the whole message", items)
 			}
+			checkItem(t, items[0], data)
+			return
+		}
+		if len(items) != len(elements) {
+			t.Fatalf("got %d items for %d elements", len(items), len(elements))
+		}
+		for i, item := range items {
+			if item.Index == nil || *item.Index != i || !bytes.Equal(item.Bytes, elements[i]) {
+				t.Fatalf("item %d is %+v, but the element is %s", i, item, elements[i])
+			}
+			checkItem(t, item, elements[i])
 		}
 	})
+}
+
+// checkItem requires an accepted item to say what its JSON says, and to be the
+// same when it is written out and sent again.
+func checkItem(t *testing.T, item request.Item, data []byte) {
+	t.Helper()
+	if item.Fault != nil {
+		if echo := item.Echo(); !utf8.ValidString(echo.Root) || !utf8.ValidString(echo.Scope) {
+			t.Errorf("the echo %+v is not UTF-8, so no record could hold it", echo)
+		}
+		return
+	}
+	var sent struct {
+		Root, Scope, Series, Supersedes string
+		OnBehalfOf                      string `json:"on_behalf_of"`
+	}
+	if err := json.Unmarshal(data, &sent); err != nil {
+		t.Fatalf("accepted %q, which is no request: %v", data, err)
+	}
+	got := item.Request
+	if got.Scope != sent.Scope || got.Series != sent.Series || got.OnBehalfOf != sent.OnBehalfOf {
+		t.Errorf("got %+v from %s", got, data)
+	}
+	if !spells(sent.Root, got.Root.String()) {
+		t.Errorf("got the root %s from %q", got.Root, sent.Root)
+	}
+	if (got.Supersedes == nil) != (sent.Supersedes == "") || got.Supersedes != nil && !spells(sent.Supersedes, got.Supersedes.String()) {
+		t.Errorf("got the predecessor %v from %q", got.Supersedes, sent.Supersedes)
+	}
+
+	written, err := json.Marshal(got)
+	if err != nil {
+		t.Fatal(err)
+	}
+	again := request.Parse("app", written)[0]
+	if again.Fault != nil || again.ID != item.ID || !reflect.DeepEqual(again.Request, got) {
+		t.Errorf("%s was read as %+v, not as %+v", written, again, item)
+	}
+}
+
+// spells reports whether a digest, as it was sent, ends in these hex digits.
+func spells(sent, digits string) bool {
+	return strings.HasSuffix(strings.ToLower(strings.TrimSpace(sent)), digits)
 }
