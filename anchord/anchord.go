@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -33,7 +34,11 @@ type Options struct {
 	Getenv func(string) string
 	// NATSURL, if set, overrides both.
 	NATSURL string
-	Logger  *slog.Logger
+	// IgnoreFileCredentials keeps the NATS credentials in ConfigFile from being
+	// used, for when NATSURL may name a server that they were not meant for.
+	IgnoreFileCredentials bool
+
+	Logger *slog.Logger
 	// Ready is called by [Run] once the daemon takes requests.
 	Ready func(Info)
 	// Reload makes [Run] read the relays and the quorum again.
@@ -67,10 +72,30 @@ func (o Options) getenv(name string) string {
 
 func (o Options) load() (*config.Config, *slog.Logger, error) {
 	cfg, err := config.Load(o.ConfigFile, o.getenv)
+	if err == nil && o.IgnoreFileCredentials {
+		err = o.takeCredentialsFromEnvironment(&cfg.NATS)
+	}
 	if err != nil {
 		return nil, nil, fmt.Errorf("%w: %w", ErrConfig, err)
 	}
 	return cfg, cmp.Or(o.Logger, slog.New(slog.DiscardHandler)), nil
+}
+
+func (o Options) takeCredentialsFromEnvironment(n *config.NATS) error {
+	env, err := config.Load("", func(name string) string {
+		if strings.HasPrefix(name, "ANCHORD_NATS_") {
+			return o.getenv(name)
+		}
+		return "" // the other variables may be valid only together with the file
+	})
+	if err != nil {
+		return err
+	}
+	n.Token = env.NATS.Token
+	n.User, n.Password = env.NATS.User, env.NATS.Password
+	n.CredentialsFile = env.NATS.CredentialsFile
+	n.TLSCert, n.TLSKey = env.NATS.TLSCert, env.NATS.TLSKey
+	return nil
 }
 
 // Run runs the daemon until ctx ends, lets the work in hand finish for up to

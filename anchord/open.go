@@ -69,6 +69,9 @@ func (d *daemon) close() (err error) {
 
 func (d *daemon) path(name string) string { return filepath.Join(d.cfg.DataDir, name) }
 
+// lockFile, in data_dir, is locked for as long as a daemon runs there.
+const lockFile = "lock"
+
 func (d *daemon) lockDataDir(context.Context) error {
 	if d.cfg.DataDir == "" {
 		return fmt.Errorf("%w: data_dir is not set, and there is no home directory to keep the data in", ErrConfig)
@@ -76,7 +79,7 @@ func (d *daemon) lockDataDir(context.Context) error {
 	if err := os.MkdirAll(d.cfg.DataDir, 0o700); err != nil {
 		return fmt.Errorf("create data_dir: %w", err)
 	}
-	lock := flock.New(d.path("lock"))
+	lock := flock.New(d.path(lockFile))
 	if locked, err := lock.TryLock(); err != nil {
 		return fmt.Errorf("lock data_dir: %w", err)
 	} else if !locked {

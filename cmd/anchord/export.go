@@ -25,21 +25,36 @@ func exportCommand() *cobra.Command {
 byte and in the journal's order. "witness trail" audits the result, and it is
 the back-up that "anchord restore" takes. Only exit code 0 means that it is whole.
 
-With --policy, write a first draft of an auditor's policy from the configuration.`,
+With --policy, write a first draft of an auditor's policy. It has the configured
+relays and key, and each earlier key that signed an event in the journal, with
+its period. The daemon need not be running: a stopped one's embedded journal is
+read from a copy in $TMPDIR. If the journal cannot be read, the exit code is
+still 0, and the draft and standard error say that older keys may be missing.`,
 		Example: "  anchord export > journal.jsonl\n  anchord export --policy > policy.toml",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if policy {
-				draft, err := anchord.AuditPolicy(daemonOptions(flags.config, slog.LevelWarn))
-				return cmp.Or(err, cli.Save("", draft))
+				return exportPolicy(flags)
 			}
 			return flags.with(func(c *client.Client) error { return exportJournal(cmd.Context(), c) })
 		},
 	}
 	flags.register(cmd)
 	cmd.Flags().BoolVar(&policy, "policy", false, "write a policy for auditors, in place of the journal")
-	cmd.MarkFlagsMutuallyExclusive("policy", "nats")
 	return cmd
+}
+
+func exportPolicy(flags clientFlags) error {
+	opts := daemonOptions(flags.config, slog.LevelWarn)
+	opts.NATSURL = flags.nats
+	// A file that merely lies here gives the key and the relays, but must not
+	// send its credentials elsewhere.
+	opts.IgnoreFileCredentials = flags.nats != "" && flags.config == ""
+	draft, err := anchord.AuditPolicy(opts)
+	if err != nil {
+		return err
+	}
+	return cli.Save("", draft)
 }
 
 func exportJournal(ctx context.Context, c *client.Client) error {

@@ -29,12 +29,16 @@ func Embed(ctx context.Context, cfg config.NATS, dir string, log *slog.Logger) (
 	if port == 0 {
 		port = server.RANDOM_PORT
 	}
-	s, err := server.NewServer(&server.Options{
+	return start(ctx, &server.Options{
 		ServerName: "anchord", Host: host, Port: port, MaxPayload: maxPayload, NoSigs: true,
 		Authorization: cfg.Token, Username: cfg.User, Password: cfg.Password,
 		JetStream: true, JetStreamDomain: string(cfg.Domain), StoreDir: dir, DisableJetStreamBanner: true,
 		SyncAlways: cfg.Sync.Interval == 0, SyncInterval: cfg.Sync.Interval,
-	})
+	}, log)
+}
+
+func start(ctx context.Context, opts *server.Options, log *slog.Logger) (Server, error) {
+	s, err := server.NewServer(opts)
 	if err != nil {
 		return Server{}, fmt.Errorf("start the embedded NATS server: %w", err)
 	}

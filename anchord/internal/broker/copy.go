@@ -1,0 +1,38 @@
+package broker
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/nostranchor/nostr-anchor/anchord/internal/config"
+)
+
+// JournalDir returns where an embedded server that was given dir keeps the journal.
+func JournalDir(cfg config.NATS, dir string) string {
+	return filepath.Join(dir, server.JetStreamStoreDir, server.DEFAULT_GLOBAL_ACCOUNT, "streams", string(cfg.JournalStream))
+}
+
+// CopyJournal copies the journal of a stopped server's directory to a new one.
+// A server writes to any store that it opens, so a reader must open such a copy.
+func CopyJournal(cfg config.NATS, from, to string) error {
+	// Hiding ReadLink makes a link an error. Copied, it would lead back to the original.
+	withoutLinks := struct{ fs.FS }{os.DirFS(JournalDir(cfg, from))}
+	if err := os.CopyFS(JournalDir(cfg, to), withoutLinks); err != nil {
+		return fmt.Errorf("copy the journal from %s to %s: %w", from, to, err)
+	}
+	return nil
+}
+
+// EmbedPrivately is [Embed] for a server that only this process can reach.
+func EmbedPrivately(ctx context.Context, dir string, log *slog.Logger) (Server, error) {
+	return start(ctx, &server.Options{
+		ServerName: "anchord", DontListen: true, MaxPayload: maxPayload, NoSigs: true,
+		JetStream: true, StoreDir: dir, DisableJetStreamBanner: true,
+	}, log)
+}
