@@ -3,9 +3,8 @@ package witness
 import (
 	"errors"
 	"fmt"
-	"slices"
-	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/nbd-wtf/go-nostr"
 
@@ -15,13 +14,15 @@ import (
 )
 
 const (
-	bundleVersion = 1
+	// Version 2 keeps every head of a series. A reader of version 1 would pass over
+	// them, and so pass a log that was rewritten.
+	bundleVersion = 2
 	// A manifest may grow when it is indented, or its lines are quoted.
 	maxBundleBytes = 4 * manifest.MaxBytes
-	maxRelated     = 10_000
+	maxRelated     = 200_000
 )
 
-// A Bundle is an anchor's evidence in one file, specified in docs/evidence.md.
+// A Bundle is the stored evidence of one check, specified in docs/evidence.md.
 // Its events are signed, and its steps can be recomputed. The rest is the word
 // of whoever wrote it.
 type Bundle struct {
@@ -29,55 +30,58 @@ type Bundle struct {
 	Event   *nostr.Event `json:"event"`
 	// Member is the claim that the bundle is about, if Event is a batch.
 	Member *Member `json:"member,omitzero"`
-	// Related are other signed events that bear on it.
+	// Related are the other signed events that the findings rested on.
 	Related []*nostr.Event `json:"related,omitempty"`
 	Statements
+	// Asked is what was asked of whom, and whether each answer was complete.
+	Asked    jsontext.Value     `json:"asked,omitzero"`
 	Manifest *manifest.Manifest `json:"manifest,omitzero"`
 	Proof    *manifest.Proof    `json:"proof,omitzero"`
 }
 
-// Statements are what a bundle's author says that they saw. They pass nothing.
-type Statements struct {
-	At       time.Time            `json:"exported_at"`
-	Relays   []RelayReport        `json:"relays"`
-	Evidence []EvidenceDigest     `json:"evidence"`
-	Findings map[Question]Finding `json:"findings"`
-	// Acknowledgements are passed on from the operator's record.
-	Acknowledgements []Acknowledgement `json:"acknowledgements,omitempty"`
-}
-
 // Bundle returns the report's evidence, with the manifest if withManifest is
 // set. A proof is always kept, since it was made to be handed on.
-func (r *Report) Bundle(withManifest bool) (*Bundle, error) {
+func (r *Report) Bundle(withManifest bool) (b *Bundle, err error) {
 	if r.Event == nil {
 		return nil, errors.New("there is no one event to put in a bundle")
 	}
-	b := &Bundle{
-		Version: bundleVersion, Event: r.Event, Member: r.member(), Proof: r.proof,
+	basis := r.basis()
+	b = &Bundle{
+		Version: bundleVersion, Event: r.Event, Member: r.member(), Proof: basis.Proof,
 		Statements: Statements{At: r.CheckedAt, Relays: r.Relays, Evidence: r.Evidence, Findings: r.Findings},
 	}
-	keep := func(ev *nostr.Event) {
-		if ev != nil && len(b.Related) < maxRelated && !slices.Contains(b.Related, ev) {
-			b.Related = append(b.Related, ev)
-		}
-	}
-	// Evidence of time is kept if it can be read: a later auditor may trust more.
-	for _, m := range r.Timeline {
-		if m.Source == SaidByOperator {
-			b.Acknowledgements = append(b.Acknowledgements, Acknowledgement{m.Relay, m.At})
-		} else if m.carrier != nil && !m.At.IsZero() {
-			keep(m.carrier.event)
-		}
-	}
-	for _, other := range r.Related {
-		keep(other.Event)
-	}
 	if withManifest {
-		if b.Manifest = r.manifest; r.manifest == nil {
+		if basis.Manifest == nil {
 			return nil, errors.New("there is no manifest to put in the bundle")
 		}
+		b.Manifest = basis.Manifest
 	}
-	return b, nil
+	for _, m := range r.Timeline {
+		if m.Source == SaidByOperator {
+			b.Acknowledgements = append(b.Acknowledgements, Acknowledgement{URL: m.Relay, At: m.At})
+		}
+	}
+
+	events, asked := basis.Stored()
+	for _, e := range events {
+		if e.ID != r.Event.ID || e.Sig != r.Event.Sig {
+			b.Related = append(b.Related, e.Event)
+		}
+	}
+	// To leave some out would be to lose what a finding rested on.
+	if len(b.Related) > maxRelated {
+		return nil, fmt.Errorf("the check rests on %d events, and a bundle holds at most %d", len(b.Related), maxRelated)
+	}
+	b.Asked, err = json.Marshal(asked)
+	return b, err
+}
+
+// member returns what a bundle or a decision must keep beside the event.
+func (r *Report) member() *Member {
+	if r.Batch == nil {
+		return nil
+	}
+	return &Member{Claim: *r.Claim, Batch: *r.Batch}
 }
 
 // Bundle returns the bundle that the target was read from, or nil.
@@ -107,7 +111,14 @@ func bundleTarget(data []byte) (Target, error) {
 			return Target{}, strictjson.In(fmt.Sprintf("related[%d]", i), err)
 		}
 	}
-	t := Target{event: b.Event, bundle: b, member: b.Member, related: b.Related, acknowledgements: b.Acknowledgements}
+
+	t := Target{event: b.Event, bundle: b, related: b.Related, acknowledgements: b.Acknowledgements}
+	t.name.Member = b.Member
+	if b.Asked != nil {
+		if err := strictjson.Decode(b.Asked, &t.asked); err != nil {
+			return Target{}, fmt.Errorf("not a good bundle: asked.%w", err)
+		}
+	}
 	for _, named := range b.Relays {
 		t.hints = append(t.hints, named.URL)
 	}

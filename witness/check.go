@@ -3,31 +3,36 @@
 // overall "verified". No answer from a relay says anything about the leaves:
 // those findings need the auditor's own evidence.
 //
-// A check gathers first (gather.go, ask.go, survey.go) and then judges what it has,
-// with one file for each group of findings. The packages below this one hold
-// the formats.
+// A check has two halves, with plain data between them. Package internal/gather
+// asks the relays, and package internal/judge makes the findings. This package
+// joins them, and reads and writes an auditor's files. The other packages below
+// it hold the formats.
 package witness
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"iter"
-	"sync"
+	"slices"
 	"time"
 
-	"github.com/nostranchor/nostr-anchor/relay"
-	"github.com/nostranchor/nostr-anchor/witness/policy"
+	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
+	"github.com/nostranchor/nostr-anchor/witness/internal/gather"
+	"github.com/nostranchor/nostr-anchor/witness/internal/judge"
 )
 
 // Check asks the relays, until the context's deadline at most. What relays do
 // is never an error: it is in the report. An error means that the query is bad.
-func Check(ctx context.Context, q Query) (report *Report, err error) {
-	for report, err = range CheckAll(ctx, q, []Target{q.Target}) {
-		break
+func Check(ctx context.Context, q Query) (*Report, error) {
+	c, err := newChecker(ctx, q, q.Target)
+	if err != nil {
+		return nil, err
 	}
-	return report, err
+	defer c.gatherer.Close()
+	c.listUntrustedTime = true
+	result := c.check(ctx, []Target{q.Target})[0]
+	return result.report, result.err
 }
 
 // A group of targets shares its requests, and some groups are in flight at once.
@@ -36,29 +41,38 @@ const (
 	groupsInFlight = 4
 )
 
-// CheckAll is [Check] for each of the targets in place of the query's own, over
-// one connection to each relay. It yields the reports in the targets' order,
-// and ends at the first error.
+// CheckAll is [Check] for each of the targets in place of the query's own. Its
+// timelines leave out the evidence of time that the query does not trust. It
+// yields the reports in the targets' order, and ends at the first error.
 func CheckAll(ctx context.Context, q Query, targets []Target) iter.Seq2[*Report, error] {
 	return func(yield func(*Report, error) bool) {
-		c, err := newChecker(ctx, q, targets)
+		c, err := newChecker(ctx, q, targets...)
 		if err != nil {
 			yield(nil, err)
 			return
 		}
-		defer c.close()
+		defer c.gatherer.Close()
 		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
+		groups := slices.Collect(slices.Chunk(targets, groupSize))
+		var inFlight []chan []result
+		defer func() {
+			cancel()
+			for _, done := range inFlight {
+				<-done
+			}
+		}()
 
-		var inFlight []chan []*inquiry
-		for rest := targets; len(rest)+len(inFlight) > 0; inFlight = inFlight[1:] {
-			for len(rest) > 0 && len(inFlight) < groupsInFlight {
-				group, done := rest[:min(groupSize, len(rest))], make(chan []*inquiry, 1)
-				rest, inFlight = rest[len(group):], append(inFlight, done)
+		for len(groups)+len(inFlight) > 0 {
+			for len(groups) > 0 && len(inFlight) < groupsInFlight {
+				group, done := groups[0], make(chan []result, 1)
+				groups = groups[1:]
+				inFlight = append(inFlight, done)
 				go func() { done <- c.check(ctx, group) }()
 			}
-			for _, in := range <-inFlight[0] {
-				if !yield(in.report, in.err) || in.err != nil {
+			results := <-inFlight[0]
+			inFlight = inFlight[1:]
+			for _, r := range results {
+				if !yield(r.report, r.err) || r.err != nil {
 					return
 				}
 			}
@@ -68,25 +82,16 @@ func CheckAll(ctx context.Context, q Query, targets []Target) iter.Seq2[*Report,
 
 // A checker holds what the checks of one query share.
 type checker struct {
-	query   Query
-	trust   policy.Policy
-	timeout time.Duration
-	links   []*link
-	// many is set if there is more than one target.
-	many bool
-	// series holds a *seriesScan for each seriesKey, and verifier serves them all.
-	series sync.Map
-	// probes holds a *batchProbe for each probeKey.
-	probes   sync.Map
-	verifier relay.Verifier
+	query             Query
+	trust             *judge.Trust
+	timeout           time.Duration
+	gatherer          *gather.Gatherer
+	listUntrustedTime bool
 }
 
-func newChecker(ctx context.Context, q Query, targets []Target) (c *checker, err error) {
-	c = &checker{query: q, many: len(targets) > 1, timeout: cmp.Or(q.Timeout, DefaultTimeout)}
-	if deadline, ok := ctx.Deadline(); ok && q.Timeout == 0 {
-		c.timeout = time.Until(deadline)
-	}
-	if c.trust, err = q.trust(); err != nil {
+func newChecker(ctx context.Context, q Query, targets ...Target) (*checker, error) {
+	trust, err := q.Trust()
+	if err != nil {
 		return nil, err
 	}
 	if q.Manifest != nil && q.Proof != nil {
@@ -95,77 +100,72 @@ func newChecker(ctx context.Context, q Query, targets []Target) (c *checker, err
 	for _, t := range targets {
 		switch {
 		case t.event != nil:
-		case len(t.tags()) == 0 && t.eventID == nil:
+		case t.name == judge.Target{}:
 			return nil, errors.New("there is no target to check")
 		case q.Archive != nil:
 		case q.Offline:
 			return nil, errors.New("offline, the target must be a file that holds a bundle, a record or an event")
-		case len(c.trust.Relays) == 0:
+		case len(trust.Relays) == 0:
 			return nil, errors.New("name at least one relay to ask")
 		}
 	}
-	if !q.Offline {
-		c.links, err = connect(c.trust.Relays, c.timeout)
+
+	c := &checker{query: q, trust: judge.NewTrust(trust), timeout: cmp.Or(q.Timeout, DefaultTimeout)}
+	if deadline, ok := ctx.Deadline(); ok && q.Timeout == 0 {
+		c.timeout = time.Until(deadline)
 	}
+	opts := gather.Options{Archive: q.Archive, Timeout: c.timeout}
+	if !q.Offline {
+		opts.Relays = trust.Relays
+	}
+	c.gatherer, err = gather.New(opts)
 	return c, err
 }
 
-func (c *checker) close() { each(c.links, func(l *link) { l.client.Close() }) }
-
-// An inquiry is the check of one target.
-type inquiry struct {
-	Query
-	trust  *policy.Policy
-	survey *survey
-	// matches fit the target. With one that the auditor can have meant, it is
-	// the subject, and heads are the anchors of its series if that was asked for.
-	matches         []*match
-	subject         *match
-	heads           []*match
-	unreadableHeads int
-
+type result struct {
 	report *Report
 	err    error
 }
 
-func (c *checker) check(ctx context.Context, targets []Target) []*inquiry {
+// check gathers for a group of targets at once, and then judges each alone.
+func (c *checker) check(ctx context.Context, targets []Target) []result {
+	cases := make([]judge.Case, len(targets))
+	for i, t := range targets {
+		cases[i] = c.caseFor(t)
+	}
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
-	s, group := newSurvey(c.links), make([]*inquiry, len(targets))
-	for i, t := range targets {
-		group[i] = &inquiry{Query: c.query, trust: &c.trust, survey: s}
-		group[i].Target = t
-		group[i].Query = group[i].withBundle()
-	}
-	err := c.gather(ctx, s, group)
-	for _, in := range group {
-		if in.err = err; err == nil {
-			in.report, in.err = in.judge()
+	heard, err := c.gatherer.Gather(ctx, func(soFar evidence.Evidence) (queries []evidence.Query) {
+		now := time.Now()
+		for _, one := range cases {
+			queries = append(queries, judge.Needs(one, soFar, c.trust, now)...)
 		}
+		return queries
+	})
+	if err != nil {
+		return []result{{err: err}}
 	}
-	return group
+
+	results := make([]result, len(targets))
+	for i, t := range targets {
+		report, err := judge.Judge(cases[i], heard, c.trust, time.Now())
+		if err != nil {
+			return append(results[:i], result{err: err})
+		}
+		q := c.query
+		q.Target = t
+		report.Required = q.Required()
+		results[i].report = (*Report)(report)
+	}
+	return results
 }
 
-func (in *inquiry) judge() (*Report, error) {
-	r := newReport(in.trust.Quorum)
-	r.Relays = in.survey.report(in.matches)
-	switch m := in.subject; {
-	case len(in.matches) == 0:
-		in.findNothing(r)
-	case m == nil:
-		in.findCandidates(r)
-	default:
-		in.findEvent(r)
-		if in.findMember(r); in.Source != "" && r.Claim != nil && r.Claim.Source != in.Source {
-			return nil, fmt.Errorf("the target is an anchor of source %q, not %q", r.Claim.Source, in.Source)
-		}
+func (c *checker) caseFor(t Target) judge.Case {
+	q := c.query
+	q.Target = t
+	q = q.withBundle()
+	return judge.Case{
+		Target: t.name, File: t.file(), Source: q.Source, Before: q.Before, Offline: q.Offline, ListUntrustedTime: c.listUntrustedTime,
+		Manifest: q.Manifest, Proof: q.Proof, Receipts: q.Receipts, Content: q.Content, Reveal: q.Reveal,
 	}
-	in.findHistory(r)
-	if err := in.findSteps(r); err != nil {
-		return nil, err
-	}
-	if b := in.Target.bundle; b != nil {
-		r.Statements = &b.Statements
-	}
-	return r, nil
 }

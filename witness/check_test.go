@@ -265,7 +265,7 @@ func TestASilentRelayLeavesTimeToAskTheOthersAgain(t *testing.T) {
 	first, second := sign(claim()), must(claim().Sign(signer, epoch.Add(time.Second)))
 	mute := relaytest.Script{OnReq: func(*relaytest.Conn, string, nostr.Filter) {}}
 	q := byRoot(honest(t, first), holding(t, capped, first, second), holding(t, mute))
-	q.Timeout = witness.DefaultTimeout
+	q.Timeout = 5 * time.Second
 	expect(t, q, attested+" [served served unknown] pass")
 }
 

@@ -40,6 +40,9 @@ type Decision struct {
 	// Member is the one claim that was accepted, if Event is a batch.
 	Member   *Member          `json:"member,omitzero"`
 	Evidence []EvidenceDigest `json:"evidence"`
+	// Covered says which of the cited steps the anchor was shown to cover. The
+	// decision says nothing of any others.
+	Covered *StepRange `json:"covered_steps,omitzero"`
 
 	// What the auditor's check showed then.
 	At       time.Time     `json:"decided_at"`
@@ -65,14 +68,18 @@ func Accept(ctx context.Context, q Query, key *relay.Key, principal string) (*Re
 		return nil, nil, fmt.Errorf("a principal is at most %d bytes of UTF-8, without control characters", maxPrincipal)
 	}
 	r, err := Check(ctx, q)
+	if err != nil {
+		return nil, nil, err
+	}
 	// Whatever else a policy leaves out, nobody accepts an event that is nobody's.
-	if err != nil || r.Meets(append(q.Required(), Signature, Signer)...) != Pass {
-		return r, nil, err
+	r.Required = inOrder(append(r.Required, Signature, Signer))
+	if r.Meets() != Pass {
+		return r, nil, nil
 	}
 	content, err := strictjson.Canonical(Decision{
 		Version: decisionVersion, Principal: cmp.Or(principal, key.String()), Policy: q.Policy.Digest,
-		AnchorID: r.AnchorID, Event: r.Event, Member: r.member(), Evidence: r.Evidence,
-		At: r.CheckedAt, Required: q.Required(), Relays: r.Relays, Findings: r.Findings,
+		AnchorID: r.AnchorID, Event: r.Event, Member: r.member(), Evidence: r.Evidence, Covered: r.Covered,
+		At: r.CheckedAt, Required: r.Required, Relays: r.Relays, Findings: r.Findings,
 		Timeline: slices.DeleteFunc(slices.Clone(r.Timeline), func(m Moment) bool { return !m.Trusted }), ExistedBy: r.ExistedBy,
 	})
 	if err != nil {

@@ -35,7 +35,7 @@ func relations(r *witness.Report) string {
 func TestHistory(t *testing.T) {
 	ours := sign(claim())
 	otherSource, sameRoot, renamed := variant("x"), claim(), variant("2", claim())
-	otherSource.Source, sameRoot.Passport.LeafCount, renamed.Scope = "App", 0, "elsewhere"
+	otherSource.Source, sameRoot.Passport.LeafCount, renamed.Scope = "shop", 0, "elsewhere"
 	foreignSuccessor := variant("x", claim())
 	foreignSuccessor.Source = "other"
 	for name, c := range map[string]struct {
@@ -44,16 +44,16 @@ func TestHistory(t *testing.T) {
 		detail  string
 		related string
 	}{
-		"alone":                    {nil, witness.Pass, "none found on these relays", "[]"},
+		"alone":                    {nil, witness.Pass, "show no rival", "[]"},
 		"a rival":                  {[]*nostr.Event{sign(variant("x"))}, witness.Fail, "another root", "[rival]"},
 		"a stranger's rival":       {[]*nostr.Event{must(variant("x").Sign(stranger, epoch))}, witness.Pass, "", "[]"},
-		"another source":           {[]*nostr.Event{sign(otherSource), sign(foreignSuccessor)}, witness.Pass, "", "[]"},
+		"another source":           {[]*nostr.Event{sign(otherSource), sign(foreignSuccessor)}, witness.Pass, "another source", "[other_source other_source]"},
 		"the same root":            {[]*nostr.Event{sign(sameRoot)}, witness.Pass, "", "[]"},
 		"a successor":              {[]*nostr.Event{sign(variant("2", claim()))}, witness.Pass, "superseded by", "[successor]"},
 		"a line via another scope": {[]*nostr.Event{sign(renamed), sign(variant("3", renamed))}, witness.Pass, "", "[successor successor]"},
 		"a deletion":               {[]*nostr.Event{signed(signer, 5, epoch, nostr.Tag{"e", ours.ID})}, witness.Fail, "delete it", "[deletion]"},
 		"a stranger's deletion":    {[]*nostr.Event{signed(stranger, 5, epoch, nostr.Tag{"e", ours.ID})}, witness.Pass, "", "[]"},
-		"another event's deletion": {[]*nostr.Event{signed(signer, 5, epoch, nostr.Tag{"e", hash})}, witness.Pass, "may have been rivals", "[]"},
+		"another event's deletion": {[]*nostr.Event{signed(signer, 5, epoch, nostr.Tag{"e", hash})}, witness.Unknown, "cannot be seen", "[]"},
 		"a request to vanish":      {[]*nostr.Event{signed(signer, 62, epoch)}, witness.Fail, "delete it", "[deletion]"},
 		"an unreadable claim":      {[]*nostr.Event{signed(signer, anchor.Kind, epoch, anchor.ScopeTag(claim().Scope))}, witness.Unknown, "cannot be read", "[]"},
 	} {

@@ -3,20 +3,22 @@ package witness
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
 	"time"
 
-	"github.com/nbd-wtf/go-nostr"
-
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
+	"github.com/nostranchor/nostr-anchor/witness/internal/judge"
 )
 
 // A Listing is a signer's anchors, as far as some relays show them.
 type Listing struct {
 	// Anchors are in the order of created_at, which is the signer's claim.
 	Anchors []Listed
-	// Gaps says, by URL, why a relay may hold anchors that are not listed.
+	// Untrusted counts the events that were left out because the policy does not
+	// trust their key at their date, or for their source.
+	Untrusted int
+	// Gaps says, by URL, why a relay may hold or have held anchors that are not
+	// listed. The listing is whole only if there is none.
 	Gaps map[string]error
 }
 
@@ -24,46 +26,46 @@ type Listing struct {
 type Listed struct {
 	Candidate
 	ServedBy []string `json:"served_by"`
+	// Signer is Pass, or Unknown for an undated event of a key whose period has ended.
+	Signer Status `json:"signer"`
+	// Rival is set if the listing itself shows one. Only a check searches for them.
+	Rival *anchor.ID `json:"rival,omitzero"`
 }
 
 // List returns the events of the query's signers and source that are dated in
 // a period. A zero time leaves that end open. The query's timeout bounds each
 // request, and the context the whole.
 func List(ctx context.Context, q Query, since, until time.Time) (*Listing, error) {
-	c, err := newChecker(ctx, q, nil)
+	q.Archive = nil // a listing is of what relays hold
+	c, err := newChecker(ctx, q)
 	if err != nil {
 		return nil, err
 	}
-	defer c.close()
-	if len(c.links) == 0 || len(c.trust.Signers) == 0 {
+	defer c.gatherer.Close()
+	if q.Offline || len(c.trust.Relays) == 0 || len(c.trust.Signers) == 0 {
 		return nil, errors.New("name at least one relay to ask, and one signer")
 	}
-	filter := nostr.Filter{Kinds: []int{anchor.Kind}, Authors: authors(c.trust.Signers, nil)}
-	if q.Source != "" {
-		tag := anchor.SourceTag(q.Source)
-		filter.Tags = nostr.TagMap{tag[0]: tag[1:]}
+	selection := judge.Selection{Source: q.Source, Since: since, Until: until}
+	heard, err := c.gatherer.Gather(ctx, func(soFar evidence.Evidence) []evidence.Query {
+		return judge.ListNeeds(selection, soFar, c.trust, time.Now())
+	})
+	if err != nil {
+		return nil, err
 	}
-	if !since.IsZero() {
-		filter.Since = new(nostr.Timestamp(max(0, since.Unix())))
-	}
-	if !until.IsZero() {
-		filter.Until = new(nostr.Timestamp(until.Unix()))
-	}
-	s := newSurvey(c.links)
-	s.search(ctx, []nostr.Filter{filter})
+	judged := judge.List(selection, heard, c.trust, time.Now())
 
-	l := &Listing{Gaps: map[string]error{}}
-	for _, r := range s.gaps() {
-		l.Gaps[r.URL.String()] = r.gap
+	l := &Listing{Untrusted: judged.Untrusted, Gaps: map[string]error{}}
+	for _, gaps := range []map[string]error{judged.Unread, judged.Batched, judged.Deleted} {
+		for url, gap := range gaps {
+			l.Gaps[url] = errors.Join(l.Gaps[url], gap)
+		}
 	}
-	for _, m := range slices.SortedFunc(maps.Values(s.pool.byID), byAge) {
-		listed := Listed{Candidate: m.candidate()}
-		for _, r := range s.servers(m.event) {
+	for _, e := range judged.Anchors {
+		listed := Listed{Candidate: Candidate{AnchorID: e.AnchorID, Claim: e.Claim, Event: e.Event.Event}, Signer: e.Signer, Rival: e.Rival}
+		for _, r := range e.ServedBy {
 			listed.ServedBy = append(listed.ServedBy, r.URL.String())
 		}
-		if m.fitsSource(q.Source) {
-			l.Anchors = append(l.Anchors, listed)
-		}
+		l.Anchors = append(l.Anchors, listed)
 	}
 	return l, nil
 }

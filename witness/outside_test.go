@@ -100,7 +100,7 @@ func TestOutsideReceipts(t *testing.T) {
 		if filepath.Base(filepath.Dir(name)) == "invalid" {
 			says(t, r, witness.Receipts, witness.Fail, faults[strings.TrimSuffix(filepath.Base(name), ".json")])
 		} else {
-			says(t, r, witness.Receipts, witness.Pass, "1 present")
+			says(t, r, witness.Receipts, witness.Unknown, "agree with themselves")
 		}
 	}
 }

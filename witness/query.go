@@ -25,7 +25,7 @@ type Query struct {
 	Source anchor.Source
 
 	// Policy, if set, supplies whichever of Signers, Relays and Quorum is zero.
-	// Its periods and operators apply to the keys and relays that it names.
+	// Its periods, operators and sources apply to the keys and relays that it names.
 	Policy *policy.Policy
 	// Signers are the keys whose anchors count. With none, the report only
 	// lists candidates.
@@ -71,7 +71,8 @@ func (q Query) Required() []Question {
 	if q.Policy != nil && len(q.Policy.Require) > 0 {
 		required, _ = ParseQuestions(q.Policy.Require) // a check refuses a bad name
 	}
-	if q = q.withBundle(); q.Manifest != nil || q.Proof != nil {
+	q = q.withBundle()
+	if q.Manifest != nil || q.Proof != nil {
 		required = append(required, Root)
 	}
 	if q.Receipts != nil || q.Content != nil {
@@ -80,7 +81,12 @@ func (q Query) Required() []Question {
 	if !q.Before.IsZero() {
 		required = append(required, Time)
 	}
-	return slices.DeleteFunc(Questions(), func(question Question) bool { return !slices.Contains(required, question) })
+	return inOrder(required)
+}
+
+// inOrder returns the questions once each, as [Questions] orders them.
+func inOrder(questions []Question) []Question {
+	return slices.DeleteFunc(Questions(), func(q Question) bool { return !slices.Contains(questions, q) })
 }
 
 func (q Query) withBundle() Query {
@@ -90,62 +96,80 @@ func (q Query) withBundle() Query {
 	return q
 }
 
-// trust returns the one policy that the query's fields and its own amount to.
-func (q Query) trust() (p policy.Policy, err error) {
-	if q.Policy != nil {
-		p = *q.Policy
-	}
+// Trust returns the one policy that the query's own and its other fields amount
+// to, with each quorum settled.
+func (q Query) Trust() (*policy.Policy, error) {
+	p := q.merged()
 	if _, err := ParseQuestions(p.Require); err != nil {
-		return p, fmt.Errorf("the policy's require: %w", err)
+		return nil, fmt.Errorf("the policy's require: %w", err)
 	}
-	stated := p
-	if len(q.Signers) > 0 {
-		p.Signers = nil
-	}
-	for _, key := range q.Signers {
-		periods := slices.DeleteFunc(slices.Clone(stated.Signers), func(s policy.Signer) bool { return s.Key != key })
-		if p.Signers = append(p.Signers, periods...); len(periods) == 0 {
-			p.Signers = append(p.Signers, policy.Signer{Key: key})
-		}
-	}
-	if len(q.Relays) > 0 {
-		p.Relays = nil
-	}
-	for _, url := range q.Relays {
-		same, named := func(r policy.Relay) bool { return r.URL.String() == url.String() }, policy.Relay{URL: url}
-		if i := slices.IndexFunc(stated.Relays, same); i >= 0 {
-			named.Operator = stated.Relays[i].Operator
-		}
-		if !slices.ContainsFunc(p.Relays, same) {
-			p.Relays = append(p.Relays, named)
-		}
-	}
-
 	voices := policy.Voices(p.Relays)
-	if p.Quorum = cmp.Or(q.Quorum, p.Quorum); p.Quorum < 0 || p.Quorum > voices && (voices > 0 || !q.Offline) {
-		return p, fmt.Errorf("a quorum of %d cannot be met by %d independent relays", p.Quorum, voices)
+	leftToWatchers := voices == 0 && q.Offline
+	if p.Quorum < 0 || p.Quorum > voices && !leftToWatchers {
+		return nil, fmt.Errorf("a quorum of %d cannot be met by %d independent relays", p.Quorum, voices)
+	}
+	if p.WatcherQuorum < 0 || p.WatcherQuorum > len(p.Watchers) {
+		return nil, fmt.Errorf("%d watchers cannot agree when %d are named", p.WatcherQuorum, len(p.Watchers))
 	}
 	p.Quorum = cmp.Or(p.Quorum, voices/2+1)
-	return p, q.trustInTime(&p)
+	p.WatcherQuorum = cmp.Or(p.WatcherQuorum, 1)
+	return p, nil
 }
 
-func (q Query) trustInTime(p *policy.Policy) error {
+// merged returns a copy of the query's policy, with the query's other fields in place.
+func (q Query) merged() *policy.Policy {
+	p := &policy.Policy{}
+	if q.Policy != nil {
+		*p = *q.Policy
+	}
+	if len(q.Signers) > 0 {
+		p.Signers = signersAsIn(p.Signers, q.Signers)
+	}
+	if len(q.Relays) > 0 {
+		p.Relays = relaysAsIn(p.Relays, q.Relays)
+	}
+	if len(q.Watchers) > 0 {
+		sorted := slices.SortedFunc(slices.Values(q.Watchers), func(a, b relay.PublicKey) int { return bytes.Compare(a[:], b[:]) })
+		p.Watchers = slices.Compact(sorted)
+	}
 	if len(q.TSARoots) > 0 {
 		p.TSARoots = q.TSARoots
 	}
-	if len(q.Watchers) > 0 {
-		p.Watchers = slices.Compact(slices.SortedFunc(slices.Values(q.Watchers), func(a, b relay.PublicKey) int { return bytes.Compare(a[:], b[:]) }))
+	p.Quorum = cmp.Or(q.Quorum, p.Quorum)
+	p.WatcherQuorum = cmp.Or(q.WatcherQuorum, p.WatcherQuorum)
+	return p
+}
+
+// signersAsIn returns the keys, each with whatever a policy states of it.
+func signersAsIn(stated []policy.Signer, keys []relay.PublicKey) (signers []policy.Signer) {
+	for _, key := range keys {
+		entries := slices.DeleteFunc(slices.Clone(stated), func(s policy.Signer) bool { return s.Key != key })
+		if len(entries) == 0 {
+			entries = []policy.Signer{{Key: key}}
+		}
+		signers = append(signers, entries...)
 	}
-	if p.WatcherQuorum = cmp.Or(q.WatcherQuorum, p.WatcherQuorum); p.WatcherQuorum < 0 || p.WatcherQuorum > len(p.Watchers) {
-		return fmt.Errorf("%d watchers cannot agree when %d are named", p.WatcherQuorum, len(p.Watchers))
+	return signers
+}
+
+// relaysAsIn returns the relays once each, with any operator that a policy states.
+func relaysAsIn(stated []policy.Relay, urls []relay.URL) (relays []policy.Relay) {
+	for _, url := range urls {
+		same := func(r policy.Relay) bool { return r.URL.String() == url.String() }
+		named := policy.Relay{URL: url}
+		if i := slices.IndexFunc(stated, same); i >= 0 {
+			named.Operator = stated[i].Operator
+		}
+		if !slices.ContainsFunc(relays, same) {
+			relays = append(relays, named)
+		}
 	}
-	p.WatcherQuorum = max(p.WatcherQuorum, 1)
-	return nil
+	return relays
 }
 
 // Named returns the signers and relays that the query names, itself or through its policy.
 func (q Query) Named() (signers []relay.PublicKey, relays []relay.URL) {
-	p, _ := q.trust() // what can be wrong is a quorum
+	p := q.merged()
 	for _, s := range p.Signers {
 		signers = append(signers, s.Key)
 	}

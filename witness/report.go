@@ -4,110 +4,60 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/nbd-wtf/go-nostr"
-
-	"github.com/nostranchor/nostr-anchor/relay"
-	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/internal/judge"
 	"github.com/nostranchor/nostr-anchor/witness/manifest"
-	"github.com/nostranchor/nostr-anchor/witness/record"
 	"github.com/nostranchor/nostr-anchor/witness/text"
 )
 
-// A Report is what one check showed. Its JSON form is specified in
-// docs/witness.md.
-type Report struct {
-	// Event is nil if no one event was settled on. AnchorID and Claim are also
-	// nil if it is not a well-formed anchor.
-	AnchorID *anchor.ID    `json:"anchor_id"`
-	Claim    *anchor.Claim `json:"claim"`
-	Event    *nostr.Event  `json:"event"`
-	// Batch is set if Event is a batch, and Claim one of its members.
-	Batch *record.Membership `json:"batch,omitzero"`
-	// Candidates are what fits the target when several claims do, or when no
-	// signer was named. Relays cap their answers, so there may be more.
-	Candidates []Candidate `json:"candidates,omitempty"`
+// A Report is what one check showed. Start with its Findings, which has an answer
+// for each of [Questions], and with [Report.Meets]. Its fields are those of
+// [judge.Report], and its JSON form is specified in docs/witness.md.
+type Report judge.Report
 
-	Quorum int           `json:"quorum"`
-	Relays []RelayReport `json:"relays"`
-	// Findings has an answer for each of [Questions].
-	Findings map[Question]Finding `json:"findings"`
-	// CheckedAt is when the findings were made, by our clock.
-	CheckedAt time.Time `json:"checked_at"`
-
-	// Timeline has each statement about when the event existed, earliest first.
-	// ExistedBy is the earliest bound that trusted evidence gives, if any does.
-	Timeline  []Moment  `json:"timeline,omitempty"`
-	ExistedBy time.Time `json:"existed_by,omitzero"`
-	// Related are the event's lineage, rivals and deletion requests.
-	Related []Relative `json:"related,omitempty"`
-	// Heads are those of a series that was the target, shortest first.
-	Heads []Head `json:"heads,omitempty"`
-	// Steps are listed for a chain, and where receipts or content were given.
-	Steps []Step `json:"steps,omitempty"`
-	// FirstBroken is the number of the first step that does not fit, if one can be named.
-	FirstBroken uint64           `json:"first_broken_step,omitzero"`
-	Evidence    []EvidenceDigest `json:"evidence,omitempty"`
-	// Statements are those of a bundle that was the target.
-	Statements *Statements `json:"bundle_statements,omitzero"`
-
-	// manifest and proof are the evidence, and steps the part that the claim covers.
-	manifest, steps *manifest.Manifest
-	proof           *manifest.Proof
-}
+func (r *Report) basis() judge.Basis { return (*judge.Report)(r).Basis() }
 
 // Checked returns the steps or the proof that were held to the claim, if any.
-func (r *Report) Checked() (*manifest.Manifest, *manifest.Proof) { return r.steps, r.proof }
-
-func newReport(quorum int) *Report {
-	return &Report{Quorum: quorum, CheckedAt: time.Now().UTC(), Findings: map[Question]Finding{
-		Time:   finding(Unchecked, "there is no one event to date"),
-		Effect: finding(Unchecked, "no anchor can show what happened in the world"),
-	}}
+func (r *Report) Checked() (*manifest.Manifest, *manifest.Proof) {
+	return r.basis().Steps, r.basis().Proof
 }
 
-func (r *Report) set(f Finding, questions ...Question) {
-	for _, q := range questions {
-		r.Findings[q] = f
+// Meets holds the report to a bar. It returns Fail if any finding failed, Pass if
+// each required one passed, and otherwise Unknown. With no argument, the required
+// ones are those of [Query.Required].
+func (r *Report) Meets(required ...Question) Status {
+	if len(required) == 0 {
+		required = r.Required
 	}
-}
-
-// A Candidate is a well-signed event that the auditor may have meant. AnchorID
-// and Claim are nil if it is not a well-formed anchor.
-type Candidate struct {
-	AnchorID *anchor.ID    `json:"anchor_id"`
-	Claim    *anchor.Claim `json:"claim"`
-	Event    *nostr.Event  `json:"event"`
-}
-
-// A RelayReport is what one relay showed.
-type RelayReport struct {
-	URL      string       `json:"url"`
-	Operator string       `json:"operator,omitzero"`
-	Status   relay.Status `json:"status"`
-	// EventID is what it served, and SeenAt is when we saw that, by our clock.
-	EventID string    `json:"event_id,omitzero"`
-	SeenAt  time.Time `json:"seen_at,omitzero"`
-	// Detail explains "invalid" and "unknown". It may quote the relay.
-	Detail string `json:"detail,omitzero"`
+	if len(required) == 0 { // as in a report that was read from an earlier release's JSON
+		required = Query{}.Required()
+	}
+	for _, f := range r.Findings {
+		if f.Status == Fail {
+			return Fail
+		}
+	}
+	if r.Event == nil || slices.ContainsFunc(required, func(q Question) bool { return r.Findings[q].Status != Pass }) {
+		return Unknown
+	}
+	return Pass
 }
 
 // A Question is the name of a finding.
-type Question string
+type Question = judge.Question
 
 // The questions.
 const (
-	Signature    Question = "signature"    // is the event well formed, with the right id, signature and tags?
-	Signer       Question = "signer"       // is its key one that the auditor named?
-	Witnessed    Question = "witnessed"    // did enough relays serve this very event?
-	Time         Question = "time"         // does anyone but the signer bound when it existed?
-	History      Question = "history"      // do these relays show no rival and no deletion request?
-	Receipts     Question = "receipts"     // do each step's bytes match their commitment?
-	Manifest     Question = "manifest"     // do the receipts match the manifest, and it the passport's count and digest?
-	Construction Question = "construction" // do the steps follow the construction that the passport names?
-	Root         Question = "root"         // does our own computation reach the anchored root?
-	Effect       Question = "effect"       // did the action happen in the world?
+	Signature    = judge.Signature    // is the event well formed, with the right id, signature and tags?
+	Signer       = judge.Signer       // did a key that the auditor trusts sign what they asked about?
+	Witnessed    = judge.Witnessed    // did enough relays serve this very event?
+	Time         = judge.Time         // does anyone but the signer bound when it existed?
+	History      = judge.History      // do these relays show no rival and no deletion request?
+	Receipts     = judge.Receipts     // do each step's bytes match a commitment that the anchor holds?
+	Manifest     = judge.Manifest     // do the receipts match the manifest, and it the passport's count and digest?
+	Construction = judge.Construction // do the steps follow the construction that the passport names?
+	Root         = judge.Root         // does our own computation reach the anchored root?
+	Effect       = judge.Effect       // did the action happen in the world?
 )
 
 // Questions lists the questions in the order in which they are reported.
@@ -127,47 +77,80 @@ func ParseQuestions(names []string) (questions []Question, err error) {
 	return questions, nil
 }
 
-// A Finding is the answer to one question.
-type Finding struct {
-	Status Status `json:"status"`
-	Detail string `json:"detail"`
-}
+// A Finding is the answer to one question: a Status, and a Detail for people to read.
+type Finding = judge.Finding
 
 // A Status is the short form of an answer.
-type Status string
+type Status = judge.Status
 
 // The statuses.
 const (
-	Pass      Status = "pass"
-	Fail      Status = "fail"
-	Unchecked Status = "unchecked" // no evidence was given
-	Unknown   Status = "unknown"   // it was tried and could not be settled
+	Pass      = judge.Pass
+	Fail      = judge.Fail
+	Unchecked = judge.Unchecked // no evidence was given
+	Unknown   = judge.Unknown   // it was tried and could not be settled
 )
 
-func finding(status Status, format string, args ...any) Finding {
-	return Finding{Status: status, Detail: fmt.Sprintf(format, args...)}
-}
+// The parts of a report.
+type (
+	// A Candidate is a well-signed event that the auditor may have meant.
+	Candidate = judge.Candidate
+	// A Member is a claim that has no event of its own, and its place in a batch.
+	Member = judge.Member
+	// A RelayReport is what one relay showed.
+	RelayReport = judge.RelayReport
+	// A Gap is a reason why a search may have missed an event.
+	Gap = judge.Gap
+	// A Relative is an event that bears on the history of the one that was checked.
+	Relative = judge.Relative
+	// A Head is one anchor of a series.
+	Head = judge.Head
+	// A StepRange says which steps an anchor covers.
+	StepRange = judge.StepRange
+	// A Step is what a check showed about one step of a manifest.
+	Step = judge.Step
+	// A Moment is one statement about when an anchor existed.
+	Moment = judge.Moment
+	// An Acknowledgement is the operator's record that a relay said OK.
+	Acknowledgement = judge.Acknowledgement
+	// An EvidenceDigest identifies a piece of the auditor's evidence.
+	EvidenceDigest = judge.EvidenceDigest
+	// Statements are what a bundle's author says that they saw. They pass nothing.
+	Statements = judge.Statements
+)
 
-// count writes "1 step" or "2 steps".
-func count[N int | uint64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
-}
+// A Relation is how a [Relative] bears on an anchor.
+type Relation = judge.Relation
 
-func moment(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+// The relations.
+const (
+	Predecessor = judge.Predecessor // the anchor supersedes it, directly or through others
+	Successor   = judge.Successor   // it supersedes the anchor, likewise
+	Rival       = judge.Rival       // it gives the same thing another root or list
+	Deletion    = judge.Deletion    // the signer asked relays to delete the anchor
+	OtherSource = judge.OtherSource // it has the same scope or head under another source, and is no rival
+)
 
-// Meets holds the report to the caller's own bar. It returns Fail if any
-// finding failed, Pass if each required one passed, and otherwise Unknown.
-func (r *Report) Meets(required ...Question) Status {
-	for _, f := range r.Findings {
-		if f.Status == Fail {
-			return Fail
-		}
-	}
-	if r.Event == nil || slices.ContainsFunc(required, func(q Question) bool { return r.Findings[q].Status != Pass }) {
-		return Unknown
-	}
-	return Pass
-}
+// A Fit says how a step stands to the anchor.
+type Fit = judge.Fit
+
+// The fits.
+const (
+	Anchored   = judge.Anchored   // its leaf is under the anchored root
+	Unanchored = judge.Unanchored // that was not shown
+	Broken     = judge.Broken     // it is the first step that does not fit
+	Unread     = judge.Unread     // a chain broke before it, so it was not interpreted
+)
+
+// A TimeSource is who makes a statement about time.
+type TimeSource = judge.TimeSource
+
+// The sources. Only the last two are independent of the signer and can be shown to others.
+const (
+	SaidBySigner    = judge.SaidBySigner
+	SaidByOperator  = judge.SaidByOperator
+	SaidByExporter  = judge.SaidByExporter
+	SeenByUs        = judge.SeenByUs
+	SaidByWatcher   = judge.SaidByWatcher
+	SaidByAuthority = judge.SaidByAuthority
+)

@@ -43,7 +43,7 @@ func TestSeries(t *testing.T) {
 		status witness.Status
 		detail string
 	}{
-		{log, witness.Pass, "12 heads, the longest at 36 steps; no head covers the last 4 steps"},
+		{log, witness.Pass, "12 heads, the longest at 36 steps. This is about the first 36 of your 40 steps"},
 		{strings.Replace(log, "entry 14\n", "entry 14!\n", 1), witness.Fail, "the one at 15 steps"},
 		{strings.Replace(log, "entry 1\n", "", 1), witness.Fail, "the one at 3 steps"},
 		{logOf(31), witness.Fail, "the one at 33 steps"},
@@ -83,7 +83,7 @@ func TestSeries(t *testing.T) {
 func TestASeriesThatCannotBeListedDoesNotPass(t *testing.T) {
 	onePage := relaytest.Script{OnReq: func(c *relaytest.Conn, sub string, f nostr.Filter) {
 		if f.Limit = 1; f.Until != nil {
-			c.Send("CLOSED", sub, "rate-limited: enough")
+			c.Send("CLOSED", sub, "error: enough")
 		} else {
 			c.Serve(sub, f)
 		}

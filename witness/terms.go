@@ -14,6 +14,8 @@ import (
 
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
+	"github.com/nostranchor/nostr-anchor/witness/internal/judge"
 	"github.com/nostranchor/nostr-anchor/witness/internal/strictjson"
 	"github.com/nostranchor/nostr-anchor/witness/text"
 )
@@ -60,9 +62,9 @@ func CheckDecision(ctx context.Context, signed *nostr.Event, auditors []relay.Pu
 	r := &DecisionReport{Auditor: signed.PubKey, Findings: map[Term]Finding{}}
 	if err := relay.Verify(signed); err != nil {
 		for _, term := range Terms() {
-			r.Findings[term] = finding(Unknown, "without a good id and signature, the decision is nobody's")
+			r.Findings[term] = finding(Unknown, "Without a good id and signature, the decision is nobody's.")
 		}
-		r.Findings[TermSignature] = finding(Fail, "%v", err)
+		r.Findings[TermSignature] = finding(Fail, "The decision is not soundly signed: %v.", err)
 		return r, nil
 	}
 	d := &Decision{}
@@ -72,7 +74,7 @@ func CheckDecision(ctx context.Context, signed *nostr.Event, auditors []relay.Pu
 	if r.Decision = d; d.Event == nil || signed.Kind != DecisionKind {
 		return nil, errors.New("not a good decision: it names no event, or has another kind")
 	}
-	r.Findings[TermSignature] = finding(Pass, "the id and signature agree")
+	r.Findings[TermSignature] = finding(Pass, "The decision's id and signature agree.")
 	r.Findings[TermAuditor] = agreement(len(auditors) > 0, slices.ContainsFunc(auditors, func(k relay.PublicKey) bool { return k.String() == signed.PubKey }), "auditor's key", signed.PubKey)
 	r.Findings[TermPolicy] = agreement(q.Policy != nil, q.Policy != nil && q.Policy.Digest == d.Policy, "policy", "the one with digest "+d.Policy.String())
 	r.Findings[TermAnchor] = d.covers(q.Target)
@@ -80,69 +82,91 @@ func CheckDecision(ctx context.Context, signed *nostr.Event, auditors []relay.Pu
 	// The digests of folders depend on the signed passport, so they come from a check.
 	q = q.withBundle()
 	held, err := Check(ctx, Query{
-		Target: Target{event: d.Event, member: d.Member}, Offline: true, Signers: []relay.PublicKey{{}},
+		Target: Target{event: d.Event, name: judge.Target{Member: d.Member}}, Offline: true, Signers: []relay.PublicKey{{}},
 		Manifest: q.Manifest, Proof: q.Proof, Receipts: q.Receipts, Content: q.Content,
 	})
 	if err != nil {
 		return nil, err
 	}
-	r.Findings[TermEvidence] = d.restsOn(held.Evidence)
+	r.Findings[TermEvidence] = d.restsOn(held)
 	return r, nil
+}
+
+func finding(status Status, format string, args ...any) Finding {
+	return Finding{Status: status, Detail: fmt.Sprintf(format, args...)}
 }
 
 func agreement(given, same bool, what, bound string) Finding {
 	switch {
 	case !given:
-		return finding(Unchecked, "no %s was given; the decision's is %s", what, bound)
+		return finding(Unchecked, "No %s was given. The decision's is %s.", what, bound)
 	case !same:
-		return finding(Fail, "the decision is void for this %s; its own is %s", what, bound)
+		return finding(Fail, "The decision is void for this %s. Its own is %s.", what, bound)
 	default:
-		return finding(Pass, "the %s is the decision's", what)
+		return finding(Pass, "The %s is the decision's.", what)
 	}
 }
 
 func (d *Decision) covers(t Target) Finding {
-	m, given := newMatch(d.Event), t.event != nil || t.anchorID != nil || t.eventID != nil
-	same := t.isID(m) || t.event != nil && t.event.ID == d.Event.ID && t.event.Sig == d.Event.Sig && relay.Verify(t.event) == nil
-	switch {
-	case d.Member != nil && t.member != nil: // the batch's event is all its members'
-		same = same && reflect.DeepEqual(t.member.Claim, d.Member.Claim)
-	case d.Member != nil:
-		m.claim, m.id = &d.Member.Claim, d.AnchorID
-		same = t.anchorID != nil && d.AnchorID != nil && anchor.ID(*t.anchorID) == *d.AnchorID
-	case t.member != nil:
-		same = false
+	accepted := evidence.Read(d.Event)
+	if d.Member != nil {
+		accepted.Claim, accepted.AnchorID = &d.Member.Claim, d.AnchorID
 	}
-	if !same && m.claim != nil && t.root != nil && *t.root == m.claim.Root {
-		return finding(Unknown, "the decision's anchor has this root, but so may others; give its anchor id, %s", m.id)
+	same := d.isFor(t, accepted)
+	if root := t.name.Root; !same && root != nil && accepted.Claim != nil && *root == accepted.Claim.Root {
+		return finding(Unknown, "The decision's anchor has this root, but so may others. Give its anchor id, %s.", accepted.AnchorID)
 	}
 	own := "event " + d.Event.ID
-	if m.id != nil {
-		own = fmt.Sprintf("anchor %s, in %s", m.id, own)
+	if accepted.AnchorID != nil {
+		own = fmt.Sprintf("anchor %s, in %s", accepted.AnchorID, own)
 	}
+	given := t.event != nil || t.name.AnchorID != nil || t.name.EventID != nil
 	return agreement(given, same, "anchor", own)
 }
 
-func (d *Decision) restsOn(held []EvidenceDigest) Finding {
+// isFor reports whether the target names what was accepted. A batch's event is
+// all its members', so it alone names none of them.
+func (d *Decision) isFor(t Target, accepted *evidence.Event) bool {
+	isID := func(id *anchor.ID) bool {
+		return id != nil && t.name.AnchorID != nil && *id == anchor.ID(*t.name.AnchorID)
+	}
+	sameEvent := t.event != nil && t.event.ID == d.Event.ID && t.event.Sig == d.Event.Sig && relay.Verify(t.event) == nil
+	switch member := t.name.Member; {
+	case member != nil && d.Member != nil:
+		return (sameEvent || isID(new(anchor.IDOf(d.Event)))) && reflect.DeepEqual(member.Claim, d.Member.Claim)
+	case member != nil:
+		return false
+	case d.Member != nil:
+		return isID(accepted.AnchorID)
+	default:
+		return sameEvent || isID(accepted.AnchorID) || t.name.EventID != nil && t.name.EventID.String() == d.Event.ID
+	}
+}
+
+// restsOn compares what the decision cites with the evidence of a check.
+func (d *Decision) restsOn(held *Report) Finding {
 	var absent []string
 	for _, cited := range d.Evidence {
-		if !slices.ContainsFunc(held, func(e EvidenceDigest) bool { return e.Ref == cited.Ref }) {
+		if !slices.ContainsFunc(held.Evidence, func(e EvidenceDigest) bool { return e.Ref == cited.Ref }) {
 			absent = append(absent, cited.Ref)
 		}
 	}
-	for _, e := range held {
+	for _, e := range held.Evidence {
 		// Without the steps, a folder cannot be read as it was then.
 		readAlike := !slices.Contains(absent, "manifest") && !slices.Contains(absent, "proof") || e.Ref == "manifest" || e.Ref == "proof"
 		if readAlike && !slices.Contains(d.Evidence, e) {
-			return finding(Fail, "the decision is void for this evidence: it does not cite this %s", e.Ref)
+			return finding(Fail, "The decision is void for this evidence: it does not cite this %s.", e.Ref)
 		}
 	}
-	switch {
+	const exactly = "The evidence is exactly what the decision cites."
+	switch steps := held.Covered; {
 	case len(absent) > 0:
-		return finding(Unchecked, "the decision also rests on what was not given: %s", strings.Join(absent, ", "))
-	case len(held) == 0:
-		return finding(Pass, "the decision cites no steps or receipts, and says nothing of any")
+		return finding(Unchecked, "The decision also rests on what was not given: %s.", strings.Join(absent, ", "))
+	case len(held.Evidence) == 0:
+		return finding(Pass, "The decision cites no steps or receipts, and says nothing of any.")
+	case steps != nil && steps.Last-steps.First+1 < steps.Of:
+		return finding(Pass, "%s It covers only steps %d to %d of %d, and says nothing of the others.", exactly, steps.First, steps.Last, steps.Of)
 	default:
-		return finding(Pass, "the evidence is exactly what the decision cites")
+		return finding(Pass, exactly)
 	}
 }

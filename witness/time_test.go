@@ -53,7 +53,7 @@ func TestABackdatedAnchorCannotPassBefore(t *testing.T) {
 		"a token":               {[]*nostr.Event{token}, witness.Fail, "days earlier, and nothing supports that"},
 		"a watcher":             {[]*nostr.Event{saw(watchers[0], ev, age)}, witness.Fail, "did not provably exist by 2024-01-01T00:00:00Z (UTC)"},
 		"its own observation":   {[]*nostr.Event{saw(signer, ev, 0)}, witness.Unknown, "own signer never counts"},
-		"a friend's":            {[]*nostr.Event{saw(stranger, ev, 0)}, witness.Unchecked, "did not name this watcher"},
+		"a friend's":            {[]*nostr.Event{saw(stranger, ev, 0)}, witness.Unchecked, "no independent evidence that you trust"},
 		"its own authority":     {[]*nostr.Event{must(stamptest.New(t).Token(ev, epoch).Sign(signer, ev, epoch))}, witness.Unknown, "root that you trust"},
 		"another event's token": {[]*nostr.Event{must(authority.Token(sign(variant("x")), epoch).Sign(signer, ev, epoch))}, witness.Unknown, "for another event"},
 		"a corrupt token":       {[]*nostr.Event{must(stamp.Token("0\x80").Sign(signer, ev, epoch))}, witness.Unknown, "corrupt"},
@@ -79,7 +79,7 @@ func TestTheBoundIsTheKthWatcherOrAnEarlierToken(t *testing.T) {
 		q := trusting(t, k, evidence...)
 		q.Before = epoch.Add(want)
 		r := check(t, q)
-		if says(t, r, witness.Time, witness.Pass, "it existed by"); !r.ExistedBy.Equal(q.Before) {
+		if says(t, r, witness.Time, witness.Pass, "It existed by"); !r.ExistedBy.Equal(q.Before) {
 			t.Errorf("with %d watchers, the bound is %s", k, r.ExistedBy)
 		}
 		q.Before = q.Before.Add(-time.Millisecond)
@@ -112,7 +112,9 @@ func TestStrangersNeitherFailNorHideTheEvidence(t *testing.T) {
 	forged := *events[0]
 	forged.ID, forged.PubKey = hash, stranger.String()
 	r := check(t, trusting(t, 1, append(events, &forged)...))
-	says(t, r, witness.Time, witness.Pass, "not counted")
+	if alone := check(t, trusting(t, 1, events[0])); r.Findings[witness.Time] != alone.Findings[witness.Time] || len(r.Timeline) != len(alone.Timeline)+20 {
+		t.Errorf("with strangers, time is %+v, and there are %d statements", r.Findings[witness.Time], len(r.Timeline))
+	}
 	says(t, r, witness.History, witness.Pass, "")
 }
 
@@ -123,7 +125,7 @@ func TestATokenThatStrangersMayHideIsNotDenied(t *testing.T) {
 		q := trusting(t, 1, events...)
 		q.TSARoots, q.Before = append(q.TSARoots, stamptest.New(t).Root), epoch.Add(time.Minute)
 		says(t, check(t, q), witness.Time, want, "")
-		for i := range 30 {
+		for i := range 510 {
 			events = append(events, signed(stranger, stamp.Kind, epoch.Add(time.Duration(i)*time.Hour), nostr.Tag{"e", ev.ID}))
 		}
 	}

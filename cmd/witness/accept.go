@@ -49,7 +49,7 @@ of your evidence. No flag can loosen the policy.`,
 			case err != nil:
 				return err
 			case decision == nil:
-				return fmt.Errorf("no decision was written: %w", verdict(report, q, append(q.Required(), witness.Signature, witness.Signer)))
+				return fmt.Errorf("no decision was written: %w", verdict(report, q))
 			}
 			if err := cli.SaveJSON(out, decision); err != nil {
 				return err

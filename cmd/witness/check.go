@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/cmd/internal/page"
 	"github.com/nostranchor/nostr-anchor/cmd/internal/view"
 	"github.com/nostranchor/nostr-anchor/witness"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
 )
 
 func checkCommand() *cobra.Command {
@@ -27,12 +27,13 @@ func checkCommand() *cobra.Command {
 
 TARGET is a root, an anchor id, an event id (hex, note or nevent), or a file
 that holds an event, a record or a bundle ("-" for standard input). --scope or
---series can stand in its place. If several claims fit, or no signer is named,
-the candidates are listed and the exit code is 3.`,
+--series can stand in its place, or hold it to that name. Of one line of successors,
+the last is checked. If several other claims fit, or no signer is named, the
+candidates are listed and the exit code is 3.`,
 		Example: `  witness check 7c4817ca… --relay wss://a.example --relay wss://b.example --signer npub1…
   witness check --scope run/17 --policy policy.toml --manifest run.json --receipts receipts/
   witness check --series audit-log --policy policy.toml --manifest audit.log
-  witness check bundle.json --offline --policy policy.toml --html report.html
+  witness check bundle.json --scope run/17 --offline --policy policy.toml --html report.html
   witness list --policy policy.toml | witness check --from - --policy policy.toml`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if from != "" {
@@ -49,10 +50,11 @@ the candidates are listed and the exit code is 3.`,
 			if err != nil {
 				return err
 			}
+			flags.applyRequire(report, q)
 			if err := output.show(report, q); err != nil {
 				return err
 			}
-			return verdict(report, q, flags.required(q))
+			return verdict(report, q)
 		},
 	}
 	flags.register(cmd, false)
@@ -97,34 +99,46 @@ func (o *outputFlags) writePage(r *witness.Report, q witness.Query) error {
 		return cli.Failed(err)
 	}
 	// A report can be made again, so it may replace another, but nothing else.
-	if old, err := os.ReadFile(o.html); err == nil && (len(old) == 0 || page.IsReport(old)) {
+	if o.html != "-" && isReplaceable(o.html) {
 		return os.WriteFile(o.html, data, 0o666)
 	}
 	return cli.Save(o.html, data)
 }
 
+func isReplaceable(name string) bool {
+	replaceable, err := cli.Read(name, page.IsEmptyOrReport)
+	return replaceable && err == nil
+}
+
 // verdict explains an exit code other than 0.
-func verdict(r *witness.Report, q witness.Query, required []witness.Question) error {
-	var failed, open []string
-	for _, question := range witness.Questions() {
-		if status := r.Findings[question].Status; status == witness.Fail {
-			failed = append(failed, string(question))
-		} else if status != witness.Pass && slices.Contains(required, question) {
-			open = append(open, string(question))
-		}
-	}
-	switch outcome := r.Meets(required...); {
+func verdict(r *witness.Report, q witness.Query) error {
+	failed, open := view.WithStatus(witness.Fail, r.Findings, witness.Questions()), view.Unsettled(r)
+	switch outcome := r.Meets(); {
 	case outcome == witness.Pass:
 		return nil
 	case outcome == witness.Fail:
-		return cli.Failed(fmt.Errorf("failed: %s", strings.Join(failed, ", ")))
+		return cli.Failed(fmt.Errorf("failed: %s", view.Names(failed)))
 	case len(q.Signers) == 0 && q.Policy == nil:
 		return cli.Unsettled(errors.New("not settled: name the key that you trust with --signer"))
 	case len(r.Candidates) > 0:
-		return cli.Unsettled(fmt.Errorf("not settled: %d claims fit; check one by its anchor id, or narrow them with --source", len(r.Candidates)))
-	case q.Offline && slices.Contains(open, string(witness.Witnessed)):
-		return cli.Unsettled(fmt.Errorf("not settled: %s; no relay was asked, so say what you need without them, as with --require signature,signer,root", strings.Join(open, ", ")))
+		return cli.Unsettled(fmt.Errorf("not settled: %d claims fit; check one by its anchor id%s", len(r.Candidates), narrowing(r.Candidates)))
+	case q.Offline && slices.Contains(open, witness.Witnessed):
+		return cli.Unsettled(fmt.Errorf("not settled: %s; no relay was asked, so say what you need without them, as with --require signature,signer,root", view.Names(open)))
 	default:
-		return cli.Unsettled(fmt.Errorf("not settled: %s", cmp.Or(strings.Join(open, ", "), "no event was found")))
+		return cli.Unsettled(fmt.Errorf("not settled: %s", cmp.Or(view.Names(open), "no event was found")))
 	}
+}
+
+// narrowing suggests --source only where that can help.
+func narrowing(candidates []witness.Candidate) string {
+	sources := map[anchor.Source]bool{}
+	for _, c := range candidates {
+		if c.Claim != nil {
+			sources[c.Claim.Source] = true
+		}
+	}
+	if len(sources) < 2 {
+		return ", which also shows whether they are rivals"
+	}
+	return ", or narrow them with --source"
 }

@@ -18,8 +18,9 @@ func exportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export TARGET --out FILE",
 		Short: "Check an anchor, and keep the evidence in a bundle",
-		Long: `Check an anchor as witness check does, and write a bundle: the event, what each
-relay served and when, the digests of your evidence, and the findings.
+		Long: `Check an anchor as witness check does, and write a bundle: every event that a
+finding rested on, what each relay was asked and answered, the digests of your
+evidence, and the findings.
 
 The bundle is written whatever the findings are, and the exit code is the check's.`,
 		Example: `  witness export 7c4817ca… --policy policy.toml --manifest run.json --with-manifest --out bundle.json
@@ -33,7 +34,8 @@ The bundle is written whatever the findings are, and the exit code is the check'
 			if err != nil {
 				return err
 			}
-			outcome := verdict(report, q, flags.required(q))
+			flags.applyRequire(report, q)
+			outcome := verdict(report, q)
 			if report.Event == nil {
 				return fmt.Errorf("no bundle was written: %w", outcome)
 			}

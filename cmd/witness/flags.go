@@ -137,13 +137,14 @@ type queryFlags struct {
 func (c *queryFlags) register(cmd *cobra.Command, policyAlone bool) {
 	f := cmd.Flags()
 	c.evidence.register(cmd)
-	f.StringVar(&c.scope, "scope", "", "check the anchor whose scope is `TEXT`")
-	f.StringVar(&c.series, "series", "", "check every head of the series `NAME`")
+	f.StringVar(&c.scope, "scope", "", "check the anchor whose scope is `TEXT`; with a target, require that scope")
+	f.StringVar(&c.series, "series", "", "check every head of the series `NAME`; with a target, require that series")
 	f.BoolVar(&c.offline, "offline", false, "ask no relay")
 	f.BoolVar(&c.reveal, "reveal", false, "show payloads and principals")
 	f.StringVar(&c.before, "before", "", "require proof that it existed by `TIME`: RFC 3339, Unix seconds, or the start of a date in UTC")
 	f.StringVar(&c.archive, "archive", "", "also take signed events from a watcher's `DIR`")
-	if c.trust.registerSearch(cmd); policyAlone {
+	c.trust.registerSearch(cmd)
+	if policyAlone {
 		c.trust.registerPolicy(cmd)
 		return
 	}
@@ -174,7 +175,8 @@ func (c *queryFlags) base(cmd *cobra.Command) (q witness.Query, err error) {
 }
 
 func (c *queryFlags) applyTime(q *witness.Query) (err error) {
-	if q.WatcherQuorum = c.watcherQuorum; c.archive != "" {
+	q.WatcherQuorum = c.watcherQuorum
+	if c.archive != "" {
 		q.Archive = watch.Events(c.archive)
 	}
 	if q.Before, err = timeFlag("before", c.before, policy.ParseTime); err != nil {
@@ -190,18 +192,16 @@ func (c *queryFlags) query(cmd *cobra.Command, args []string) (q witness.Query, 
 	if q, err = c.base(cmd); err != nil {
 		return q, err
 	}
-	switch given := len(args) + min(1, len(c.scope)) + min(1, len(c.series)); {
-	case given == 0 && q.Proof != nil:
-		q.Target, err = witness.ParseTarget(q.Proof.Root.String())
-	case given != 1:
-		err = errors.New("give one target, or --scope or --series in its place; each relay needs its own --relay")
-	case c.scope != "":
-		q.Target = witness.ScopeTarget(c.scope)
-	case c.series != "":
-		q.Target = witness.SeriesTarget(c.series)
-	default:
+	named := c.scope != "" || c.series != ""
+	switch {
+	case len(args) == 1:
 		q.Target, err = readTarget(args[0])
+	case len(args) == 0 && !named && q.Proof != nil:
+		q.Target, err = witness.ParseTarget(q.Proof.Root.String())
+	case len(args) > 1 || !named || c.scope != "" && c.series != "":
+		err = errors.New("give one target, or --scope or --series in its place; each relay needs its own --relay")
 	}
+	q.Target = q.Target.WithScope(c.scope).WithSeries(c.series)
 	if c.useHints {
 		_, named := q.Named()
 		q.Relays = slices.Concat(named, q.Target.Hints())
@@ -209,15 +209,17 @@ func (c *queryFlags) query(cmd *cobra.Command, args []string) (q witness.Query, 
 	return q, err
 }
 
-func (c *queryFlags) required(q witness.Query) []witness.Question {
-	if named, _ := witness.ParseQuestions(c.require); len(named) > 0 {
-		// To ask "by when?" and then not need the answer would be a trap.
-		if !q.Before.IsZero() {
-			named = append(named, witness.Time)
-		}
-		return named
+// applyRequire puts the findings of --require in place of those that the query required.
+func (c *queryFlags) applyRequire(r *witness.Report, q witness.Query) {
+	named, _ := witness.ParseQuestions(c.require) // base refuses a bad name
+	if len(named) == 0 {
+		return
 	}
-	return q.Required()
+	// To ask "by when?" and then not need the answer would be a trap.
+	if !q.Before.IsZero() && !slices.Contains(named, witness.Time) {
+		named = append(named, witness.Time)
+	}
+	r.Required = named
 }
 
 func readTarget(arg string) (witness.Target, error) {

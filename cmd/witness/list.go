@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -26,8 +27,9 @@ func listCommand() *cobra.Command {
 		Long: `List a signer's anchors, oldest first. The period is that of created_at, which
 is the signer's claim. A time is RFC 3339, a date (in UTC) or Unix seconds.
 
-If a relay could not be read to the end, what was found is still listed and the
-exit code is 3. The output can be given to witness check --from.`,
+If a relay could not be read to the end, or the signer batches or has asked for a
+deletion, what was found is still listed and the exit code is 3. The output can
+be given to witness check --from.`,
 		Example: "  witness list --policy policy.toml --source billing --since 2026-01-01 --until 2026-03-31",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -51,15 +53,7 @@ exit code is 3. The output can be given to witness check --from.`,
 					return err
 				}
 			}
-			var gaps []error
-			for _, url := range slices.Sorted(maps.Keys(listing.Gaps)) {
-				gaps = append(gaps, fmt.Errorf("%s: %w", url, listing.Gaps[url]))
-			}
-			if len(gaps) > 0 {
-				return cli.Unsettled(fmt.Errorf("the scan is incomplete: %w", errors.Join(gaps...)))
-			}
-			cli.Stderr.Line("%d found; each relay was read to the end", len(listing.Anchors))
-			return nil
+			return listVerdict(listing)
 		},
 	}
 	trust.register(cmd)
@@ -68,6 +62,32 @@ exit code is 3. The output can be given to witness check --from.`,
 	f.StringVar(&until, "until", "", "list anchors dated at or before `TIME`; a date includes its whole day")
 	f.BoolVar(&asJSON, "json", false, "print JSON Lines")
 	return cmd
+}
+
+func listVerdict(l *witness.Listing) error {
+	found := fmt.Sprintf("%d found", len(l.Anchors))
+	if l.Untrusted > 0 {
+		found += fmt.Sprintf(", and %d left out whose key your policy does not trust for their date or source", l.Untrusted)
+	}
+	if len(l.Gaps) == 0 {
+		cli.Stderr.Line("%s; each relay was read to the end", found)
+		return nil
+	}
+	// A batch or a deletion request is on most relays, and need be said only once.
+	var reasons []string
+	urls := map[string][]string{}
+	for _, url := range slices.Sorted(maps.Keys(l.Gaps)) {
+		reason := l.Gaps[url].Error()
+		if urls[reason] == nil {
+			reasons = append(reasons, reason)
+		}
+		urls[reason] = append(urls[reason], url)
+	}
+	var gaps []string
+	for _, reason := range reasons {
+		gaps = append(gaps, strings.Join(urls[reason], ", ")+": "+reason)
+	}
+	return cli.Unsettled(fmt.Errorf("%s, but the scan is incomplete: %s", found, strings.Join(gaps, "; ")))
 }
 
 // timeFlag returns the zero time for a flag that was not given.

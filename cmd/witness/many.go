@@ -32,8 +32,8 @@ func checkMany(cmd *cobra.Command, flags *queryFlags, from string) error {
 		if err != nil {
 			return fmt.Errorf("%s: line %d: %w", from, numbers[done], err)
 		}
-		q.Target = targets[done]
-		outcome := report.Meets(flags.required(q)...)
+		flags.applyRequire(report, q)
+		outcome := report.Meets()
 		lines[outcome] = append(lines[outcome], numbers[done])
 		progress.Around(done+1, func() {
 			err = cli.JSONLine(struct {
@@ -41,14 +41,16 @@ func checkMany(cmd *cobra.Command, flags *queryFlags, from string) error {
 				*witness.Report
 			}{numbers[done], report})
 		})
-		if done++; err != nil {
+		done++
+		if err != nil {
 			return err
 		}
 	}
 
 	failed, open := lines[witness.Fail], lines[witness.Unknown]
 	summary := fmt.Sprintf("of %d targets, %d met what you require, %d failed and %d were not settled", done, len(lines[witness.Pass]), len(failed), len(open))
-	switch progress.Clear(); {
+	progress.Clear()
+	switch {
 	case len(failed) > 0:
 		return cli.Failed(fmt.Errorf("%s; the first to fail is on line %d", summary, failed[0]))
 	case len(open) > 0:

@@ -71,5 +71,8 @@ func stepsToProve(name string, flags *cli.PassportFlags, format cli.ManifestForm
 		}
 		return b.Manifest, claim.Passport, err
 	}
+	if readErr != nil {
+		return nil, p, fmt.Errorf("%w; if it is a manifest, %w", readErr, err)
+	}
 	return nil, p, fmt.Errorf("%s is not a bundle with a manifest, so %w", name, err)
 }

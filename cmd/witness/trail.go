@@ -21,10 +21,12 @@ func trailCommand() *cobra.Command {
 		Use:   "trail FILE [--relay URL --signer KEY]",
 		Short: "Audit a journal that anchord exported",
 		Long: `Check each anchor's chain of records and the evidence that they cite, and name
-the first record that does not fit. FILE may be "-".
+the first record that does not fit. Report any rivals among its anchors. FILE may
+be "-".
 
 With relays and a signer, also hold the journal to the checkpoints that the
-daemon anchored, which shows a record that was rewritten or removed.`,
+daemon anchored, which shows a record that was rewritten or removed, and look for
+deletion requests and for anchors that the journal lacks.`,
 		Example: `  witness trail journal.jsonl --policy policy.toml
   anchord export | witness trail -`,
 		Args: cobra.ExactArgs(1),
@@ -58,14 +60,12 @@ daemon anchored, which shows a record that was rewritten or removed.`,
 	return cmd
 }
 
-func trailVerdict(r *trail.Report) (err error) {
-	for _, q := range trail.Questions() {
-		switch r.Findings[q].Status {
-		case witness.Fail:
-			return cli.Failed(fmt.Errorf("failed: %s", q))
-		case witness.Unknown:
-			err = cli.Unsettled(fmt.Errorf("not settled: %s", q))
-		}
+func trailVerdict(r *trail.Report) error {
+	if failed := view.WithStatus(witness.Fail, r.Findings, trail.Questions()); len(failed) > 0 {
+		return cli.Failed(fmt.Errorf("failed: %s", view.Names(failed)))
 	}
-	return err
+	if open := view.WithStatus(witness.Unknown, r.Findings, trail.Questions()); len(open) > 0 {
+		return cli.Unsettled(fmt.Errorf("not settled: %s", view.Names(open)))
+	}
+	return nil
 }

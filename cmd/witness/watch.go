@@ -34,6 +34,7 @@ standard output as JSON Lines. It runs until SIGINT or SIGTERM.`,
 				return err
 			}
 			opts.Signers, opts.Relays = q.Named()
+			opts.Policy = q.Policy
 			switch {
 			case len(opts.Signers) == 0 || len(opts.Relays) == 0:
 				return errors.New("name at least one --signer and one --relay, or a --policy that does")

@@ -41,6 +41,9 @@ type Item struct {
 	Doubt    string `json:"doubt,omitzero"`
 	// Unbound is set if nothing signed covers a hash of the receipt or its output.
 	Unbound bool `json:"unbound,omitzero"`
+	// NotBound lists which of "ref", "name" and "provenance" the anchor does not
+	// cover, so that they could have been changed since.
+	NotBound []string `json:"not_bound,omitempty"`
 	// Caveats name what a good receipt leaves unbound.
 	Caveats []string `json:"caveats,omitempty"`
 	// Digest is the SHA-256 of the receipt's canonical JSON, or of the content.

@@ -104,6 +104,8 @@ func (s *Store) forStep(step fuseone.Step) Item {
 		item.Caveats = []string{"the ledger commits to only 64 bits of its hash"}
 	case erased:
 		item.State, item.Tombstone = Erased, &stone
+	case ref.NeverStored:
+		item.Caveats = []string{"a gate's decision has only the digest of its arguments, which are stored if the call goes on"}
 	default:
 		item.State = Missing
 	}

@@ -27,15 +27,23 @@ func Read(r io.Reader, limit int64) ([]byte, error) {
 			return nil, tooLarge
 		}
 	}
-	data, err := io.ReadAll(io.LimitReader(r, limit+1))
-	if err != nil {
-		return nil, err
+	// In pieces, so that what has no end costs the limit in memory and not twice that.
+	var pieces [][]byte
+	for size := int64(0); size <= limit; {
+		piece, err := io.ReadAll(io.LimitReader(r, min(pieceBytes, limit+1-size)))
+		if err != nil {
+			return nil, err
+		}
+		size += int64(len(piece))
+		pieces = append(pieces, piece)
+		if len(piece) < pieceBytes && size <= limit {
+			return Decode(bytes.Join(pieces, nil))
+		}
 	}
-	if int64(len(data)) > limit {
-		return nil, tooLarge
-	}
-	return Decode(data)
+	return nil, tooLarge
 }
+
+const pieceBytes = 4 << 20
 
 // NewReader returns r's text as [Decode] would, as a stream. UTF-16 alone is
 // read whole, so it may hold at most limit bytes.

@@ -1,16 +1,14 @@
 package trail
 
 import (
-	"bytes"
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/nostranchor/nostr-anchor/witness"
-	"github.com/nostranchor/nostr-anchor/witness/manifest"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/internal/judge"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 	"github.com/nostranchor/nostr-anchor/witness/text"
 )
@@ -29,84 +27,122 @@ func (t *Trail) seriesIndex(name string) int {
 	return slices.IndexFunc(t.series, func(b beginning) bool { return b.name == name })
 }
 
-func (r *Report) askRelays(ctx context.Context, q witness.Query, only string) (err error) {
-	q.Source = record.JournalSource
-	names := []string{only}
-	if only == "" {
-		if names, err = r.seriesNames(ctx, q); err != nil {
-			return err
-		}
+// checkpointsFit holds the journal to each series of checkpoints, or to only one.
+func (x *examination) checkpointsFit(only string) witness.Finding {
+	if x.checkpoints == nil {
+		return finding(witness.Unchecked, "No relay was asked, so records may have been removed, or the whole journal rewritten.")
 	}
-	if q.Manifest, err = r.manifest(); err != nil {
-		return err
-	}
-	for _, name := range names {
-		q.Target = witness.SeriesTarget(name)
-		report, err := witness.Check(ctx, q)
-		if err != nil {
-			return err
-		}
-		r.Series = append(r.Series, r.judge(name, report))
-	}
-	r.Findings[Checkpoints] = r.sum()
-	return nil
-}
-
-// seriesNames asks the relays too, since a journal that was rewritten would not
-// name the series that gives it away.
-func (t *Trail) seriesNames(ctx context.Context, q witness.Query) (names []string, err error) {
-	listing, err := witness.List(ctx, q, time.Time{}, time.Time{})
-	if err != nil {
-		return nil, err
-	}
-	for _, b := range t.series {
+	var names []string
+	for _, b := range x.series {
 		names = append(names, b.name)
 	}
-	for _, a := range listing.Anchors {
-		if a.Claim != nil && a.Claim.Series != "" && !slices.Contains(names, a.Claim.Series) {
-			names = append(names, a.Claim.Series)
+	// A journal that was rewritten would not name the series that gives it away.
+	bySeries, unreadable := map[string][]judge.Entry{}, 0
+	for _, e := range x.ours(x.checkpoints.Anchors) {
+		switch {
+		case e.Claim == nil:
+			unreadable++
+		case e.Claim.Series != "":
+			name := e.Claim.Series
+			if bySeries[name] == nil && x.seriesIndex(name) < 0 {
+				names = append(names, name)
+			}
+			bySeries[name] = append(bySeries[name], e)
 		}
 	}
-	return names, nil
+	if only != "" {
+		names = []string{only}
+	}
+	doubt := x.mayLack(x.checkpoints)
+	if doubt == "" && unreadable > 0 {
+		doubt = judge.Count(unreadable, "checkpoint") + " cannot be read"
+	}
+
+	var fits []witness.Finding
+	var covered uint64
+	for _, name := range names {
+		s := x.judgeSeries(name, bySeries[name], doubt)
+		x.Series = append(x.Series, s)
+		fits = append(fits, finding(s.Fit.Status, "%s This is about the series %s.", s.Fit.Detail, text.Quote(name)))
+		covered = max(covered, s.Covered)
+	}
+	if worst, found := judge.Worst(fits); found {
+		return worst
+	}
+	if len(names) == 0 {
+		return finding(witness.Unknown, "No checkpoint was found.")
+	}
+	return finding(witness.Pass, "The checkpoints on these relays fit. They cover the first %d records, and the last %d have no such guard.",
+		covered, uint64(x.Records)-covered)
 }
 
-// manifest returns the journal as the log whose heads the checkpoints are.
-func (t *Trail) manifest() (*manifest.Manifest, error) {
-	var lines bytes.Buffer
-	for _, leaf := range t.leaves {
-		lines.WriteString(leaf.String() + "\n")
-	}
-	m, err := manifest.ReadAs(&lines, manifest.Lines)
-	if err != nil {
-		return nil, fmt.Errorf("the digests of %d records: %w", len(t.leaves), err)
-	}
-	return m, nil
-}
-
-func (t *Trail) judge(name string, report *witness.Report) Series {
-	s := Series{Name: name, Heads: report.Heads, Fit: report.Findings[witness.Root]}
-	for _, head := range s.Heads {
-		if head.Fit.Status == witness.Pass && head.ServedBy >= report.Quorum {
+// judgeSeries takes a clause that says why checkpoints may be missing, or "".
+func (x *examination) judgeSeries(name string, entries []judge.Entry, doubt string) Series {
+	s := Series{Name: name}
+	unsettled := 0
+	for _, e := range bestOfEach(entries) {
+		head := witness.Head{
+			LeafCount: e.Claim.Passport.LeafCount, Root: e.Claim.Root, AnchorID: *e.AnchorID, EventID: e.ID,
+			ServedBy: len(e.ServedBy), Witnessed: e.Witnessed, Fit: x.fit(e),
+		}
+		s.Heads = append(s.Heads, head)
+		if head.Fit.Status == witness.Unknown {
+			unsettled++
+		}
+		if head.Fit.Status == witness.Pass && head.Witnessed.Status == witness.Pass && e.Signer == witness.Pass {
 			s.Covered = max(s.Covered, head.LeafCount)
 		}
 	}
 	broken := slices.IndexFunc(s.Heads, func(h witness.Head) bool { return h.Fit.Status == witness.Fail })
-	restored, wasRestored := t.restoreAfter(name)
+	restored, wasRestored := x.restoreAfter(name)
 	switch {
-	case len(s.Heads) == 0:
-		s.Fit = finding(witness.Unknown, "no checkpoint of it was found")
 	case broken >= 0 && wasRestored && s.Heads[broken].LeafCount > restored:
-		s.Fit = finding(witness.Unknown, "the journal was restored with %d records, but %d had been checkpointed, so the rest are lost",
+		s.Fit = finding(witness.Unknown, "The journal was restored with %d records, but %d had been checkpointed, so the rest are lost.",
 			restored, s.Heads[len(s.Heads)-1].LeafCount)
 	case broken >= 0:
-		s.Fit = finding(witness.Fail, "the checkpoint of %d records, anchor %s, is the first that does not fit: %s",
-			s.Heads[broken].LeafCount, s.Heads[broken].AnchorID, t.blame(s.Heads, broken))
-	case s.Fit.Status == witness.Pass && s.Covered == 0:
-		s.Fit = finding(witness.Unknown, "its checkpoints fit, but none is served by the quorum of %d", report.Quorum)
-	case s.Fit.Status == witness.Pass:
-		s.Fit.Detail = fmt.Sprintf("every checkpoint that was found fits (%d)", len(s.Heads))
+		s.Fit = finding(witness.Fail, "The checkpoint of %d records, anchor %s, is the first that does not fit: %s.",
+			s.Heads[broken].LeafCount, s.Heads[broken].AnchorID, x.blame(s.Heads, broken))
+	case unsettled > 0:
+		s.Fit = finding(witness.Unknown, "The journal does not fit %s by a key whose period has ended.", judge.Count(unsettled, "checkpoint"))
+	case doubt != "":
+		s.Fit = finding(witness.Unknown, "No checkpoint was found that does not fit, but %s.", doubt)
+	case len(s.Heads) == 0:
+		s.Fit = finding(witness.Unknown, "No checkpoint was found.")
+	case s.Covered == 0:
+		s.Fit = finding(witness.Unknown, "The checkpoints fit, but none is both signed by a key that you trust and served by the quorum of %d.", x.trust.Quorum)
+	default:
+		s.Fit = finding(witness.Pass, "Every checkpoint fits; there are %d.", len(s.Heads))
 	}
 	return s
+}
+
+// bestOfEach keeps the best event of each checkpoint, shortest first.
+func bestOfEach(entries []judge.Entry) (best []judge.Entry) {
+	place := map[anchor.ID]int{}
+	for _, e := range entries {
+		i, seen := place[*e.AnchorID]
+		switch {
+		case !seen:
+			place[*e.AnchorID] = len(best)
+			best = append(best, e)
+		case e.Signer == witness.Pass && (best[i].Signer != witness.Pass || len(e.ServedBy) > len(best[i].ServedBy)):
+			best[i] = e
+		}
+	}
+	slices.SortStableFunc(best, func(a, b judge.Entry) int { return cmp.Compare(a.Claim.Passport.LeafCount, b.Claim.Passport.LeafCount) })
+	return best
+}
+
+func (t *Trail) fit(checkpoint judge.Entry) witness.Finding {
+	size := checkpoint.Claim.Passport.LeafCount
+	switch {
+	case t.hasRoot(size, checkpoint.Claim.Root):
+		return finding(witness.Pass, "The journal's first %s give its root.", judge.Count(size, "record"))
+	case checkpoint.Signer != witness.Pass:
+		return finding(witness.Unknown, "It does not fit, and it was not shown that the operator signed it while you trusted its key.")
+	default:
+		return finding(witness.Fail, "The journal has no first %s that give its root.", judge.Count(size, "record"))
+	}
 }
 
 func (t *Trail) blame(heads []witness.Head, broken int) string {
@@ -114,8 +150,10 @@ func (t *Trail) blame(heads []witness.Head, broken int) string {
 	if size > uint64(t.Records) {
 		return fmt.Sprintf("this journal has only %d, so records were removed, or it was exported before that checkpoint", t.Records)
 	}
-	if broken > 0 {
-		sound = heads[broken-1].LeafCount
+	for _, h := range heads[:broken] {
+		if h.Fit.Status == witness.Pass {
+			sound = h.LeafCount
+		}
 	}
 	return fmt.Sprintf("one of the records %d to %d was changed, removed or added", min(sound+1, size), size)
 }
@@ -128,17 +166,4 @@ func (t *Trail) restoreAfter(name string) (size uint64, ok bool) {
 		}
 	}
 	return 0, false
-}
-
-func (r *Report) sum() witness.Finding {
-	for _, status := range []witness.Status{witness.Fail, witness.Unknown, witness.Unchecked} {
-		if i := slices.IndexFunc(r.Series, func(s Series) bool { return s.Fit.Status == status }); i >= 0 {
-			return finding(status, "series %s: %s", text.Quote(r.Series[i].Name), r.Series[i].Fit.Detail)
-		}
-	}
-	if len(r.Series) == 0 {
-		return finding(witness.Unknown, "no checkpoint was found")
-	}
-	covered := slices.MaxFunc(r.Series, func(a, b Series) int { return cmp.Compare(a.Covered, b.Covered) }).Covered
-	return finding(witness.Pass, "those on these relays fit, and cover the first %d records; the last %d have no such guard", covered, uint64(r.Records)-covered)
 }

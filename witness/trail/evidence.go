@@ -133,7 +133,7 @@ func (s step) quorumIsCited() error {
 
 // covers holds a checkpoint to the records before it.
 func (s step) covers() error {
-	if size := s.Claim.Passport.LeafCount; size < 1 || size > uint64(len(s.roots)) || s.roots[size-1] != s.Claim.Root {
+	if size := s.Claim.Passport.LeafCount; !s.hasRoot(size, s.Claim.Root) {
 		return fmt.Errorf("this checkpoint was signed over other records than the first %d here; one was changed, removed or added", size)
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/nbd-wtf/go-nostr"
 	"github.com/transparency-dev/merkle/compact"
@@ -38,17 +39,21 @@ type Trail struct {
 	anchors map[anchor.ID]*chain
 	// series are those of the checkpoints, in the order in which they began.
 	series []beginning
-	// leaves are the records' digests, roots the root of the tree up to each, and
-	// edge the right edge of the whole.
-	leaves []digest.Digest
-	roots  []digest.Digest
-	edge   *compact.Range
+	// signed has each anchor, in the journal's order, and latest is the latest
+	// time that a record states.
+	signed []*signedAnchor
+	latest time.Time
+	// edge is the right edge of the tree over the records' digests, and roots has
+	// the root that it gave after each.
+	edge  *compact.Range
+	roots []digest.Digest
 }
 
 // A beginning is a series' first checkpoint.
 type beginning struct {
 	name string
 	size uint64
+	at   time.Time
 }
 
 // A Fault is a record that does not fit.
@@ -140,13 +145,20 @@ func (t *Trail) add(r record.Stored) error {
 		}
 	}
 	if len(c.links) > 0 {
-		if t.States[c.last.State]--; t.States[c.last.State] == 0 {
+		t.States[c.last.State]--
+		if t.States[c.last.State] == 0 {
 			delete(t.States, c.last.State)
 		}
 	}
 	t.States[r.State]++
 	if r.Source == record.JournalSource && r.Claim != nil && t.seriesIndex(r.Claim.Series) < 0 {
-		t.series = append(t.series, beginning{r.Claim.Series, r.Claim.Passport.LeafCount})
+		t.series = append(t.series, beginning{r.Claim.Series, r.Claim.Passport.LeafCount, r.At})
+	}
+	if len(c.links) == 0 && r.Claim != nil {
+		t.signed = append(t.signed, newSignedAnchor(r.Record))
+	}
+	if r.At.After(t.latest) {
+		t.latest = r.At
 	}
 	t.Records++
 	t.anchors[r.AnchorID] = c
@@ -178,7 +190,12 @@ func (t *Trail) grow(leaf digest.Digest) error {
 	}
 	root, err := t.edge.GetRootHash(nil)
 	if err == nil {
-		t.leaves, t.roots = append(t.leaves, leaf), append(t.roots, digest.Digest(root))
+		t.roots = append(t.roots, digest.Digest(root))
 	}
 	return err
+}
+
+// hasRoot reports whether the journal's first records give the root.
+func (t *Trail) hasRoot(size uint64, root digest.Digest) bool {
+	return size >= 1 && size <= uint64(len(t.roots)) && t.roots[size-1] == root
 }

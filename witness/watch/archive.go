@@ -66,35 +66,58 @@ type archive struct {
 	size int64
 }
 
+// maxLine is many times the longest line that a watcher writes.
+const maxLine = 16 << 20
+
 // readEntries visits each whole line, and returns where the last one ends. A
 // line without its end was cut by a crash, or is being written.
 func readEntries(r io.Reader, visit func(entry, span) error) (end int64, err error) {
-	lines := bufio.NewReaderSize(r, 1<<16)
-	for number := 1; ; number++ {
-		line, err := lines.ReadBytes('\n')
+	lines := bufio.NewScanner(r)
+	lines.Buffer(make([]byte, 1<<16), maxLine)
+	lines.Split(splitKeepingEnds)
+	number := 1
+	for ; lines.Scan(); number++ {
+		line := lines.Bytes()
 		switch {
 		case bytes.Contains(line, []byte("}\r{")): // or all of it would pass for a cut line
-			return end, fmt.Errorf("%s: line %d: its lines end in CR; they must end in LF", archiveName, number)
-		case errors.Is(err, io.EOF):
-			return end, nil
-		case err == nil && end > 0 && len(bytes.TrimSpace(line)) == 0:
-			end += int64(len(line))
-			continue
-		}
-		var e entry
-		if err == nil && number == 1 {
-			err = strictjson.Unmarshal(line, "watcher's archive", "watch_version", archiveVersion, &e)
-		} else if err == nil {
-			err = strictjson.Decode(line, &e)
-		}
-		if err == nil {
-			err = visit(e, span{end, len(line)})
+			err = errors.New("its lines end in CR; they must end in LF")
+		case !bytes.HasSuffix(line, []byte("\n")):
+			return end, lines.Err()
+		case end == 0 || len(bytes.TrimSpace(line)) > 0:
+			err = readEntry(line, span{end, len(line)}, visit)
 		}
 		if err != nil {
 			return end, fmt.Errorf("%s: line %d: %w", archiveName, number, err)
 		}
 		end += int64(len(line))
 	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return end, fmt.Errorf("%s: line %d: it is longer than the limit of %d bytes", archiveName, number, maxLine)
+	}
+	return end, lines.Err()
+}
+
+func splitKeepingEnds(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	if i := bytes.IndexByte(data, '\n'); i >= 0 {
+		return i + 1, data[:i+1], nil
+	}
+	if atEOF && len(data) > 0 {
+		return len(data), data, nil
+	}
+	return 0, nil, nil
+}
+
+func readEntry(line []byte, at span, visit func(entry, span) error) (err error) {
+	var e entry
+	if at.offset == 0 {
+		err = strictjson.Unmarshal(line, "watcher's archive", "watch_version", archiveVersion, &e)
+	} else {
+		err = strictjson.Decode(line, &e)
+	}
+	if err != nil {
+		return err
+	}
+	return visit(e, at)
 }
 
 func openArchive(dir, watcher string, visit func(entry, span) error) (a *archive, err error) {

@@ -97,15 +97,18 @@ func (f *follower) follow(ctx context.Context) {
 			}
 			break
 		}
-		if f.Logger.Debug("subscription ended", "relay", f.url, "err", err); time.Since(began) > time.Minute {
+		f.Logger.Debug("subscription ended", "relay", f.url, "err", err)
+		if time.Since(began) > time.Minute {
 			delays.Reset()
 		}
 	}
 }
 
-// A crowded second stays crowded. If that were a failed scan, a signer could
-// turn off the alerts about backdating for good.
-func readAsFarAsCanBe(err error) bool { return err == nil || errors.Is(err, relay.ErrCrowded) }
+// A crowded second stays crowded, and an event that is too large stays so. If that
+// were a failed scan, a signer could turn off the alerts about backdating for good.
+func readAsFarAsCanBe(err error) bool {
+	return err == nil || errors.Is(err, relay.ErrCrowded) || errors.Is(err, relay.ErrBadEvent)
+}
 
 // scan reads the relay to the end, and asks it for each anchor that it has left out.
 func (f *follower) scan(ctx context.Context) error {
@@ -116,7 +119,7 @@ func (f *follower) scan(ctx context.Context) error {
 		f.send(ctx, note{Sighting: s})
 	})
 	f.scanning.Add(-1)
-	if err == nil || errors.Is(err, relay.ErrCrowded) || errors.Is(err, relay.ErrBadEvent) {
+	if readAsFarAsCanBe(err) {
 		err = cmp.Or(f.lookFor(ctx, missing), err)
 	}
 	if ctx.Err() == nil && readAsFarAsCanBe(err) {
@@ -129,7 +132,8 @@ func (f *follower) scan(ctx context.Context) error {
 		f.Logger.Info("relay read to the end", "relay", f.url)
 	case err.Error() != f.lastGap:
 		f.lastGap = err.Error()
-		f.send(ctx, note{entry: &entry{Alert: &Alert{Kind: Incomplete, At: f.clock.date(time.Now()), Relay: f.url, Detail: f.lastGap}}})
+		detail := "The relay could not be read to the end: " + f.lastGap + "."
+		f.send(ctx, note{entry: &entry{Alert: &Alert{Kind: Incomplete, At: f.clock.date(time.Now()), Relay: f.url, Detail: detail}}})
 	}
 	return err
 }
@@ -161,8 +165,8 @@ func (f *follower) lookFor(ctx context.Context, missing map[string]*kept) error 
 		for i, p := range f.client.Confirm(ctx, events...) {
 			if k := group[i]; p.Status == relay.Absent {
 				f.send(ctx, note{entry: &entry{Alert: &Alert{
-					Kind: Vanished, At: f.clock.date(time.Now()), Signer: k.signer, EventID: k.id, AnchorID: k.anchorID, Relay: f.url,
-					Detail: "the relay served it before, and now finishes its answer without it",
+					Kind: Vanished, At: f.clock.date(time.Now()), Signer: k.signer, EventID: k.id, AnchorID: k.anchorID(), Relay: f.url,
+					Detail: "The relay served it before, and now finishes its answer without it.",
 				}}})
 			}
 		}

@@ -1,7 +1,6 @@
 package watch
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +12,9 @@ import (
 	"github.com/nbd-wtf/go-nostr"
 
 	"github.com/nostranchor/nostr-anchor/relay"
+	"github.com/nostranchor/nostr-anchor/witness"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/internal/judge"
 	"github.com/nostranchor/nostr-anchor/witness/internal/observation"
 )
 
@@ -37,6 +38,8 @@ type keeper struct {
 	unjudged []*kept
 	// doubted is since when each of them has waited for a missing link.
 	doubted map[*kept]time.Time
+	// restUntil is when rivals may next be looked for.
+	restUntil time.Time
 }
 
 // A note is a sighting, or an entry to store after the sightings before it.
@@ -75,13 +78,13 @@ const (
 // backdatingSlack is how late an anchor may reach a relay without an alert.
 const backdatingSlack = 10 * time.Minute
 
-// linkGrace is how long a line of successors may have a gap. Relays take the
-// anchors of one line in any order.
-const linkGrace = 10 * time.Minute
-
-func newKeeper(opts Options) (k *keeper, err error) {
-	k = &keeper{
-		Options: opts, clock: clock{time.Now()}, inbox: make(chan note, 1024), memory: newMemory(opts.Key.String()),
+func newKeeper(opts Options) (*keeper, error) {
+	trust, err := witness.Query{Policy: opts.Policy, Signers: opts.Signers, Offline: true}.Trust()
+	if err != nil {
+		return nil, err
+	}
+	k := &keeper{
+		Options: opts, clock: clock{time.Now()}, inbox: make(chan note, 1024), memory: newMemory(opts.Key.String(), judge.NewTrust(trust)),
 		outboxes: map[string]chan struct{}{}, pending: newBatch(), doubted: map[*kept]time.Time{},
 	}
 	if k.archive, err = openArchive(opts.Dir, opts.Key.String(), k.memory.apply); err != nil {
@@ -117,7 +120,8 @@ func (k *keeper) run(ctx context.Context) error {
 	for {
 		select {
 		case n := <-k.inbox:
-			if k.take(n); due == nil {
+			k.take(n)
+			if due == nil {
 				due = time.After(k.Window)
 			}
 			if len(k.pending.observed) < maxObserved && k.pending.bytes < maxObservedBytes && len(k.pending.entries) < 10*maxObserved {
@@ -130,7 +134,8 @@ func (k *keeper) run(ctx context.Context) error {
 		if err := k.flush(); err != nil {
 			return err
 		}
-		if due = nil; len(k.unjudged) > 0 {
+		due = nil
+		if len(k.unjudged) > 0 {
 			due = time.After(k.Window)
 		}
 	}
@@ -176,26 +181,35 @@ func (k *keeper) examine(n note, at time.Time) {
 	}
 	switch claimed := ev.CreatedAt.Time().UTC(); {
 	case ev.Kind == nostr.KindDeletion:
-		for tag := range ev.Tags.FindAll("e") {
-			alert.Others = append(alert.Others, tag[1])
-		}
-		alert.Kind, alert.Detail = Deletion, "the signer asks relays to delete events"
+		alert.Others = judge.DeletedIDs(ev)
+		alert.Kind, alert.Detail = Deletion, "The signer asks relays to delete events."+k.doubtAbout(ev)
 	case ev.Kind == anchor.KindVanish:
-		alert.Kind, alert.Detail = Deletion, "the signer asks relays to delete everything that it has published"
+		alert.Kind, alert.Detail = Deletion, "The signer asks relays to delete everything that it has published."+k.doubtAbout(ev)
 	case ev.Kind == anchor.Kind && absent.Sub(claimed) > backdatingSlack:
 		alert.Kind, alert.AnchorID = Backdated, new(anchor.IDOf(ev))
-		alert.Detail = fmt.Sprintf("it is dated %s, and the relay did not have it until %s or later; it was backdated, or delivered late", claimed.Format(time.RFC3339), absent.Format(time.RFC3339))
+		alert.Detail = fmt.Sprintf("It is dated %s, and the relay did not have it until %s or later. It was backdated, or delivered late.",
+			claimed.Format(time.RFC3339), absent.Format(time.RFC3339))
 	default:
 		return
 	}
 	k.pending.after = append(k.pending.after, entry{Alert: &alert})
 }
 
+// doubtAbout qualifies a request that may not be the operator's.
+func (k *keeper) doubtAbout(request *nostr.Event) string {
+	signed := judge.Signed{Key: request.PubKey, Date: request.CreatedAt.Time()}
+	if k.memory.trust.Standing(signed, time.Now()).Status() == judge.Pass {
+		return ""
+	}
+	return " The policy does not trust this key now, and relays obey it all the same."
+}
+
 // flush stores the batch. A crash before that loses nothing: the next scan sees
 // the same events, and dates them later.
 func (k *keeper) flush() error {
 	b := k.pending
-	if k.pending = newBatch(); len(b.observed) > 0 {
+	k.pending = newBatch()
+	if len(b.observed) > 0 {
 		signed, err := observation.Sign(k.Key, b.observed)
 		if err != nil {
 			return err
@@ -237,32 +251,4 @@ func (k *keeper) store(entries []entry) error {
 		err = k.memory.apply(entries[i], spans[i])
 	}
 	return err
-}
-
-// rivals judges the anchors that it can. A scan goes back in time, so it may
-// still bring the link that joins two claims.
-func (k *keeper) rivals() (alerts []entry) {
-	reported := map[*kept]bool{}
-	k.unjudged = slices.DeleteFunc(k.unjudged, func(a *kept) bool {
-		other, doubtful := k.memory.rival(a)
-		if doubtful && !a.rivalReported {
-			k.doubted[a] = cmp.Or(k.doubted[a], time.Now())
-			if k.scanning.Load() > 0 || time.Since(k.doubted[a]) < min(linkGrace, k.Rescan) {
-				return false
-			}
-		}
-		delete(k.doubted, a)
-		if other != nil && !a.rivalReported && !reported[a] {
-			reported[a] = true
-			alerts = append(alerts, entry{Alert: &Alert{
-				Kind: Rival, At: k.clock.date(time.Now()), Signer: a.signer, EventID: a.id, AnchorID: a.anchorID, Others: []string{other.id},
-				Detail: fmt.Sprintf("it has the root %s, and anchor %s gives the same scope or head the root %s", a.root, other.anchorID, other.root),
-			}})
-			if doubtful {
-				alerts[len(alerts)-1].Alert.Detail += "; one supersedes an anchor that no relay has shown, which could join them"
-			}
-		}
-		return true
-	})
-	return alerts
 }

@@ -3,7 +3,6 @@ package watch
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 	"unique"
 
@@ -11,17 +10,20 @@ import (
 
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
+	"github.com/nostranchor/nostr-anchor/witness/internal/judge"
 	"github.com/nostranchor/nostr-anchor/witness/internal/observation"
+	"github.com/nostranchor/nostr-anchor/witness/internal/rival"
 )
 
 // A memory is what the archive amounts to. Only apply changes it, so a restart
 // rebuilds exactly what was there.
 type memory struct {
 	watcher string
+	trust   *judge.Trust
 	events  map[string]*kept
 	// byAnchor finds a predecessor, and byName the anchors that could be rivals.
-	byAnchor map[anchor.ID]*kept
-	byName   map[digest.Digest][]*kept
+	byAnchor map[anchor.ID][]*kept
+	byName   map[rival.Name][]*kept
 	// observations are ours, oldest first.
 	observations []*kept
 	// scanned is when a relay was last known to hold nothing of a signer's that we lack.
@@ -43,18 +45,23 @@ type kept struct {
 	relays, gone []string
 
 	// The rest are for well-formed anchors.
-	anchorID   *anchor.ID
-	root       digest.Digest
-	supersedes *anchor.ID
-	names      []digest.Digest
+	claim  *rival.Claim
+	signed judge.Signed
 	// rivalReported is set once an alert has named it.
 	rivalReported bool
 }
 
-func newMemory(watcher string) *memory {
+func (k *kept) anchorID() *anchor.ID {
+	if k.claim == nil {
+		return nil
+	}
+	return &k.claim.ID
+}
+
+func newMemory(watcher string, trust *judge.Trust) *memory {
 	return &memory{
-		watcher: watcher, events: map[string]*kept{}, byAnchor: map[anchor.ID]*kept{},
-		byName: map[digest.Digest][]*kept{}, scanned: map[coverage]time.Time{},
+		watcher: watcher, trust: trust, events: map[string]*kept{}, byAnchor: map[anchor.ID][]*kept{},
+		byName: map[rival.Name][]*kept{}, scanned: map[coverage]time.Time{},
 	}
 }
 
@@ -86,7 +93,8 @@ func (m *memory) apply(e entry, at span) error {
 		k.gone = slices.DeleteFunc(k.gone, func(url string) bool { return url == e.Returned.Relay })
 	case e.Alert != nil && m.events[e.Alert.EventID] != nil:
 		k := m.events[e.Alert.EventID]
-		if k.rivalReported = k.rivalReported || e.Alert.Kind == Rival; e.Alert.Kind == Vanished {
+		k.rivalReported = k.rivalReported || e.Alert.Kind == Rival
+		if e.Alert.Kind == Vanished {
 			k.gone = append(k.gone, intern(e.Alert.Relay))
 		}
 	}
@@ -103,17 +111,11 @@ func (m *memory) keep(ev *nostr.Event, at span) error {
 	if err != nil {
 		return nil //nolint:nilerr // it is kept all the same, and can have no rival
 	}
-	k.anchorID, k.root, k.supersedes = new(anchor.IDOf(ev)), claim.Root, claim.Supersedes
-	m.byAnchor[*k.anchorID] = k
-	name := func(parts ...any) {
-		key := digest.Sum(fmt.Appendln(nil, append(parts, ev.PubKey, claim.Source)...))
-		k.names, m.byName[key] = append(k.names, key), append(m.byName[key], k)
-	}
-	if claim.Scope != "" {
-		name("scope", strconv.Quote(claim.Scope))
-	}
-	if claim.Series != "" {
-		name("series", strconv.Quote(claim.Series), claim.Passport.LeafCount)
+	k.claim = rival.Of(m.trust.Operator(k.signer), anchor.IDOf(ev), &claim)
+	k.signed = judge.Signed{Key: k.signer, Date: ev.CreatedAt.Time(), Source: judge.SourceToTrust(&claim)}
+	m.byAnchor[k.claim.ID] = append(m.byAnchor[k.claim.ID], k)
+	for _, name := range k.claim.Names() {
+		m.byName[name] = append(m.byName[name], k)
 	}
 	return nil
 }
@@ -132,36 +134,4 @@ func (m *memory) keepObservation(ev *nostr.Event, k *kept) error {
 		}
 	}
 	return err
-}
-
-// supersedes reports whether a line of successors leads from earlier to later,
-// and if not, whether the line ends at an anchor that the archive lacks.
-func (m *memory) supersedes(later, earlier *kept) (joined, broken bool) {
-	for at := later; at.supersedes != nil; {
-		if *at.supersedes == *earlier.anchorID {
-			return true, false
-		}
-		if at = m.byAnchor[*at.supersedes]; at == nil {
-			return false, true
-		}
-	}
-	return false, false
-}
-
-// rival returns an anchor that was kept before k and contests it. If doubtful is
-// set, an anchor that has not been seen yet could join the two.
-func (m *memory) rival(k *kept) (rival *kept, doubtful bool) {
-	for _, name := range k.names {
-		for _, other := range m.byName[name] {
-			if other.offset >= k.offset || other.root == k.root {
-				continue
-			}
-			down, lostBelow := m.supersedes(k, other)
-			up, lostAbove := m.supersedes(other, k)
-			if !down && !up {
-				return other, lostBelow || lostAbove
-			}
-		}
-	}
-	return nil, false
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/policy"
 )
 
 // Options configure a watcher.
@@ -28,6 +29,8 @@ type Options struct {
 	Key     *relay.Key
 	Signers []relay.PublicKey
 	Relays  []relay.URL
+	// Policy, if set, gives the signers their periods, operators and sources.
+	Policy *policy.Policy
 	// Window is how long sightings are gathered into one observation.
 	Window time.Duration
 	// Rescan is how often each relay is read to the end.
@@ -93,7 +96,7 @@ type AlertKind string
 
 // The kinds.
 const (
-	Rival      AlertKind = "rival"      // a signer gave one scope or head two roots
+	Rival      AlertKind = "rival"      // an operator gave one scope or head two roots or lists
 	Deletion   AlertKind = "deletion"   // a signer asked relays to delete events
 	Vanished   AlertKind = "vanished"   // a relay that served an anchor now says that it has none
 	Backdated  AlertKind = "backdated"  // an anchor appeared long after the time that it claims

@@ -7,6 +7,7 @@ import (
 	_ "embed"
 	"fmt"
 	"html/template"
+	"io"
 	"strings"
 	"time"
 
@@ -27,7 +28,8 @@ var reportPage = template.Must(template.New("report").Funcs(template.FuncMap{
 	"moment":    func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 	"questions": witness.Questions,
 	"asks":      view.Asks,
-	"unproven":  view.Unproven,
+	"summary":   view.Summary,
+	"marked":    view.Marked,
 	"shown":     view.Shown,
 	"stated":    view.Stated,
 	"relative":  view.Relative,
@@ -70,13 +72,14 @@ func Report(r *witness.Report, reveal bool) ([]byte, error) {
 		Drawing:  draw(r, reveal),
 		Chart:    chartOf(r),
 		StepRows: newTable(r.Steps, view.Troubled),
-		HeadRows: newTable(r.Heads, func(h witness.Head) bool { return h.Fit.Status == witness.Fail }),
+		HeadRows: newTable(r.Heads, view.TroubledHead),
 	})
 	return out.Bytes(), err
 }
 
-// IsReport reports whether a file is one that [Report] wrote.
-func IsReport(file []byte) bool {
+// IsEmptyOrReport reports whether a file is empty, or is one that [Report] wrote.
+func IsEmptyOrReport(file io.Reader) (bool, error) {
 	head, _, _ := strings.Cut(source, "<title>")
-	return bytes.HasPrefix(file, []byte(head))
+	start, err := io.ReadAll(io.LimitReader(file, int64(len(head))))
+	return len(start) == 0 || string(start) == head, err
 }

@@ -47,20 +47,45 @@ func relatives(related []witness.Relative) {
 
 // Relative describes an event of an anchor's history.
 func Relative(r witness.Relative) string {
-	switch {
-	case r.Event == nil:
+	if r.Event == nil {
 		return fmt.Sprintf("anchor %s, which was not found", r.AnchorID)
-	case r.Claim == nil:
-		return fmt.Sprintf("event %s of kind %d, dated %s", r.Event.ID, r.Event.Kind, moment(r.Event.CreatedAt.Time()))
-	default:
-		return fmt.Sprintf("anchor %s, root %s, %s", r.AnchorID, r.Claim.Root, cmp.Or(string(r.Claim.Passport.Construction), r.Claim.Passport.Summary()))
 	}
+	dated := moment(r.Event.CreatedAt.Time())
+	described := fmt.Sprintf("event %s of kind %d, dated %s", r.Event.ID, r.Event.Kind, dated)
+	if c := r.Claim; c != nil {
+		rules := cmp.Or(string(c.Passport.Construction), c.Passport.Summary())
+		described = fmt.Sprintf("anchor %s, dated %s, source %s, root %s, %s", r.AnchorID, dated, c.Source, c.Root, rules)
+	}
+	if r.Unsettled {
+		described += " (not shown to be the operator's: its key is not trusted now)"
+	}
+	return described
+}
+
+// TroubledHead reports whether a head is one that a reader must not miss.
+func TroubledHead(h witness.Head) bool {
+	return h.Fit.Status == witness.Fail || h.Fit.Status == witness.Unknown || h.Witnessed.Status == witness.Fail || h.Time.Status == witness.Fail
 }
 
 func heads(heads []witness.Head) {
-	rows("Heads", heads, func(h witness.Head) bool { return h.Fit.Status == witness.Fail }, func(h witness.Head) {
-		field(fmt.Sprint(h.LeafCount, " steps"), fmt.Sprintf("%-9s  root %s, anchor %s, served by %d", h.Fit.Status, text.Clip(h.Root.String(), 12), text.Clip(h.AnchorID.String(), 12), h.ServedBy))
+	rows("Heads", heads, TroubledHead, func(h witness.Head) {
+		dated := string(h.Time.Status)
+		if !h.ExistedBy.IsZero() {
+			dated += " (existed by " + moment(h.ExistedBy) + ")"
+		}
+		field(plural(int(h.LeafCount), "step", "steps"), fmt.Sprintf("%-9s  root %s, anchor %s; witnessed: %s (served by %d); time: %s",
+			h.Fit.Status, text.Clip(h.Root.String(), 12), text.Clip(h.AnchorID.String(), 12), h.Witnessed.Status, h.ServedBy, dated))
 	})
+}
+
+// Marked returns a step's "ref", "name" or "provenance", and says if the anchor
+// does not bind it.
+func Marked(s witness.Step, member string) string {
+	value := map[string]string{"ref": s.Ref, "name": s.Name, "provenance": s.Provenance}[member]
+	if slices.Contains(s.NotBound, member) {
+		return value + " (not bound)"
+	}
+	return value
 }
 
 // Troubled reports whether a step is one that a reader must not miss.
@@ -90,7 +115,8 @@ func steps(steps []witness.Step) {
 		if s.Number > 0 {
 			number = strconv.FormatUint(s.Number, 10)
 		}
-		columns := slices.DeleteFunc([]string{s.Provenance, s.Name, s.Ref}, func(column string) bool { return column == "" })
+		columns := []string{Marked(s, "provenance"), Marked(s, "name"), Marked(s, "ref")}
+		columns = slices.DeleteFunc(columns, func(column string) bool { return column == "" })
 		line("  %-4s %-10s  %-7s  %s", number, s.Fit, s.State, strings.Join(columns, "  "))
 		for _, note := range Notes(s) {
 			line("         %s", note)
@@ -138,6 +164,12 @@ func Listed(a witness.Listed) {
 	if a.Claim.Series != "" {
 		name = fmt.Sprintf("%s at %d", a.Claim.Series, a.Claim.Passport.LeafCount)
 	}
+	if a.Signer != witness.Pass {
+		name += "  (signer " + string(a.Signer) + ": its key's period has ended)"
+	}
+	if a.Rival != nil {
+		name += "  (a rival of " + text.Clip(a.Rival.String(), 12) + ")"
+	}
 	line("%s  %s  %s  root %s  served by %d  %s", a.AnchorID, dated, a.Claim.Source, text.Clip(a.Claim.Root.String(), 12), len(a.ServedBy), name)
 }
 
@@ -152,6 +184,9 @@ func Decision(r *witness.DecisionReport) {
 		field("principal", d.Principal)
 		field("decided at", moment(d.At)+" (the auditor's claim)")
 		field("required", strings.Trim(fmt.Sprint(d.Required), "[]"))
+		if d.Covered != nil {
+			field("covers", Covered(d.Covered))
+		}
 		line("")
 	}
 	line("Findings")

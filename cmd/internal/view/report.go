@@ -12,42 +12,28 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/text"
 )
 
-// wording has, for each finding, its question, and what a reader must not
-// conclude unless it passed.
-var wording = map[witness.Question]struct{ asks, unproven string }{
-	witness.Signature:    {"Is the event well formed and well signed?", "that there is a well-formed, signed anchor"},
-	witness.Signer:       {"Is its key one that the auditor named?", "that a key you trust signed it"},
-	witness.Witnessed:    {"Did enough relays serve this very event?", "that enough relays hold it"},
-	witness.Time:         {"Does anyone but the signer bound when it existed?", "that it existed at any earlier time"},
-	witness.History:      {"Do these relays show no rival and no deletion request?", "that its signer published no rival and asked for no deletion"},
-	witness.Receipts:     {"Do each step's bytes match their commitment?", "that the steps' content matches their commitments"},
-	witness.Manifest:     {"Do the steps match their receipts, and the signed count and digest?", "that the list of steps is the one that was anchored, in length and in all it holds"},
-	witness.Construction: {"Do the steps follow the construction that the passport names?", "that the steps follow the passport's rules"},
-	witness.Root:         {"Does our own computation reach the anchored root?", "that any particular steps give this root"},
-	witness.Effect:       {"Did the action happen in the world?", "that the leaves are true, or that anything happened in the world"},
+var asks = map[witness.Question]string{
+	witness.Signature:    "Is the event well formed and well signed?",
+	witness.Signer:       "Did a key that the auditor trusts sign what they asked about?",
+	witness.Witnessed:    "Did enough relays serve this very event?",
+	witness.Time:         "Does anyone but the signer bound when it existed?",
+	witness.History:      "Do these relays show no rival and no deletion request?",
+	witness.Receipts:     "Do each step's bytes match a commitment that the anchor holds?",
+	witness.Manifest:     "Do the steps match their receipts, and the signed count and digest?",
+	witness.Construction: "Do the steps follow the construction that the passport names?",
+	witness.Root:         "Does our own computation reach the anchored root?",
+	witness.Effect:       "Did the action happen in the world?",
 }
 
 // Asks returns the question that a finding answers.
-func Asks(q witness.Question) string { return wording[q].asks }
+func Asks(q witness.Question) string { return asks[q] }
 
-// Unproven lists what the report did not show.
-func Unproven(r *witness.Report) (claims []string) {
-	for _, q := range witness.Questions() {
-		if r.Findings[q].Status != witness.Pass {
-			claims = append(claims, wording[q].unproven)
-		}
-	}
-	return claims
-}
-
-// Report prints what a check showed, and ends with what it did not.
+// Report prints what a check showed. It opens with a summary, and ends with what
+// was not shown.
 func Report(r *witness.Report) {
-	switch {
-	case r.Event != nil:
+	summary(Summary(r))
+	if r.Event != nil {
 		subject("Anchor", r.AnchorID, r.Claim, r.Batch, r.Event)
-	case len(r.Candidates) == 0:
-		line("No anchor was found.")
-		line("")
 	}
 	for _, c := range r.Candidates {
 		subject("Candidate", c.AnchorID, c.Claim, nil, c.Event)
@@ -55,6 +41,7 @@ func Report(r *witness.Report) {
 	rows("Relays", r.Relays, func(witness.RelayReport) bool { return true }, func(answer witness.RelayReport) {
 		field(string(answer.Status), answer.URL+": "+Shown(answer))
 	})
+	rows("Gaps", r.Gaps, func(witness.Gap) bool { return true }, func(gap witness.Gap) { line("  %s: %s", gap.In, gap.Detail) })
 	statements(r.Statements)
 	timeline(r.Timeline)
 	relatives(r.Related)
@@ -66,7 +53,7 @@ func Report(r *witness.Report) {
 	}
 	line("")
 	line("Not established")
-	for _, claim := range Unproven(r) {
+	for _, claim := range r.NotEstablished {
 		line("  - %s", claim)
 	}
 }

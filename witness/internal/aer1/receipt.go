@@ -26,6 +26,9 @@ type Receipt struct {
 	Payload    []byte
 	// Caller is the principal, as JSON, if the payload names one.
 	Caller string
+	// ToolInPayload and ClassInPayload are set if the payload has the same tool or
+	// class, so that the output hash covers it.
+	ToolInPayload, ClassInPayload bool
 	// Caveats name what a good receipt leaves unbound.
 	Caveats []string
 }
@@ -53,7 +56,7 @@ type receiptCheck struct {
 func CheckReceipt(o strictjson.Object) (Receipt, error) {
 	c := &receiptCheck{o: o}
 	c.Provenance, _ = o.Text("provenance_class")
-	for _, part := range []func() error{c.form, c.readTool, c.bytes, c.metadata, c.inputs, c.binding} {
+	for _, part := range []func() error{c.form, c.readTool, c.bytes, c.metadata, c.inputs, c.toolName, c.binding} {
 		if err := part(); err != nil {
 			return c.Receipt, err
 		}
@@ -73,7 +76,8 @@ func (c *receiptCheck) form() (err error) {
 	if c.version, err = required(c.o, "receipt_schema_version"); err != nil {
 		return err
 	}
-	if _, dated := c.o["created_at"]; !dated && isLegacy(c.version) && c.o.Has("timestamp") && c.o["tool"].Kind() == '"' {
+	// The public service keeps this shape in later schemas too.
+	if _, dated := c.o["created_at"]; !dated && c.o.Has("timestamp") && c.o["tool"].Kind() == '"' {
 		c.legacyShape, c.o = true, maps.Clone(c.o)
 		c.o["created_at"] = c.o["timestamp"]
 	}
@@ -84,11 +88,11 @@ func (c *receiptCheck) form() (err error) {
 	if !classForm.MatchString(c.Provenance) {
 		return fmt.Errorf("provenance_class %s is not a class that AER-1 defines", text.Quote(c.Provenance))
 	}
-	status, err := required(c.o, "verification_status")
-	if err == nil && status != "verified" && !c.legacyShape {
-		return fmt.Errorf("verification_status is %s, which AER-1 does not allow", text.Quote(status))
+	// No hash covers the status, so it can show nothing either way.
+	if status, _ := c.o.Text("verification_status"); status != "verified" && !c.legacyShape {
+		c.Caveats = append(c.Caveats, fmt.Sprintf(`its verification_status, which no hash covers, is %s and not "verified"`, text.Quote(status)))
 	}
-	return err
+	return nil
 }
 
 func (c *receiptCheck) readTool() error {
@@ -144,10 +148,6 @@ func (c *receiptCheck) bytes() (err error) {
 
 func (c *receiptCheck) metadata() error {
 	if _, stated := c.o["metadata_hash"]; !stated {
-		var major, minor int
-		if _, _ = fmt.Sscanf(c.version, "%d.%d", &major, &minor); major > 0 || minor >= 4 {
-			return errors.New("metadata_hash is missing, and schema 0.4 and later require it")
-		}
 		c.Caveats = append(c.Caveats, "no metadata_hash binds its id, time, tool and class")
 		return nil
 	}
@@ -176,19 +176,34 @@ func (c *receiptCheck) inputs() error {
 	return cmp.Or(err, c.commits("input_hash", &d, "the payload's inputs"))
 }
 
+// toolName keeps a tool from being renamed outside the payload that names it.
+func (c *receiptCheck) toolName() error {
+	name, _ := c.inside.Text("tool")
+	if tool, err := strictjson.ReadObject(c.inside["tool"]); err == nil {
+		name, _ = tool.Text("name")
+	}
+	if name != "" && name != c.Tool {
+		return fmt.Errorf("its tool is %s, but the payload has %s", text.Quote(c.Tool), text.Quote(name))
+	}
+	c.ToolInPayload = name != ""
+	return nil
+}
+
 // binding keeps a class from being changed without changing the output hash.
 func (c *receiptCheck) binding() error {
 	version, err := c.inside.Text("receipt_schema_version")
-	if err == nil && isLegacy(cmp.Or(version, c.version)) {
+	claims, _ := strictjson.ReadObject(c.inside["issuer_claims"])
+	class, _ := claims.Text("provenance_class")
+	legacy := err == nil && isLegacy(cmp.Or(version, c.version))
+	switch {
+	case legacy && class == "":
 		c.Caveats = append(c.Caveats, "under its legacy schema, the output hash does not cover its class")
 		return nil
-	}
-	if version != c.version {
+	case !legacy && version != c.version:
 		return errors.New("the payload does not have the receipt's receipt_schema_version")
-	}
-	claims, _ := strictjson.ReadObject(c.inside["issuer_claims"])
-	if class, _ := claims.Text("provenance_class"); class != c.Provenance {
+	case class != c.Provenance:
 		return fmt.Errorf("provenance_class is %s, but the payload has %s", text.Quote(c.Provenance), text.Quote(class))
 	}
+	c.ClassInPayload = true
 	return nil
 }

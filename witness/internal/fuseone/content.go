@@ -19,6 +19,9 @@ type Reference struct {
 	Ref string
 	// Hash is the content's [ShortHash].
 	Hash string
+	// NeverStored is set for a gate's decision. Its arguments are stored only by a
+	// later step, and so never for a call that was blocked.
+	NeverStored bool
 }
 
 var shortHashForm = regexp.MustCompile(`^[0-9a-f]{16}$`)
@@ -37,7 +40,7 @@ func (s Step) Reference() (*Reference, error) {
 	ref, refErr := payload.Text(stem + "_ref")
 	stated, digestErr := payload.Text(stem + "_digest")
 	named, stated := ref[strings.LastIndex(ref, "/")+1:], strings.TrimPrefix(stated, "sha256:")
-	r := &Reference{Ref: ref, Hash: cmp.Or(named, stated, ShortHash(digest.Sum(nil)))}
+	r := &Reference{Ref: ref, Hash: cmp.Or(named, stated, ShortHash(digest.Sum(nil))), NeverStored: s.Kind == "gate_decided" && ref == ""}
 	switch {
 	case refErr != nil || digestErr != nil || !shortHashForm.MatchString(r.Hash) || ref != "" && named == "":
 		return r, fmt.Errorf("%s_ref or %[1]s_digest does not end in 16 hex digits", stem)

@@ -1,0 +1,220 @@
+package gather
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/nbd-wtf/go-nostr"
+
+	"github.com/nostranchor/nostr-anchor/relay"
+	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
+)
+
+// A page is all that a source gave for one filter, which may stand for many queries.
+type page struct {
+	index  evidence.Index
+	seenAt map[string]time.Time
+	gap    error
+}
+
+func (p *page) add(e *evidence.Event, at time.Time) {
+	if p.seenAt == nil {
+		p.seenAt = map[string]time.Time{}
+	}
+	p.index.Add(e)
+	p.seenAt[e.ID] = at
+}
+
+func (p *page) answer(q evidence.Query) evidence.Answer {
+	answer := evidence.Answer{Gap: p.gap}
+	for _, e := range p.index.Find(q) {
+		answer.Sightings = append(answer.Sightings, evidence.Sighting{Event: e, At: p.seenAt[e.ID]})
+	}
+	if q.ID != "" && len(answer.Sightings) > 0 { // there is nothing more to find
+		answer.Gap = nil
+	}
+	return answer
+}
+
+// pages collects the page of each query, from fetches that run at the same time.
+type pages struct {
+	mu      sync.Mutex
+	byQuery map[evidence.Query]*page
+}
+
+func (ps *pages) set(queries []evidence.Query, p *page) {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	if ps.byQuery == nil {
+		ps.byQuery = map[evidence.Query]*page{}
+	}
+	for _, q := range queries {
+		ps.byQuery[q] = p
+	}
+}
+
+// fetch asks the queries in as few filters as it can.
+func (v *visit) fetch(queries []evidence.Query, reader *eventReader, into *pages) {
+	each(merge(queries), func(group []evidence.Query) { v.fetchGroup(group, reader, into) })
+}
+
+// fetchGroup splits a group whose answer is spoilt, so that the gap falls only on
+// the query that it belongs to, and not on its neighbours.
+func (v *visit) fetchGroup(group []evidence.Query, reader *eventReader, into *pages) {
+	p, began := &page{}, time.Now()
+	p.gap = v.gapOf(group[0], v.read(group, reader, p), began)
+	into.set(group, p)
+	if len(group) > 1 && isPartial(p.gap) {
+		half := len(group) / 2
+		each([][]evidence.Query{group[:half], group[half:]}, func(part []evidence.Query) { v.fetchGroup(part, reader, into) })
+	}
+}
+
+// maxStrangers bounds how many events are read for a filter that anyone can fill.
+const maxStrangers = 500
+
+var errFlooded = fmt.Errorf("it has over %d such events, and strangers can add any number", maxStrangers)
+
+// isPartial reports whether the relay answered, and something in that answer spoilt it.
+func isPartial(err error) bool {
+	return errors.Is(err, relay.ErrCrowded) || errors.Is(err, relay.ErrBadEvent) || errors.Is(err, errFlooded)
+}
+
+func (v *visit) read(group []evidence.Query, reader *eventReader, into *page) error {
+	if v.ctx.Err() != nil {
+		return context.Cause(v.ctx)
+	}
+	client, filter := v.clientFor(group[0]), filterFor(group)
+	switch {
+	case group[0].OneIsEnough:
+		return readOne(v.ctx, client, filter, reader, into)
+	case group[0].ID != "":
+		return readIDs(v.ctx, client, filter.IDs, reader, into)
+	}
+	ctx, stop := context.WithCancelCause(v.ctx)
+	defer stop(nil)
+	err := client.Scan(ctx, filter, &reader.verifier, func(seen relay.Sighting) {
+		if group[0].OpenToStrangers() && len(into.seenAt) >= maxStrangers {
+			stop(errFlooded)
+			return
+		}
+		reader.add(into, seen)
+	})
+	if errors.Is(context.Cause(ctx), errFlooded) {
+		return errFlooded
+	}
+	return err
+}
+
+func readOne(ctx context.Context, client *relay.Client, filter nostr.Filter, reader *eventReader, into *page) error {
+	filter.Limit = 1
+	answer, err := client.Query(ctx, filter)
+	for _, seen := range answer.Events {
+		reader.add(into, seen)
+	}
+	if err == nil && answer.Invalid != nil {
+		return fmt.Errorf("%w: %w", relay.ErrBadEvent, answer.Invalid)
+	}
+	return err
+}
+
+// readIDs asks again for the ids that are left, until an answer brings none of
+// them. No cap can have cut that one.
+func readIDs(ctx context.Context, client *relay.Client, ids []string, reader *eventReader, into *page) error {
+	for {
+		found := map[string]bool{}
+		scanning, stop := context.WithCancel(ctx)
+		err := client.Scan(scanning, nostr.Filter{IDs: ids}, &reader.verifier, func(seen relay.Sighting) {
+			reader.add(into, seen)
+			found[seen.Event.ID] = true
+			if len(found) == len(ids) {
+				stop()
+			}
+		})
+		stop()
+		switch {
+		case len(found) == len(ids):
+			return nil
+		case len(found) == 0, err != nil && !isPartial(err):
+			return err
+		}
+		ids = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return found[id] })
+	}
+}
+
+// maxValues bounds the ids, or the values of a tag, in one filter.
+const maxValues = 240
+
+// merge groups the queries that can share a filter. Every filter that absence can
+// rest on names its authors and kinds, as each query does: some relays answer a
+// filter that has only a tag with nothing, and strangers can fill one.
+func merge(queries []evidence.Query) (groups [][]evidence.Query) {
+	type shape struct {
+		topic   evidence.Topic
+		tagName string
+		open    bool
+	}
+	byShape := map[shape][]evidence.Query{}
+	for _, q := range queries {
+		if q.OneIsEnough {
+			groups = append(groups, []evidence.Query{q})
+			continue
+		}
+		s := shape{q.Topic, q.Tag[0], q.OpenToStrangers()}
+		byShape[s] = append(byShape[s], q)
+	}
+	for _, alike := range byShape {
+		slices.SortStableFunc(alike, func(a, b evidence.Query) int { return cmp.Compare(valueOf(a), valueOf(b)) })
+		start, values := 0, 1
+		for i := 1; i < len(alike); i++ {
+			if valueOf(alike[i]) != valueOf(alike[i-1]) {
+				values++
+			}
+			if values > maxValues {
+				groups = append(groups, alike[start:i])
+				start, values = i, 1
+			}
+		}
+		groups = append(groups, alike[start:])
+	}
+	return groups
+}
+
+func valueOf(q evidence.Query) string { return cmp.Or(q.ID, q.Tag[1]) }
+
+// filterFor returns the smallest filter that covers a group from [merge].
+func filterFor(group []evidence.Query) nostr.Filter {
+	first := group[0]
+	var values, authors []string
+	since, until := first.Since, first.Until
+	for _, q := range group {
+		values = append(values, valueOf(q))
+		if q.Author != "" && !slices.Contains(authors, q.Author) {
+			authors = append(authors, q.Author)
+		}
+		since = min(since, q.Since)
+		if q.Until == 0 || until != 0 && q.Until > until {
+			until = q.Until
+		}
+	}
+	values = slices.Compact(values)
+	if first.ID != "" {
+		return nostr.Filter{IDs: values}
+	}
+	filter := nostr.Filter{Kinds: first.Topic.Kinds(), Authors: authors}
+	if first.Tag[0] != "" {
+		filter.Tags = nostr.TagMap{first.Tag[0]: values}
+	}
+	if since != 0 {
+		filter.Since = &since
+	}
+	if until != 0 {
+		filter.Until = &until
+	}
+	return filter
+}

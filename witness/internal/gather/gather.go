@@ -1,0 +1,158 @@
+// Package gather asks relays and a watcher's archive, and returns what they said
+// as plain evidence. It judges nothing, and does not choose what to ask: it asks
+// whatever the judge needs, until the judge needs nothing new.
+package gather
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/nbd-wtf/go-nostr"
+
+	"github.com/nostranchor/nostr-anchor/relay"
+	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
+	"github.com/nostranchor/nostr-anchor/witness/policy"
+)
+
+// Options say where to gather.
+type Options struct {
+	Relays []policy.Relay
+	// Archive, if set, must yield the same events each time.
+	Archive iter.Seq2[*nostr.Event, error]
+	// Timeout bounds each request.
+	Timeout time.Duration
+	// Held, if set, reports whether the caller has already verified this very
+	// event. Such events are left out of the answers, to save memory.
+	Held func(*nostr.Event) bool
+}
+
+// A Gatherer keeps its connections between calls of [Gatherer.Gather], which
+// may run at the same time.
+type Gatherer struct {
+	opts        Options
+	connections []*connection
+}
+
+// New starts connecting to the relays.
+func New(opts Options) (*Gatherer, error) {
+	// A relay may demand NIP-42 even of readers. It need not learn who audits.
+	key, err := relay.GenerateKey()
+	if err != nil {
+		return nil, err
+	}
+	g := &Gatherer{opts: opts}
+	shared := newEventReader(opts.Held)
+	for _, r := range opts.Relays {
+		g.connections = append(g.connections, connect(r, relay.Options{Key: key, Timeout: opts.Timeout}, shared))
+	}
+	return g, nil
+}
+
+// Close drops the connections.
+func (g *Gatherer) Close() { each(g.connections, (*connection).close) }
+
+// A source is a relay or an archive, and the answers that it has given.
+type source struct {
+	ask     func([]evidence.Query) (evidence.Answers, error)
+	answers evidence.Answers
+}
+
+// A reply is a source's answers to one batch of queries.
+type reply struct {
+	to      evidence.Answers
+	answers evidence.Answers
+	err     error
+}
+
+// Gather asks every source each query that needs returns, and calls needs again
+// as answers come. No source waits for another, so a silent relay costs only its
+// own answers. What relays do is never an error; only the archive can give one.
+func (g *Gatherer) Gather(ctx context.Context, needs func(evidence.Evidence) []evidence.Query) (evidence.Evidence, error) {
+	var heard evidence.Evidence
+	var sources []source
+	reader := newEventReader(g.opts.Held)
+	for _, c := range g.connections {
+		visit := c.visit(ctx, reader)
+		defer visit.end()
+		s := source{ask: visit.ask, answers: evidence.Answers{}}
+		sources = append(sources, s)
+		heard.Relays = append(heard.Relays, evidence.Relay{Relay: c.Relay, Answers: s.answers})
+	}
+	if g.opts.Archive != nil {
+		heard.Archive = evidence.Answers{}
+		sources = append(sources, source{ask: newArchive(g.opts.Archive).ask, answers: heard.Archive})
+	}
+	if len(sources) == 0 {
+		return heard, nil
+	}
+	return heard, askUntilSatisfied(sources, func() []evidence.Query { return needs(heard) })
+}
+
+func askUntilSatisfied(sources []source, needs func() []evidence.Query) (err error) {
+	asked := map[evidence.Query]bool{}
+	replies := make(chan reply)
+	waiting := 0
+	for {
+		for _, batch := range newQueries(needs(), asked) {
+			for _, s := range sources {
+				waiting++
+				go func() {
+					answers, err := s.ask(batch)
+					replies <- reply{s.answers, answers, err}
+				}()
+			}
+		}
+		if waiting == 0 {
+			return err
+		}
+		for _, r := range receiveReady(replies) {
+			waiting--
+			maps.Copy(r.to, r.answers)
+			err = cmp.Or(err, r.err)
+		}
+	}
+}
+
+// newQueries returns the queries that have not been asked, in up to two batches.
+// Those that strangers can slow down go apart, so that they hold up no other.
+func newQueries(queries []evidence.Query, asked map[evidence.Query]bool) [][]evidence.Query {
+	var named, open []evidence.Query
+	for _, q := range queries {
+		switch {
+		case asked[q]:
+		case q.OpenToStrangers():
+			open = append(open, q)
+		default:
+			named = append(named, q)
+		}
+		asked[q] = true
+	}
+	return slices.DeleteFunc([][]evidence.Query{named, open}, func(batch []evidence.Query) bool { return len(batch) == 0 })
+}
+
+// receiveReady waits for one reply, and also takes any others that are ready.
+func receiveReady(replies <-chan reply) []reply {
+	ready := []reply{<-replies}
+	for {
+		select {
+		case r := <-replies:
+			ready = append(ready, r)
+		default:
+			return ready
+		}
+	}
+}
+
+// each calls f for all the items at once, and waits for it.
+func each[T any](items []T, f func(T)) {
+	var wg sync.WaitGroup
+	for _, item := range items {
+		wg.Go(func() { f(item) })
+	}
+	wg.Wait()
+}

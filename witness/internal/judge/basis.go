@@ -1,0 +1,139 @@
+package judge
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nostranchor/nostr-anchor/witness/digest"
+	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
+	"github.com/nostranchor/nostr-anchor/witness/internal/strictjson"
+	"github.com/nostranchor/nostr-anchor/witness/manifest"
+)
+
+// A Basis is what a report's findings rested on, for a bundle or a drawing.
+type Basis struct {
+	// Manifest and Proof are what the auditor gave, and Steps is the part of the
+	// manifest that was held to the claim.
+	Manifest, Steps *manifest.Manifest
+	Proof           *manifest.Proof
+
+	check *check
+}
+
+func (c *check) basis() Basis {
+	b := Basis{Manifest: c.Manifest, Proof: c.Proof, check: c}
+	if c.Proof == nil {
+		b.Steps = c.steps.list
+	}
+	return b
+}
+
+// Stored returns what a bundle must keep so that the check can be repeated: every
+// signed event that was looked at, and what was asked.
+func (b Basis) Stored() ([]*evidence.Event, evidence.Asked) {
+	c := b.check
+	if c == nil {
+		return nil, evidence.Asked{}
+	}
+	events := c.eventsToKeep()
+	kept := map[string]bool{}
+	for _, e := range events {
+		kept[e.ID] = true
+	}
+	asked := evidence.Asked{Series: c.File.Asked.Series, Before: c.Before, Searches: c.File.Asked.Searches}
+	if c.subject != nil && c.asksForSeries() {
+		asked.Series = c.Target.Series
+	}
+	if len(c.heard.Relays) == 0 && c.heard.Archive == nil { // the file's record is the only one
+		return events, asked
+	}
+	asked.Searches = nil
+	for _, q := range c.queries {
+		search := evidence.Search{Query: q}
+		for _, r := range c.heard.Relays {
+			search.Answers = append(search.Answers, stateAnswer(r.URL.String(), r.Answers.To(q), kept))
+		}
+		if c.heard.Archive != nil {
+			search.Answers = append(search.Answers, stateAnswer("", c.heard.Archive.To(q), kept))
+		}
+		asked.Searches = append(asked.Searches, search)
+	}
+	return events, asked
+}
+
+// eventsToKeep leaves out strangers' events, except readable evidence of time: a
+// later auditor may trust more than this one.
+func (c *check) eventsToKeep() []*evidence.Event {
+	events := slices.Clone(c.File.Signed)
+	for _, q := range c.queries {
+		if !q.OpenToStrangers() {
+			events = append(events, c.found[q]...)
+		}
+	}
+	for _, d := range c.datings {
+		events = append(events, d.carriers...)
+	}
+	if c.subject != nil {
+		readable := filter(c.uncountedTime(), func(e *evidence.Event) bool { return !c.readTime(e, c.event)[0].At.IsZero() })
+		events = append(events, readable[:min(len(readable), maxStrangers)]...)
+	}
+	return evidence.Sorted(events)
+}
+
+func stateAnswer(relay string, answer evidence.Answer, kept map[string]bool) evidence.StatedAnswer {
+	stated := evidence.StatedAnswer{Relay: relay}
+	for _, seen := range answer.Sightings {
+		if kept[seen.Event.ID] {
+			stated.EventIDs = append(stated.EventIDs, seen.Event.ID)
+		}
+	}
+	slices.Sort(stated.EventIDs)
+	if answer.Gap != nil {
+		stated.Gap = strings.ToValidUTF8(answer.Gap.Error(), "")
+	}
+	return stated
+}
+
+// digests identifies each kind of evidence that the auditor gave.
+func (c *check) digests() (digests []EvidenceDigest, err error) {
+	if c.Manifest != nil {
+		d, err := c.Manifest.Fingerprint()
+		if err != nil {
+			return nil, err
+		}
+		digests = append(digests, EvidenceDigest{"manifest", d})
+	}
+	if c.Proof != nil {
+		data, err := strictjson.Canonical(c.Proof)
+		if err != nil {
+			return nil, err
+		}
+		digests = append(digests, EvidenceDigest{"proof", digest.Sum(data)})
+	}
+	if c.Receipts != nil {
+		digests = append(digests, EvidenceDigest{"receipts", folderDigest(c.steps.listed)})
+	}
+	if c.Content != nil {
+		digests = append(digests, EvidenceDigest{"content", folderDigest(c.steps.listed)})
+	}
+	return digests, nil
+}
+
+// folderDigest covers what the steps took from a folder, whatever its files are called.
+func folderDigest(steps []Step) digest.Digest {
+	var lines []string
+	for _, s := range filter(steps, func(s Step) bool { return s.State != "" }) {
+		line := fmt.Sprint(s.Number, " ", s.State)
+		if s.Digest != nil {
+			line += " " + s.Digest.String()
+		} else if stone := s.Tombstone; stone != nil {
+			stated := stone.Ref + "\n" + stone.ErasedAt.UTC().Format(time.RFC3339Nano) + "\n" + stone.Reason
+			line += " " + digest.Sum([]byte(stated)).String()
+		}
+		lines = append(lines, line+"\n")
+	}
+	slices.Sort(lines)
+	return digest.Sum([]byte(strings.Join(lines, "")))
+}

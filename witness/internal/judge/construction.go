@@ -1,0 +1,49 @@
+package judge
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/manifest"
+)
+
+// construction answers whether the steps follow the construction that the
+// passport names, and whether the policy allows that one.
+func (c *check) construction() Finding {
+	if c.signed() {
+		var name anchor.Construction
+		if c.subject.Claim != nil {
+			name = c.subject.Claim.Passport.Construction
+		}
+		if !c.trust.Allows(name) {
+			return finding(Fail, "Your policy allows only %s, and the event names %s.", c.trust.Constructions, cmp.Or(string(name), "no construction"))
+		}
+	}
+	h, p := c.steps, c.steps.passport
+	var f Finding
+	switch {
+	case h.list == nil:
+		return c.noSteps()
+	case errors.Is(h.rootErr, manifest.ErrNotRecomputable):
+		return finding(Unknown, "The steps cannot be checked: %v.", h.rootErr)
+	case h.constructionErr != nil:
+		f = finding(Fail, "The steps do not follow the passport's rules: %v.", h.constructionErr)
+	case !h.list.ShowsLeafRule(p):
+		f = finding(Unknown, "You gave finished leaves, which cannot show that leaf_rule %q made them.", p.LeafRule)
+	case c.mayBeInnerNodes():
+		f = finding(Unknown, "Under these rules, what you gave as leaves could be inner nodes of a larger tree, and no signed count rules that out.")
+	case p.Construction.IsOwn():
+		f = finding(Unknown, "The steps follow the passport's rules, but only its producer knows what else %q demands.", p.Construction)
+	case c.Proof != nil:
+		f = finding(Pass, "The proof's one step follows leaf_rule %q.", p.LeafRule)
+	case p.OddNode == anchor.Chain:
+		f = finding(Pass, "Each step follows from the one before it.")
+	default:
+		f = finding(Pass, "The steps follow the passport's rules, with leaf_rule %q.", p.LeafRule)
+	}
+	if key, _ := h.list.ExportKey(p); key != "" {
+		return f.and("The export's own signature holds under the key that it carries, %s.", key)
+	}
+	return f
+}

@@ -1,0 +1,255 @@
+package judge
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/nostranchor/nostr-anchor/relay"
+	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
+	"github.com/nostranchor/nostr-anchor/witness/internal/observation"
+	"github.com/nostranchor/nostr-anchor/witness/stamp"
+	"github.com/nostranchor/nostr-anchor/witness/text"
+)
+
+// A signing is one event with one signature, which is what evidence of time covers.
+type signing struct{ id, sig string }
+
+// A dating is what the evidence that could count says of when one event existed.
+type dating struct {
+	// moments are earliest first. A stranger's is among them only if it counts.
+	moments []Moment
+	// bound is the earliest trusted "existed no later than", or zero.
+	bound Moment
+	// watchers is how many trusted watchers saw the event.
+	watchers int
+	// carriers are the events that the moments came from.
+	carriers []*evidence.Event
+}
+
+// A timeReader turns one kind of event into statements about when another existed.
+type timeReader func(t *Trust, carrier, subject *evidence.Event) []Moment
+
+var timeReaders = map[int]timeReader{
+	stamp.Kind:       readToken,
+	observation.Kind: readObservation,
+}
+
+func (t *Trust) seeksTime() bool { return len(t.Watchers)+len(t.TSARoots) > 0 }
+
+// expectedTime returns the queries for the evidence of time from the keys that
+// are meant to give it. Strangers cannot bury that.
+func (s *search) expectedTime(e *evidence.Event) (queries []evidence.Query) {
+	for _, key := range slices.Concat(s.trust.keysWith(e.PubKey), s.trust.watchers) {
+		queries = append(queries, evidence.Query{Topic: evidence.Time, Author: key, Tag: evidence.Tag{"e", e.ID}})
+	}
+	return queries
+}
+
+// timeQueries returns the queries for all the evidence of time that could count.
+func (s *search) timeQueries(e *evidence.Event) []evidence.Query {
+	if !s.trust.seeksTime() {
+		return nil
+	}
+	queries := s.expectedTime(e)
+	if len(s.trust.TSARoots) > 0 {
+		queries = append(queries, evidence.Query{Topic: evidence.Tokens, Tag: evidence.Tag{"e", e.ID}})
+	}
+	return queries
+}
+
+func (s *search) dating(e *evidence.Event) *dating {
+	if d := s.datings[signing{e.ID, e.Sig}]; d != nil {
+		return d
+	}
+	d := &dating{}
+	s.datings[signing{e.ID, e.Sig}] = d
+	for _, carrier := range s.find(s.timeQueries(e)...) {
+		moments := s.readTime(carrier, e)
+		if s.expects(carrier, e) || moments[0].Trusted {
+			d.moments = append(d.moments, moments...)
+			d.carriers = append(d.carriers, carrier)
+		}
+	}
+	sortMoments(d.moments)
+
+	watchers := map[string]bool{}
+	for _, m := range filter(d.moments, func(m Moment) bool { return m.Trusted }) {
+		if m.Source == SaidByWatcher {
+			watchers[m.Who] = true
+		}
+		// With k watchers required, the k-th to see it gives the bound.
+		if d.bound.At.IsZero() && (m.Source != SaidByWatcher || len(watchers) >= s.trust.WatcherQuorum) {
+			d.bound = m
+		}
+	}
+	d.watchers = len(watchers)
+	return d
+}
+
+// expects reports whether evidence of time comes from a key that is meant to give it.
+func (s *search) expects(carrier, subject *evidence.Event) bool {
+	return s.trust.Operator(carrier.PubKey) == s.trust.Operator(subject.PubKey) || slices.Contains(s.trust.watchers, carrier.PubKey)
+}
+
+// readTime returns at least one statement, which says why if it does not count.
+func (s *search) readTime(carrier, subject *evidence.Event) []Moment {
+	moments := timeReaders[carrier.Kind](s.trust, carrier, subject)
+	for i := range moments {
+		moments[i].EventID = carrier.ID
+		moments[i] = writable(moments[i])
+	}
+	return moments
+}
+
+// writable drops a time that RFC 3339 cannot write, since anyone can state any time.
+func writable(m Moment) Moment {
+	m.At = m.At.UTC()
+	if m.At.Unix() <= 0 || m.At.Year() > 9999 {
+		m.At = time.Time{}
+		m.Trusted = false
+	}
+	return m
+}
+
+// sortMoments puts the earliest first, and what cannot be read last.
+func sortMoments(moments []Moment) {
+	slices.SortStableFunc(moments, func(a, b Moment) int {
+		if a.At.IsZero() != b.At.IsZero() {
+			return b.At.Compare(a.At)
+		}
+		return a.At.Compare(b.At)
+	})
+}
+
+// readToken does not ask who published the token: it speaks for itself.
+func readToken(t *Trust, carrier, subject *evidence.Event) []Moment {
+	m := Moment{Source: SaidByAuthority, Says: "a time-stamp token"}
+	token, err := stamp.ReadEvent(carrier.Event)
+	var stated stamp.Statement
+	if err == nil {
+		stated, err = token.Read(subject.Event)
+	}
+	if err == nil {
+		m = Moment{Source: SaidByAuthority, At: stated.Bound(), Who: stated.Authority, Says: "stamped its id and signature"}
+		if stated.Accuracy > 0 {
+			m.Says += fmt.Sprintf(" at %s, give or take %s", stated.Time.Format(time.RFC3339Nano), stated.Accuracy)
+		}
+		err = stated.Verify(t.TSARoots)
+	}
+	m.Trusted = err == nil
+	if err != nil {
+		m.Refused = err.Error()
+	}
+	return []Moment{m}
+}
+
+func readObservation(t *Trust, carrier, subject *evidence.Event) (moments []Moment) {
+	m := Moment{Source: SaidByWatcher, Who: carrier.PubKey, Says: "an observation"}
+	i := slices.IndexFunc(carrier.Observed, func(o observation.Observed) bool { return o.ID == subject.ID && o.Sig == subject.Sig })
+	if carrier.Malformed != nil || i < 0 {
+		m.Refused = cmp.Or(carrier.Malformed, errors.New("it is for another event or signature")).Error()
+		return []Moment{m}
+	}
+	switch {
+	case t.Operator(carrier.PubKey) == t.Operator(subject.PubKey):
+		m.Refused = "an anchor's own signer never counts as a watcher, under any of its keys"
+	case !slices.Contains(t.watchers, carrier.PubKey):
+		m.Refused = "you did not name this watcher"
+	default:
+		m.Trusted = true
+	}
+	m.Says = "saw the relay serve it"
+	for _, seen := range carrier.Observed[i].Seen {
+		m.At = seen.At
+		m.Relay = text.Clip(seen.Relay, 200)
+		moments = append(moments, m)
+		if !m.Trusted { // one line is enough for what does not count
+			break
+		}
+	}
+	return moments
+}
+
+// findEvidenceOfTime looks up what dates the event, its copies and the heads.
+func (c *check) findEvidenceOfTime() {
+	events := append([]*evidence.Event{c.event}, c.copies...)
+	for _, h := range c.heads {
+		events = append(events, h.copies...)
+	}
+	for _, e := range events {
+		c.find(c.timeQueries(e)...)
+	}
+	c.uncountedTime()
+}
+
+// maxStrangers bounds how many strangers' statements the timeline lists.
+const maxStrangers = 20
+
+// uncountedTime returns the evidence of time that is only listed.
+func (c *check) uncountedTime() []*evidence.Event {
+	anyones := evidence.Query{Topic: evidence.Time, Tag: evidence.Tag{"e", c.event.ID}}
+	events := c.inFile.Find(anyones)
+	if c.ListUntrustedTime {
+		events = c.find(append(c.expectedTime(c.event), anyones)...)
+	}
+	return evidence.Sorted(events)
+}
+
+// timeline returns each statement about the event, earliest first.
+func (c *check) timeline(relays []RelayReport) []Moment {
+	moments := c.dependentStatements(relays)
+	counted := c.dating(c.event)
+	moments = append(moments, counted.moments...)
+
+	strangers := 0
+	for _, carrier := range c.uncountedTime() {
+		if slices.ContainsFunc(counted.carriers, func(e *evidence.Event) bool { return e.ID == carrier.ID }) {
+			continue
+		}
+		if !c.expects(carrier, c.event) {
+			strangers++
+			if strangers > maxStrangers {
+				continue
+			}
+		}
+		for _, m := range c.readTime(carrier, c.event) {
+			if m.Trusted { // a relay served it only to the search that is open to strangers
+				m.Trusted = false
+				m.Refused = "a relay left it out when asked for it"
+			}
+			moments = append(moments, m)
+		}
+	}
+	if bound := c.earliestBound(c.event, c.copies); bound != counted.bound {
+		bound.Says += ", in another signing of the same claim"
+		moments = append(moments, bound)
+	}
+	sortMoments(moments)
+	return moments
+}
+
+// dependentStatements returns what the signer, the operator, a bundle's author
+// and we ourselves say. None of it gives a bound.
+func (c *check) dependentStatements(relays []RelayReport) (moments []Moment) {
+	add := func(m Moment) { moments = append(moments, writable(m)) }
+	add(Moment{At: c.event.Date(), Source: SaidBySigner, Who: c.event.PubKey, Says: "claims this as created_at"})
+	served := func(source TimeSource, reports []RelayReport) {
+		for _, r := range filter(reports, func(r RelayReport) bool { return r.Status == relay.Served }) {
+			add(Moment{At: r.SeenAt, Source: source, Relay: r.URL, Says: "saw the relay serve it"})
+		}
+	}
+	served(SeenByUs, relays)
+	if c.File.Event != nil && c.File.Event.ID != c.event.ID { // the file speaks of another head
+		return moments
+	}
+	for _, ack := range c.File.Acknowledgements {
+		add(Moment{At: ack.At, Source: SaidByOperator, Relay: ack.URL, Says: "recorded the relay's OK"})
+	}
+	if c.File.Statements != nil {
+		served(SaidByExporter, c.File.Statements.Relays)
+	}
+	return moments
+}

@@ -1,0 +1,152 @@
+package judge
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
+	"github.com/nostranchor/nostr-anchor/witness/manifest"
+)
+
+// A head is one claim of the subject's series, under its best event.
+type head struct {
+	*evidence.Event
+	copies []*evidence.Event
+	fit    Finding
+}
+
+// asksForSeries reports whether the auditor asked about every head. A bundle
+// cannot ask that for them.
+func (c *check) asksForSeries() bool {
+	return c.subject.Claim != nil && c.Target.Series != "" && c.Target.Series == c.subject.Claim.Series
+}
+
+// coversEveryHead reports whether a fault in another head fails the check. If a
+// bundle's statement is taken away, the same fault still leaves it unknown.
+func (c *check) coversEveryHead() bool {
+	return c.asksForSeries() || c.File.Asked.Series != ""
+}
+
+// findHeads finds every head of the series if the auditor asked for that, and
+// otherwise those that a bundle holds.
+func (c *check) findHeads() {
+	ours := c.subject.Claim
+	if ours == nil || ours.Series == "" {
+		return
+	}
+	tag := anchor.SeriesTag(ours.Series)
+	var events []*evidence.Event
+	if c.asksForSeries() {
+		c.seriesQueries = c.anchorsInPeriod(c.subject.PubKey, tag)
+		events = c.find(c.seriesQueries...)
+	} else {
+		events = evidence.Sorted(c.inFile.Find(evidence.Query{Topic: evidence.Anchors, Tag: evidence.Tag(tag)}))
+	}
+
+	byClaim := map[anchor.ID]*head{*c.subject.AnchorID: {Event: c.subject, copies: c.copies}}
+	for _, e := range c.bestFirst(filter(events, c.isHead)) {
+		h := byClaim[*e.AnchorID]
+		if h == nil {
+			h = &head{Event: e}
+			byClaim[*e.AnchorID] = h
+		}
+		if h.Event != c.subject {
+			h.copies = append(h.copies, e)
+		}
+	}
+	if len(byClaim) == 1 && !c.coversEveryHead() {
+		return
+	}
+	for _, h := range byClaim {
+		c.heads = append(c.heads, h)
+	}
+	slices.SortFunc(c.heads, func(a, b *head) int { return byLength(a.Event, b.Event) })
+}
+
+func (c *check) isHead(e *evidence.Event) bool {
+	if e.Claim == nil || !sameSource(e, c.subject) || c.trust.Operator(e.PubKey) != c.trust.Operator(c.subject.PubKey) {
+		return false
+	}
+	// A bundle's log need not reach the heads that came after its own.
+	later := e.Claim.Passport.LeafCount > c.subject.Claim.Passport.LeafCount
+	return (c.asksForSeries() || !later) && c.counts(e)
+}
+
+// byLength orders heads shortest first. Of two of one length, a successor is the later.
+func byLength(a, b *evidence.Event) int {
+	succeeds := func(e *evidence.Event) int {
+		if e.Claim.Supersedes != nil {
+			return 1
+		}
+		return 0
+	}
+	return cmp.Or(
+		cmp.Compare(a.Claim.Passport.LeafCount, b.Claim.Passport.LeafCount),
+		cmp.Compare(succeeds(a), succeeds(b)),
+		evidence.Compare(a, b),
+		slices.Compare(a.AnchorID[:], b.AnchorID[:]),
+	)
+}
+
+// holdHeads holds each head to its prefix of the auditor's log.
+func (c *check) holdHeads() {
+	claims := make([]anchor.Claim, len(c.heads))
+	for i, h := range c.heads {
+		h.fit = finding(Unchecked, "No log was given.")
+		claims[i] = *h.Claim
+		if h.Event == c.subject { // its digest is a question for "manifest"
+			claims[i].Passport.ManifestDigest = nil
+		}
+	}
+	if c.Manifest == nil {
+		return
+	}
+	for i, err := range c.Manifest.CheckHeads(claims) {
+		h := c.heads[i]
+		switch {
+		case err == nil:
+			h.fit = finding(Pass, "The log's first %s give its root.", Count(h.Claim.Passport.LeafCount, "step"))
+		case errors.Is(err, manifest.ErrNotRecomputable):
+			h.fit = finding(Unknown, "It cannot be recomputed: %v.", err)
+		case c.answersFor(h.Event):
+			h.fit = finding(Fail, "It does not fit: %v.", err)
+		default:
+			h.fit = finding(Unknown, "It does not fit: %v. %s", err, c.whyNotCertain(h.Event))
+		}
+	}
+}
+
+// headQueries returns the queries that find every signing of a head.
+func (c *check) headQueries(h *head) []evidence.Query {
+	if c.asksForSeries() {
+		return c.seriesQueries
+	}
+	return c.sameLength(h.Event)
+}
+
+func (c *check) witnessedHead(h *head) Finding {
+	if h.Event == c.subject {
+		return c.witnessedEvent(c.event, c.relayReports())
+	}
+	return c.witnessedEvent(h.Event, c.presence([]*evidence.Event{h.Event}, c.headQueries(h)))
+}
+
+func (c *check) timeOfHead(h *head) Finding {
+	if h.Event == c.subject {
+		return c.timeOf(c.event, c.copies, c.copyQueries(c.event))
+	}
+	return c.timeOf(h.Event, h.copies, c.headQueries(h))
+}
+
+func (c *check) headReports() (reports []Head) {
+	for _, h := range c.heads {
+		reports = append(reports, Head{
+			LeafCount: h.Claim.Passport.LeafCount, Root: h.Claim.Root, AnchorID: *h.AnchorID, EventID: h.ID,
+			ServedBy: len(c.servers(h.Event)), Fit: h.fit,
+			Witnessed: c.witnessedHead(h), Time: c.timeOfHead(h), ExistedBy: c.earliestBound(h.Event, h.copies).At,
+		})
+	}
+	return reports
+}

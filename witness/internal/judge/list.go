@@ -1,0 +1,132 @@
+package judge
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
+	"github.com/nostranchor/nostr-anchor/witness/policy"
+)
+
+// A Selection says which of the signers' anchors to list. What is zero narrows nothing.
+type Selection struct {
+	Source       anchor.Source
+	Since, Until time.Time
+}
+
+// A Listing is the signers' anchors, as far as the evidence shows them.
+type Listing struct {
+	// Anchors are oldest first. Untrusted counts those left out because their signer fails.
+	Anchors   []Entry
+	Untrusted int
+	// Deletions are all of the signers' deletion requests.
+	Deletions []Entry
+
+	// Each of these says, by a relay's URL, why it may hold or have held anchors
+	// that are not listed: it was not read to the end, it has a batch, or it has a
+	// deletion request.
+	Unread, Batched, Deleted map[string]error
+}
+
+// An Entry is one event of a listing.
+type Entry struct {
+	*evidence.Event
+	Signer   Status
+	ServedBy []policy.Relay
+	// Witnessed is as in a report.
+	Witnessed Finding
+	// Rival is one that was listed, or would be under its source's other spelling.
+	Rival *anchor.ID
+}
+
+type lister struct {
+	*search
+	anchorQueries, batches []evidence.Query
+	anchors, requests      []*evidence.Event
+}
+
+func newLister(sel Selection, e evidence.Evidence, t *Trust, now time.Time) *lister {
+	l := &lister{search: newSearch(File{}, e, t, now)}
+	for _, key := range t.keys {
+		q := evidence.Query{Topic: evidence.Anchors, Author: key}
+		if sel.Source != "" {
+			q.Tag = evidence.Tag(anchor.SourceTag(sel.Source))
+		}
+		l.anchorQueries = append(l.anchorQueries, during(q, sel.Since, sel.Until))
+	}
+	for _, q := range l.batchQueries(t.keys, sel.Source) {
+		l.batches = append(l.batches, during(q, sel.Since, sel.Until))
+	}
+	l.find(l.batches...)
+	l.anchors = l.find(l.anchorQueries...)
+	l.requests = l.deletionRequests(t.keys)
+	for _, e := range slices.Concat(l.anchors, l.requests) {
+		l.standing(e) // which may take evidence of time
+	}
+	return l
+}
+
+// ListNeeds is [Needs] for a listing.
+func ListNeeds(sel Selection, e evidence.Evidence, t *Trust, now time.Time) []evidence.Query {
+	return newLister(sel, e, t, now).queries
+}
+
+// List returns the selected anchors, and what may be missing from them.
+func List(sel Selection, e evidence.Evidence, t *Trust, now time.Time) *Listing {
+	l := newLister(sel, e, t, now)
+	listing := &Listing{Unread: map[string]error{}, Batched: map[string]error{}, Deleted: map[string]error{}}
+	lines := l.linesOf(l.bestFirst(filter(l.anchors, func(e *evidence.Event) bool { return e.Claim != nil && l.counts(e) })))
+	for _, e := range l.anchors {
+		switch {
+		case sel.Source != "" && e.Claim != nil && e.Claim.Source != sel.Source:
+			continue
+		case !l.counts(e):
+			listing.Untrusted++
+			continue
+		}
+		entry := l.entry(e)
+		if e.Claim != nil {
+			// A link outside the selection could join two that look like rivals here.
+			certain := func(other *evidence.Event) bool { return len(lines.MissingLinks(e, other)) == 0 }
+			if rivals := filter(lines.Rivals(e), certain); len(rivals) > 0 {
+				entry.Rival = rivals[0].AnchorID
+			}
+		}
+		listing.Anchors = append(listing.Anchors, entry)
+	}
+	for _, request := range l.requests {
+		listing.Deletions = append(listing.Deletions, l.entry(request))
+	}
+	l.noteGaps(listing)
+	return listing
+}
+
+func (l *lister) entry(e *evidence.Event) Entry {
+	return Entry{
+		Event: e, Signer: l.standing(e).Status(), ServedBy: l.servers(e),
+		Witnessed: l.quorum(l.presence([]*evidence.Event{e}, l.anchorQueries)),
+	}
+}
+
+func (l *lister) noteGaps(listing *Listing) {
+	for _, r := range l.heard.Relays {
+		for _, q := range slices.Concat(l.anchorQueries, l.batches, deletionQueries(l.trust.keys)) {
+			if gap := r.Answers.To(q).Gap; gap != nil && listing.Unread[r.URL.String()] == nil {
+				listing.Unread[r.URL.String()] = gap
+			}
+		}
+	}
+	for _, batch := range l.find(l.batches...) {
+		for _, r := range l.servers(batch) {
+			listing.Batched[r.URL.String()] = errors.New("the anchors in the signer's batches cannot be listed, since relays hold only each batch's root")
+		}
+	}
+	for _, request := range l.requests {
+		for _, r := range l.servers(request) {
+			listing.Deleted[r.URL.String()] = fmt.Errorf("anchors that were deleted cannot be listed, and one of the signer's keys asked for a deletion in event %s", request.ID)
+		}
+	}
+}

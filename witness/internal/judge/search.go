@@ -1,0 +1,203 @@
+package judge
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
+	"github.com/nostranchor/nostr-anchor/witness/policy"
+	"github.com/nostranchor/nostr-anchor/witness/text"
+)
+
+// A search is the judge's only way to the evidence. It gives the events that
+// answer a query, and notes the query.
+//
+// So what was asked for other targets cannot change a finding, and the notes are
+// both what the gatherer must ask and what a bundle must keep.
+type search struct {
+	heard evidence.Evidence
+	file  File
+	trust *Trust
+	now   time.Time
+
+	// queries are those that were looked up, in order, and found has their events.
+	queries []evidence.Query
+	found   map[evidence.Query][]*evidence.Event
+	// served says when a relay was first seen to serve an event.
+	served map[serving]time.Time
+
+	inFile     evidence.Index
+	statedGaps map[evidence.Query]string
+	datings    map[signing]*dating
+}
+
+type serving struct {
+	relay   int
+	eventID string
+}
+
+func newSearch(file File, heard evidence.Evidence, t *Trust, now time.Time) *search {
+	s := &search{
+		heard: heard, file: file, trust: t, now: now,
+		found: map[evidence.Query][]*evidence.Event{}, served: map[serving]time.Time{},
+		statedGaps: map[evidence.Query]string{}, datings: map[signing]*dating{},
+	}
+	for _, e := range file.Signed {
+		s.inFile.Add(e)
+	}
+	for _, stated := range file.Asked.Searches {
+		for _, answer := range stated.Answers {
+			if answer.Gap != "" && answer.Relay != "" {
+				s.statedGaps[stated.Query] = answer.Relay
+			}
+		}
+	}
+	return s
+}
+
+// find returns the events that answer any of the queries, oldest first, from the
+// relays, the archive and the file.
+func (s *search) find(queries ...evidence.Query) (events []*evidence.Event) {
+	for _, q := range queries {
+		if _, known := s.found[q]; !known {
+			s.queries = append(s.queries, q)
+			s.found[q] = s.collect(q)
+		}
+		events = append(events, s.found[q]...)
+	}
+	return evidence.Sorted(events)
+}
+
+func (s *search) collect(q evidence.Query) []*evidence.Event {
+	events := s.inFile.Find(q)
+	for _, seen := range s.heard.Archive[q].Sightings {
+		events = append(events, seen.Event)
+	}
+	for i, r := range s.heard.Relays {
+		for _, seen := range r.Answers[q].Sightings {
+			events = append(events, seen.Event)
+			if _, known := s.served[serving{i, seen.Event.ID}]; !known {
+				s.served[serving{i, seen.Event.ID}] = seen.At
+			}
+		}
+	}
+	return evidence.Sorted(events)
+}
+
+// serves reports whether a relay, given by its place, served the event.
+func (s *search) serves(relay int, e *evidence.Event) bool {
+	_, served := s.served[serving{relay, e.ID}]
+	return served
+}
+
+// servers returns the relays that served the event.
+func (s *search) servers(e *evidence.Event) (relays []policy.Relay) {
+	for i, r := range s.heard.Relays {
+		if s.serves(i, e) {
+			relays = append(relays, r.Relay)
+		}
+	}
+	return relays
+}
+
+// knownGap says why a relay's answer to one of the queries was not complete. If
+// no relay was asked, it goes by what the bundle states. It returns a clause, or
+// "" if no gap is known, which is enough for a failure and never for a pass.
+func (s *search) knownGap(queries []evidence.Query) string {
+	for _, r := range s.heard.Relays {
+		for _, q := range queries {
+			if gap := r.Answers.To(q).Gap; gap != nil {
+				return fmt.Sprintf("%s could not be searched to the end (%v)", r.URL, gap)
+			}
+		}
+	}
+	for _, q := range queries {
+		if url, stated := s.statedGaps[q]; stated && len(s.heard.Relays) == 0 {
+			return fmt.Sprintf("the bundle says that %s could not be searched to the end", text.Clip(url, 200))
+		}
+	}
+	return ""
+}
+
+// incomplete says why the queries' answers cannot show that an event does not
+// exist. It returns a clause, or "" if every relay was heard to answer them in full.
+func (s *search) incomplete(queries []evidence.Query) string {
+	if gap := s.archiveGap(); gap != "" {
+		return gap
+	}
+	if gap := s.bundleGap(); gap != "" {
+		return gap
+	}
+	if len(s.heard.Relays) == 0 {
+		return "no relay was searched"
+	}
+	return s.knownGap(queries)
+}
+
+// leftOut names a relay that served the event, yet left it out of an answer that
+// should hold it. That answer may lack others too, whatever the relay said.
+func (s *search) leftOut(e *evidence.Event, queries []evidence.Query) string {
+	isEvent := func(seen evidence.Sighting) bool { return seen.Event.ID == e.ID }
+	for i, r := range s.heard.Relays {
+		if !s.serves(i, e) {
+			continue
+		}
+		for _, q := range queries {
+			if q.Matches(e) && !q.OneIsEnough && !slices.ContainsFunc(r.Answers[q].Sightings, isEvent) {
+				return fmt.Sprintf("%s holds this anchor and left it out of a search, so its answers cannot be relied on", r.URL)
+			}
+		}
+	}
+	return ""
+}
+
+func (s *search) archiveGap() string {
+	for _, q := range s.queries {
+		if gap := s.heard.Archive[q].Gap; gap != nil {
+			return fmt.Sprintf("the watcher's archive is not whole (%v)", gap)
+		}
+	}
+	return ""
+}
+
+// bundleGap names an event that was taken out of a bundle, or damaged in it.
+func (s *search) bundleGap() string {
+	for _, stated := range s.file.Asked.Searches {
+		for _, answer := range stated.Answers {
+			for _, id := range answer.EventIDs {
+				if len(s.inFile.Find(evidence.Query{ID: id})) == 0 {
+					return fmt.Sprintf("the bundle is not whole (it lacks event %s, which it says was found)", text.Clip(id, 64))
+				}
+			}
+		}
+	}
+	return ""
+}
+
+// gaps lists the first gap of each relay and file, for the report.
+func (s *search) gaps() (gaps []Gap) {
+	add := func(in, clause string) {
+		if clause != "" {
+			gaps = append(gaps, Gap{In: in, Detail: "Events may have been missed, because " + clause + "."})
+		}
+	}
+	for _, r := range s.heard.Relays {
+		if gap := s.firstGap(r); gap != nil {
+			add(r.URL.String(), fmt.Sprintf("it could not be searched to the end (%v)", gap))
+		}
+	}
+	add("archive", s.archiveGap())
+	add("bundle", s.bundleGap())
+	return gaps
+}
+
+// firstGap passes over the queries that strangers can spoil.
+func (s *search) firstGap(r evidence.Relay) error {
+	for _, q := range s.queries {
+		if gap := r.Answers.To(q).Gap; gap != nil && !q.OpenToStrangers() {
+			return gap
+		}
+	}
+	return nil
+}

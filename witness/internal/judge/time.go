@@ -1,0 +1,171 @@
+package judge
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
+	"github.com/nostranchor/nostr-anchor/witness/text"
+)
+
+// noticeableLag is how much later than claimed an anchor may first be seen without remark.
+const noticeableLag = 10 * time.Minute
+
+// time answers whether anyone but the signer bounds when the anchor existed.
+func (c *check) time() Finding {
+	switch {
+	case c.event == nil || c.File.Forged != nil:
+		return finding(Unchecked, "There is no one event to date.")
+	case c.subject == nil:
+		return c.nothingSigned()
+	}
+	f := c.timeOf(c.event, c.copies, c.copyQueries(c.event))
+	if len(c.heads) < 2 {
+		return f
+	}
+	passed := filter(c.heads, func(h *head) bool { return c.timeOfHead(h).Status == Pass })
+	f = f.and("This is about the longest head. Of the %d heads, it was shown for %d.", len(c.heads), len(passed))
+	if f.Status == Pass && len(passed) < len(c.heads) {
+		f = f.and("The steps are dated only by a head that passed, however early the other heads claim to be.")
+	}
+	return f
+}
+
+// timeOf dates one event. Its copies are the signings of its claim that the
+// queries found.
+func (c *check) timeOf(e *evidence.Event, copies []*evidence.Event, copyQueries []evidence.Query) Finding {
+	bound := c.earliestBound(e, copies)
+	if bound.At.IsZero() {
+		return c.withRefusals(c.withoutBound(e), e)
+	}
+	if own := c.dating(e).bound; !own.At.IsZero() && e.Date().Sub(own.At) > anchor.ClockTolerance {
+		return finding(Fail, "It existed %s, yet the signer dates it later, at %s.", c.describeBound(own), date(e.Date()))
+	}
+	f := finding(Pass, "It existed %s.", c.describeBound(bound))
+	if bound != c.dating(e).bound {
+		f = f.and("That evidence is of another signing of the same claim.")
+	}
+	if lag := bound.At.Sub(e.Date()); lag > noticeableLag {
+		f = f.and("The signer dates it %s earlier, and nothing supports that.", roughly(lag))
+	}
+
+	var missed []Finding
+	for _, d := range c.deadlines(e) {
+		if bound.At.After(d.at) {
+			missed = append(missed, c.missedDeadline(d, append([]*evidence.Event{e}, copies...), copyQueries))
+		}
+	}
+	if worst, found := Worst(missed); found {
+		f = worst.and("%s", f.Detail)
+	} else if !c.Before.IsZero() {
+		f = finding(Pass, "It existed by %s, as you require. %s", zoned(c.Before), f.Detail)
+	}
+	return c.withRefusals(f, e)
+}
+
+// earliestBound returns the earliest bound of the event or of any trusted copy.
+// A claim that is signed again after a restore is still the same claim.
+func (s *search) earliestBound(e *evidence.Event, copies []*evidence.Event) Moment {
+	earliest := s.dating(e).bound
+	for _, other := range filter(copies, s.trusted) {
+		bound := s.dating(other).bound
+		if !bound.At.IsZero() && (earliest.At.IsZero() || bound.At.Before(earliest.At)) {
+			earliest = bound
+		}
+	}
+	return earliest
+}
+
+func (c *check) withoutBound(e *evidence.Event) Finding {
+	d := c.dating(e)
+	f := finding(Unchecked, "There is no independent evidence that you trust.")
+	switch {
+	case !c.trust.seeksTime():
+		f = finding(Unchecked, "You named no watcher or time-stamp authority to trust.")
+	case d.watchers > 0:
+		f = finding(Unknown, "Only %d of the %d watchers that must agree saw it.", d.watchers, c.trust.WatcherQuorum)
+	case c.knownGap(c.expectedTime(e)) != "":
+		f = finding(Unknown, "No evidence that you trust was found, but %s.", c.knownGap(c.expectedTime(e)))
+	case len(d.moments) > 0: // what the auditor was waiting for came, and was refused
+		f.Status = Unknown
+	}
+	if !c.Before.IsZero() {
+		f = finding(f.Status, "Nothing shows that it existed by %s. %s", zoned(c.Before), f.Detail)
+	}
+	return f.and("Its date is the signer's claim, and today is all that the relays show.")
+}
+
+// withRefusals says why the evidence that the auditor expected did not count.
+func (c *check) withRefusals(f Finding, e *evidence.Event) Finding {
+	refused := filter(c.dating(e).moments, func(m Moment) bool { return m.Refused != "" })
+	if len(refused) == 0 {
+		return f
+	}
+	first := refused[0]
+	return f.and("The %s's statement in event %s was not counted: %s.", first.Source, text.Clip(first.EventID, 12), first.Refused)
+}
+
+// A deadline is a time by which the anchor must be shown to have existed.
+type deadline struct {
+	at          time.Time
+	description string
+}
+
+func (c *check) deadlines(e *evidence.Event) (deadlines []deadline) {
+	if !c.Before.IsZero() {
+		deadlines = append(deadlines, deadline{c.Before, "by " + zoned(c.Before)})
+	}
+	if delay := c.trust.MaxDelay; delay > 0 {
+		deadlines = append(deadlines, deadline{e.Date().Add(delay), fmt.Sprintf("within %s of its date, as your policy requires", delay)})
+	}
+	return deadlines
+}
+
+// missedDeadline fails only if no earlier evidence can have been overlooked.
+func (c *check) missedDeadline(d deadline, signings []*evidence.Event, copyQueries []evidence.Query) Finding {
+	queries := slices.Clone(copyQueries)
+	for _, e := range signings {
+		if bound := c.dating(e).bound.At; !bound.IsZero() && !bound.After(d.at) {
+			return finding(Unknown, "Only a signing by a key whose period has ended shows that it existed %s.", d.description)
+		}
+		// No honest witness can have seen an event long before its own date.
+		if e.Date().Sub(d.at) <= anchor.ClockTolerance {
+			queries = append(queries, c.timeQueries(e)...)
+		}
+	}
+	if gap := c.knownGap(queries); gap != "" {
+		return finding(Unknown, "Nothing that was found shows that it existed %s, but %s.", d.description, gap)
+	}
+	return finding(Fail, "It did not provably exist %s.", d.description)
+}
+
+func (c *check) describeBound(bound Moment) string {
+	noLater := "no later than " + bound.At.Format(time.RFC3339Nano)
+	switch {
+	case bound.Source != SaidByWatcher:
+		return noLater + ", by the time-stamp of " + bound.Who
+	case c.trust.WatcherQuorum > 1:
+		return fmt.Sprintf("%s, by when %d trusted watchers had seen it", noLater, c.trust.WatcherQuorum)
+	default:
+		return noLater + ", when watcher " + text.Clip(bound.Who, 12) + " saw it"
+	}
+}
+
+// zoned writes a time with the zone in which it was read.
+func zoned(t time.Time) string {
+	return t.Format(time.RFC3339Nano) + " (UTC" + strings.TrimPrefix(t.Format("Z07:00"), "Z") + ")"
+}
+
+func roughly(d time.Duration) string {
+	switch {
+	case d >= 48*time.Hour:
+		return Count(int(d.Hours()/24), "day")
+	case d >= 2*time.Hour:
+		return Count(int(d.Hours()), "hour")
+	default:
+		return Count(int(d.Minutes()), "minute")
+	}
+}

@@ -1,0 +1,213 @@
+package judge
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/nostranchor/nostr-anchor/relay"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
+	"github.com/nostranchor/nostr-anchor/witness/policy"
+)
+
+// witnessed answers whether enough relays served this very event.
+func (c *check) witnessed() Finding {
+	switch {
+	case len(c.candidates) == 0:
+		return c.nothingFound()
+	case c.event == nil:
+		return c.noOneEvent()
+	case c.subject == nil:
+		return c.nothingSigned()
+	case len(c.heard.Relays) == 0 && c.bundleStatesAbsence():
+		return finding(Fail, "No relay was asked. The bundle says that too few relays served it when the bundle was made.")
+	}
+	f := c.witnessedEvent(c.event, c.relayReports())
+	if len(c.heads) > 1 {
+		passed := filter(c.heads, func(h *head) bool { return c.witnessedHead(h).Status == Pass })
+		f = f.and("This is about the longest head. Of the %d heads, it was shown for %d.", len(c.heads), len(passed))
+	}
+	return f
+}
+
+func (c *check) witnessedEvent(e *evidence.Event, reports []RelayReport) Finding {
+	switch {
+	case c.Offline:
+		return c.seenByWatchers(e)
+	case len(reports) == 0:
+		return finding(Unchecked, "No relay was named.")
+	default:
+		return c.quorum(reports)
+	}
+}
+
+// quorum counts the relays' answers, which are in the policy's order.
+func (s *search) quorum(reports []RelayReport) Finding {
+	var served, possible []policy.Relay
+	for i, report := range reports {
+		if report.Status == relay.Served {
+			served = append(served, s.heard.Relays[i].Relay)
+		}
+		if report.Status == relay.Served || report.Status == relay.Unknown {
+			possible = append(possible, s.heard.Relays[i].Relay)
+		}
+	}
+	count := fmt.Sprintf("It is served by %d of %s", len(served), Count(len(reports), "relay"))
+	voices := policy.Voices(served)
+	if voices < len(served) {
+		count += fmt.Sprintf(", which count as %d because they share operators", voices)
+	}
+	switch quorum := s.trust.Quorum; {
+	case voices >= quorum:
+		return finding(Pass, "%s, and the quorum is %d.", count, quorum)
+	case policy.Voices(possible) >= quorum:
+		return finding(Unknown, "%s. The quorum is %d, and %d gave no answer.", count, quorum, len(possible)-len(served))
+	default:
+		return finding(Fail, "%s, and the quorum is %d.", count, quorum)
+	}
+}
+
+// nothingFound answers for a search that brought no event.
+func (c *check) nothingFound() Finding {
+	if len(c.trust.keys) == 0 {
+		return finding(Unknown, "No matching event was found, and no signer was named.")
+	}
+	f := finding(Unchecked, "No matching event by a named signer was found, and no relay was asked.")
+	if reports := c.relayReports(); len(reports) > 0 {
+		counted := c.quorum(reports)
+		f = finding(counted.Status, "No matching event by a named signer was found. %s", counted.Detail)
+	}
+	if c.targetMayBeInBatch() {
+		f.Status = Unknown
+		f = f.and("But %s, so check the anchor's record or bundle.", signerBatches)
+	}
+	return f
+}
+
+func (c *check) targetMayBeInBatch() bool {
+	return c.Target.Member == nil && len(c.find(c.batchQueries(c.trust.keys, c.Source)...)) > 0
+}
+
+// seenByWatchers answers when no relay is asked, from what trusted watchers saw.
+func (c *check) seenByWatchers(e *evidence.Event) Finding {
+	watchers := map[string][]string{} // by relay
+	for _, m := range c.dating(e).moments {
+		if m.Trusted && m.Source == SaidByWatcher && !slices.Contains(watchers[m.Relay], m.Who) {
+			watchers[m.Relay] = append(watchers[m.Relay], m.Who)
+		}
+	}
+	if len(watchers) == 0 {
+		return finding(Unchecked, "No relay was asked, and no watcher that you trust has observed it.")
+	}
+	relays := c.trust.Relays
+	if len(relays) == 0 { // the auditor leaves the choice to the watchers
+		for address := range watchers {
+			if url, err := relay.ParseURL(address); err == nil {
+				relays = append(relays, policy.Relay{URL: url})
+			}
+		}
+	}
+	seen := policy.Voices(filter(relays, func(r policy.Relay) bool { return len(watchers[r.URL.String()]) >= c.trust.WatcherQuorum }))
+	f := finding(Unknown, "No relay was asked, so this rests on trusted watchers. They saw %s serve it then, and the quorum is %d.", Count(seen, "independent relay"), c.trust.Quorum)
+	if seen >= c.trust.Quorum {
+		f.Status = Pass
+	}
+	return f
+}
+
+// bundleStatesAbsence reports whether, by its bundle, too few of the auditor's
+// relays could have served the event. An absence is not signed, so only the
+// statement can make it fail again.
+func (c *check) bundleStatesAbsence() bool {
+	stated := c.File.Statements
+	switch {
+	case stated == nil || c.File.Event.ID != c.event.ID:
+		return false
+	case len(c.trust.Relays) == 0 || len(stated.Relays) == 0:
+		return stated.Findings[Witnessed].Status == Fail
+	}
+	possible := filter(c.trust.Relays, func(r policy.Relay) bool {
+		return !slices.ContainsFunc(stated.Relays, func(said RelayReport) bool {
+			return said.URL == r.URL.String() && (said.Status == relay.Absent || said.Status == relay.Invalid)
+		})
+	})
+	return policy.Voices(possible) < c.trust.Quorum
+}
+
+// findCopies looks up every signing of the event's claim. A relay that answers
+// without the event is then asked for it by id, which no cap can cut.
+func (c *check) findCopies() {
+	if c.event.Claim != nil {
+		signings := c.find(c.copyQueries(c.event)...)
+		c.copies = filter(signings, func(e *evidence.Event) bool { return e.Claim != nil && c.counts(e) })
+	}
+	if len(c.servers(c.event)) < len(c.heard.Relays) && (c.event.Claim == nil || c.answeredWithoutEvent()) {
+		c.find(evidence.Query{ID: c.event.ID})
+	}
+}
+
+func (s *search) copyQueries(e *evidence.Event) []evidence.Query {
+	if e.Claim == nil {
+		return nil
+	}
+	return anchorsBy(s.trust.keysWith(e.PubKey), anchor.IDTag(*e.AnchorID))
+}
+
+func (c *check) answeredWithoutEvent() bool {
+	q := c.copyQueries(c.event)[0]
+	for i, r := range c.heard.Relays {
+		_, answered := r.Answers[q]
+		if answered && !c.serves(i, c.event) {
+			return true
+		}
+	}
+	return false
+}
+
+// relayReports says what each relay showed about the event, or else about the
+// first candidate that it has.
+func (c *check) relayReports() []RelayReport {
+	switch {
+	case c.File.Forged != nil: // its id may be that of a good event
+		return c.presence(nil, nil)
+	case c.event != nil:
+		return c.presence(c.candidates, []evidence.Query{{ID: c.event.ID}})
+	default:
+		return c.presence(c.candidates, c.targetQueries)
+	}
+}
+
+// presence says whether each relay served one of the events. If it did not, its
+// answers to the queries say whether that is an absence.
+func (s *search) presence(events []*evidence.Event, queries []evidence.Query) []RelayReport {
+	reports := make([]RelayReport, len(s.heard.Relays))
+	for i, r := range s.heard.Relays {
+		served := slices.IndexFunc(events, func(e *evidence.Event) bool { return s.serves(i, e) })
+		if served < 0 {
+			reports[i] = absence(r, queries)
+		} else {
+			id := events[served].ID
+			reports[i] = RelayReport{Status: relay.Served, EventID: id, SeenAt: s.served[serving{i, id}].UTC()}
+		}
+		reports[i].URL = r.URL.String()
+		reports[i].Operator = r.Operator
+	}
+	return reports
+}
+
+func absence(r evidence.Relay, queries []evidence.Query) RelayReport {
+	if len(queries) == 0 {
+		return RelayReport{Status: relay.Unknown, Detail: "It was not asked."}
+	}
+	report := RelayReport{Status: relay.Absent}
+	for _, q := range queries {
+		switch gap := r.Answers.To(q).Gap; {
+		case errors.Is(gap, relay.ErrBadEvent):
+			report = RelayReport{Status: relay.Invalid, Detail: fmt.Sprintf("It did not serve the event, and %v.", gap)}
+		case gap != nil:
+			return RelayReport{Status: relay.Unknown, Detail: fmt.Sprintf("It gave no full answer: %v.", gap)}
+		}
+	}
+	return report
+}
