@@ -349,3 +349,44 @@ func TestProofs(t *testing.T) {
 	proof.Step = []byte(`{"receipt_id": "d"}`)
 	says(t, offline(t, c, witness.Query{Proof: proof}), witness.Root, witness.Fail, "not the anchored root")
 }
+
+func TestLeavesThatCouldBeInnerNodesShowNoConstruction(t *testing.T) {
+	m := read(strings.Repeat("11", 32) + "\n" + strings.Repeat("22", 32))
+	counted, uncounted := claimOf(m, anchor.Bitcoin), claimOf(m, anchor.Bitcoin)
+	uncounted.Passport.LeafCount = 0
+	rootAsLeaf := read(counted.Root.String())
+	for _, c := range []struct {
+		claim anchor.Claim
+		query witness.Query
+		want  witness.Status
+	}{
+		{counted, witness.Query{Manifest: m}, witness.Pass},
+		{uncounted, witness.Query{Manifest: rootAsLeaf}, witness.Unknown},
+		{counted, witness.Query{Manifest: rootAsLeaf}, witness.Unknown},
+		{counted, witness.Query{Proof: must(m.Prove(counted.Passport, 1))}, witness.Pass},
+		{uncounted, witness.Query{Proof: must(rootAsLeaf.Prove(uncounted.Passport, 1))}, witness.Unknown},
+	} {
+		says(t, offline(t, c.claim, c.query), witness.Construction, c.want, "")
+	}
+}
+
+func TestALineOfNotEstablishedGoesOnlyWhenAllOfItWasShown(t *testing.T) {
+	bound, lines := claim(), read("a\nb")
+	bound.Passport.ManifestDigest = new(must(read(steps).Digest()))
+	for i, c := range []struct {
+		claim                   anchor.Claim
+		steps                   *manifest.Manifest
+		length, contents, order bool
+	}{
+		{claim(), read(strings.Replace(steps, "abab", "cdcd", 1)), true, false, true},
+		{bound, read(steps), true, true, true},
+		{claim(), read(strings.Replace(steps, `"a"`, `"b"`, 1)), false, false, true},
+		{claimOf(lines, anchor.RFC6962), lines, true, true, true},
+		{claimOf(read("01\n02"), anchor.OpenZeppelin), read("02\n01"), true, true, false},
+	} {
+		r := offline(t, c.claim, witness.Query{Manifest: c.steps})
+		if unproven(r, "all the steps") == c.length || unproven(r, "in all that it holds") == c.contents || unproven(r, "in the order") == c.order {
+			t.Errorf("case %d: %q", i, r.NotEstablished)
+		}
+	}
+}

@@ -2,6 +2,8 @@ package witness_test
 
 import (
 	"cmp"
+	"encoding/binary"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -166,4 +168,125 @@ func TestAFolderThatDoesNotApplyIsNotPassedOver(t *testing.T) {
 	m := published(anchor.FuseOneLedger)
 	q := witness.Query{Manifest: m, Content: must(content.ReadStore(folder("a", "weigh crate 4", "b", "12 kg"))), Receipts: must(content.ReadReceipts(folder()))}
 	says(t, offline(t, claimOf(m, anchor.FuseOneLedger), q), witness.Receipts, witness.Unknown, "receipts were not checked")
+}
+
+// rewritten returns the example's first receipt after a change, with a good metadata_hash.
+func rewritten(change func(receipt map[string]any)) string {
+	var receipt map[string]any
+	must(0, json.Unmarshal([]byte(readFile("../docs/example/receipts/1.json")), &receipt))
+	change(receipt)
+	if receipt["metadata_hash"] != nil {
+		covered := map[string]any{}
+		for _, name := range []string{"created_at", "id", "output_hash", "provenance_class", "receipt_schema_version", "tool"} {
+			covered[name] = receipt[name]
+		}
+		receipt["metadata_hash"] = "sha256:" + digest.Sum(must(json.Marshal(covered, json.Deterministic(true)))).String()
+	}
+	return string(must(json.Marshal(receipt)))
+}
+
+// withFirstStep checks a receipt against the example's first step.
+func withFirstStep(t *testing.T, name anchor.Construction, receipt string) *witness.Report {
+	t.Helper()
+	m := read(readFile("../docs/example/workflow.json")).Prefix(1)
+	return offline(t, claimOf(m, name), witness.Query{Manifest: m, Receipts: must(content.ReadReceipts(folder("a.json", receipt)))})
+}
+
+func TestWhatIsShownOfAStepIsBoundOrMarked(t *testing.T) {
+	renamed := rewritten(func(r map[string]any) { r["tool"].(map[string]any)["name"] = "wire_money" })
+	says(t, withFirstStep(t, anchor.AER1SeqOutput, renamed), witness.Receipts, witness.Fail, `the payload has "read_meter"`)
+
+	receipt := rewritten(func(map[string]any) {})
+	for name, want := range map[anchor.Construction]string{anchor.AER1SeqOutput: "ref", anchor.AER1ReceiptID: "name provenance"} {
+		r := withFirstStep(t, name, receipt)
+		says(t, r, witness.Receipts, witness.Pass, "")
+		if got := strings.Join(r.Steps[0].NotBound, " "); got != want {
+			t.Errorf("under %s, what is not bound is %q", name, got)
+		}
+	}
+}
+
+func TestAMemberThatNoHashCoversGivesACaveat(t *testing.T) {
+	for want, change := range map[string]func(map[string]any){
+		"commitment_matches": func(r map[string]any) { r["verification_status"] = "commitment_matches" },
+		"no metadata_hash":   func(r map[string]any) { delete(r, "metadata_hash") },
+	} {
+		r := withFirstStep(t, anchor.AER1SeqOutput, rewritten(change))
+		says(t, r, witness.Receipts, witness.Pass, "A caveat applies")
+		if got := strings.Join(r.Steps[0].Caveats, "; "); !strings.Contains(got, want) {
+			t.Errorf("the caveats are %q", got)
+		}
+	}
+}
+
+func TestErasedContentIsNeverEstablished(t *testing.T) {
+	m := read(`[{"seq": 1, "receipt_id": "a"}]`)
+	for _, c := range []struct {
+		erasedAt, rule string
+		status         witness.Status
+		detail         string
+	}{
+		{"2024-01-01", "allow", witness.Pass, "only its author's word"},
+		{"2024-01-01", "unknown", witness.Unknown, "your policy"},
+		{"2999-01-01", "allow", witness.Fail, "in the future"},
+	} {
+		stone := `{"tombstone_version": 1, "ref": "a", "erased_at": "` + c.erasedAt + `T00:00:00Z", "reason": "asked"}`
+		q := witness.Query{Manifest: m, Receipts: must(content.ReadReceipts(folder("a.json", stone)))}
+		q.Policy = readPolicy("erased = %q\n[[signers]]\nkey = %q", c.rule, signer)
+		r := offline(t, claimOf(m, anchor.AER1ReceiptID), q)
+		says(t, r, witness.Receipts, c.status, c.detail)
+		if !unproven(r, "erased content of 1 step") {
+			t.Errorf("not established: %q", r.NotEstablished)
+		}
+	}
+}
+
+func TestReceiptsThatNothingTiesToTheAnchorDoNotCount(t *testing.T) {
+	workflow, receipts := read(readFile("../docs/example/workflow.json")), must(content.ReadReceipts(os.DirFS("../docs/example/receipts")))
+	ownHash, seqOnly := claimOf(workflow, anchor.AER1ReceiptID), anchor.Claim{Source: "app"}
+	ownHash.Passport.Construction, ownHash.Passport.Hash = "", "x-blake3"
+	seqOnly.Passport = must(anchor.ParsePassport([]byte(`{"construction": "rfc6962", "leaf_rule": "seq"}`)))
+	seqOnly.Root = must(workflow.Root(seqOnly.Passport))
+	for _, c := range []struct {
+		claim  anchor.Claim
+		steps  *manifest.Manifest
+		detail string
+	}{
+		{claim(), nil, "without a manifest"},
+		{claim(), workflow, "not shown to give the anchored root"},
+		{ownHash, workflow, "not shown to give the anchored root"},
+		{seqOnly, workflow, "neither the id nor the output"},
+	} {
+		q := witness.Query{Target: witness.EventTarget(sign(c.claim)), Manifest: c.steps, Receipts: receipts, Offline: true}
+		q.Policy = readPolicy("require = ['receipts']\n[[signers]]\nkey = %q", signer)
+		r, decision, err := witness.Accept(t.Context(), q, stranger, "")
+		says(t, must(r, err), witness.Receipts, witness.Unknown, c.detail)
+		if decision != nil {
+			t.Errorf("a decision was signed: %s", decision.Content)
+		}
+	}
+}
+
+// oneStepLedger builds the ledger of a step that has only a kind and a payload.
+func oneStepLedger(kind, payload string) *manifest.Manifest {
+	var input []byte
+	for _, field := range []any{"fuseone.agents.step.v1", "", "run", 1, kind, "", "", "", "", "", payload, 0, 0, 0, 0, 0, 0, "", "", 0} {
+		if text, ok := field.(string); ok {
+			input = append(binary.BigEndian.AppendUint64(input, uint64(len(text))), text...)
+		} else {
+			input = binary.BigEndian.AppendUint64(input, uint64(field.(int)))
+		}
+	}
+	return read(fmt.Sprintf(`[{"run": "run", "seq": 1, "kind": %q, "payload": %s, "at": "1970-01-01T00:00:00Z", "hash": "%s"}]`, kind, payload, digest.Sum(input)))
+}
+
+func TestABlockedCallsArgumentsAreNotMissing(t *testing.T) {
+	for kind, want := range map[string]string{"gate_decided": "-", "tool_called": "missing"} {
+		m := oneStepLedger(kind, `{"args_digest":"sha256:91ae3165840c60f3","verdict":4}`)
+		r := offline(t, claimOf(m, anchor.FuseOneLedger), witness.Query{Manifest: m, Content: must(content.ReadStore(folder()))})
+		says(t, r, witness.Root, witness.Pass, "")
+		if states(r) != want {
+			t.Errorf("the content of %s is %s", kind, states(r))
+		}
+	}
 }

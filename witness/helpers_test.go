@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -22,7 +23,21 @@ import (
 func check(t *testing.T, q witness.Query) *witness.Report {
 	t.Helper()
 	q.Timeout = cmp.Or(q.Timeout, time.Minute)
-	return must(witness.Check(t.Context(), q))
+	r := must(witness.Check(t.Context(), q))
+	// An auditor must be able to quote any detail.
+	for question, f := range r.Findings {
+		if !wholeSentences.MatchString(f.Detail) {
+			t.Errorf("the detail of %s is no whole sentence: %q", question, f.Detail)
+		}
+	}
+	return r
+}
+
+var wholeSentences = regexp.MustCompile(`^[A-Z][a-z]* .*[^.]\.$`)
+
+// unproven reports whether a line under "Not established" holds the text.
+func unproven(r *witness.Report, text string) bool {
+	return slices.ContainsFunc(r.NotEstablished, func(line string) bool { return strings.Contains(line, text) })
 }
 
 // offline checks the evidence in q against the claim, signed and in hand.

@@ -92,3 +92,54 @@ func TestASeriesThatCannotBeListedDoesNotPass(t *testing.T) {
 	q.Target, q.Manifest = witness.SeriesTarget("log"), read(logOf(2))
 	says(t, check(t, q), witness.Root, witness.Unknown, "all the heads")
 }
+
+func TestABundleOfARewrittenLogFailsAgain(t *testing.T) {
+	first, longest := head("as it was\n", 1), head(logOf(2), 2)
+	q := byRoot(honest(t, first, longest))
+	q.Target, q.Manifest = witness.SeriesTarget("log"), read(logOf(2))
+	file := bundleFile(check(t, q), true)
+	says(t, check(t, fromFile(file)), witness.Root, witness.Fail, "the one at 1 step")
+
+	accept := witness.Query{Target: fromFile(file).Target, Policy: readPolicy("[[signers]]\nkey = %q\n[[relays]]\nurl = %q", signer, q.Relays[0])}
+	if _, decision, err := witness.Accept(t.Context(), accept, stranger, ""); decision != nil || err != nil {
+		t.Errorf("the decision is %v, %v", decision, err)
+	}
+
+	// Neither its statement nor its first head can be taken out for a pass.
+	says(t, check(t, fromFile(strings.Replace(file, `"asked":`, `"unasked":`, 1))), witness.Root, witness.Unknown, "another head in the bundle")
+	says(t, check(t, fromFile(strings.Replace(file, first.Sig, longest.Sig, 1))), witness.Root, witness.Unknown, "lacks event "+first.ID)
+}
+
+func TestOnlyTheAuditorCanAskForASeries(t *testing.T) {
+	short := claimOf(read(logOf(1)), anchor.RFC6962)
+	short.Scope, short.Series = "run/1", "log"
+	q := witness.Query{Manifest: read(logOf(200)), Policy: readPolicy("[[signers]]\nkey = %q\n[[relays]]\nurl = %q", signer, honest(t, sign(short)))}
+	q.Target = witness.SeriesTarget("log")
+	asked := check(t, q)
+	says(t, asked, witness.Manifest, witness.Pass, "does not cover the last 199 steps")
+
+	for _, q.Target = range []witness.Target{witness.ScopeTarget("run/1"), fromFile(bundleFile(asked, false)).Target} {
+		r, decision, err := witness.Accept(t.Context(), q, stranger, "")
+		says(t, must(r, err), witness.Manifest, witness.Unknown, "does not cover the last 199 steps")
+		if !unproven(r, "the last 199 steps") || !strings.Contains(decision.Content, `"covered_steps":{"first":1,"last":1,"of":200}`) {
+			t.Errorf("not established: %q; the decision: %s", r.NotEstablished, decision.Content)
+		}
+	}
+}
+
+func TestEachHeadHasItsOwnWitnessesAndTime(t *testing.T) {
+	first, longest := head(logOf(2), 1), head(logOf(2), 2)
+	q := trusting(t, 1)
+	q.Relays = []relay.URL{honest(t, first, longest, saw(watchers[0], longest, time.Hour)), honest(t, longest)}
+	q.Target = witness.SeriesTarget("log")
+	r := check(t, q)
+	says(t, r, witness.Witnessed, witness.Pass, "about the head at 2 steps alone. Taken one by one, 1 of the 2 heads pass")
+	says(t, r, witness.Time, witness.Pass, "dated only by a head that passed")
+	var got []any
+	for _, h := range r.Heads {
+		got = append(got, h.Witnessed.Status, h.Time.Status, h.ExistedBy.IsZero())
+	}
+	if fmt.Sprint(got) != "[fail unchecked true pass pass false]" || !unproven(r, "served each head") || !unproven(r, "each head of the series existed") {
+		t.Errorf("the heads are %v, and not established is %q", got, r.NotEstablished)
+	}
+}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/internal/observation"
 	"github.com/nostranchor/nostr-anchor/witness/policy"
 	"github.com/nostranchor/nostr-anchor/witness/stamp"
@@ -160,6 +161,55 @@ func TestABundleGivesTheSameBoundOffline(t *testing.T) {
 	// A key whose period has ended needs a bound inside it.
 	says(t, under("not_after = 2023-11-14T22:13:26Z", both), witness.Signer, witness.Pass, "inside it")
 	says(t, under("not_after = 2023-11-14T22:13:26Z", both+"watcher_quorum = 2"), witness.Signer, witness.Unknown, "backdate")
+}
+
+func TestAThirdPartysTokenIsFoundAmongJunk(t *testing.T) {
+	ev, authority := sign(claim()), stamptest.New(t)
+	q := trusting(t, 1)
+	q.Relays, q.TSARoots, q.Before = nil, []*x509.Certificate{authority.Root}, epoch.Add(time.Minute)
+	for r := range 2 {
+		events := []*nostr.Event{ev, saw(watchers[0], ev, time.Hour), must(authority.Token(ev, epoch).Sign(watchers[2], ev, epoch.Add(-time.Hour)))}
+		for i := range 11 {
+			events = append(events, signed(stranger, stamp.Kind, epoch.Add(-time.Duration(2+100*r+i)*time.Hour), nostr.Tag{"e", ev.ID}))
+		}
+		q.Relays = append(q.Relays, honest(t, events...))
+	}
+	q.Watchers = q.Watchers[:1]
+	says(t, check(t, q), witness.Time, witness.Pass, "by the time-stamp")
+	for r, err := range witness.CheckAll(t.Context(), q, []witness.Target{q.Target, q.Target}) {
+		says(t, must(r, err), witness.Time, witness.Pass, "by the time-stamp")
+	}
+}
+
+func TestAClaimThatWasSignedAgainKeepsItsEarliestBound(t *testing.T) {
+	first, again := sign(claim()), must(claim().Sign(signer, epoch.Add(24*time.Hour)))
+	q := trusting(t, 1, again, saw(watchers[0], first, time.Second), saw(watchers[0], again, 24*time.Hour))
+	q.Target, q.Before = witness.EventTarget(again), epoch.Add(time.Minute)
+	r := check(t, q)
+	says(t, r, witness.Time, witness.Pass, "another signing of the same claim")
+
+	kept := fromFile(bundleFile(r, false))
+	kept.Watchers = q.Watchers
+	if got := check(t, kept).ExistedBy; !got.Equal(epoch.Add(time.Second)) {
+		t.Errorf("from the bundle, the bound is %s", got)
+	}
+}
+
+func TestAClockMayBeAsFastAsTheDoctorAllows(t *testing.T) {
+	for fast, want := range map[time.Duration]witness.Status{
+		10 * time.Second: witness.Pass, anchor.ClockTolerance: witness.Pass, anchor.ClockTolerance + time.Second: witness.Fail,
+	} {
+		says(t, check(t, trusting(t, 1, saw(watchers[0], sign(claim()), -fast))), witness.Time, want, "")
+	}
+}
+
+func TestAPolicyCanBoundTheDelay(t *testing.T) {
+	ev := sign(claim())
+	for delay, want := range map[string]witness.Status{"1h": witness.Pass, "59m": witness.Fail} {
+		url := honest(t, ev, saw(watchers[0], ev, time.Hour))
+		p := readPolicy("[[signers]]\nkey = %q\n[[relays]]\nurl = %q\n[time]\nwatchers = [%q]\nmax_delay = %q", signer, url, watchers[0], delay)
+		says(t, check(t, witness.Query{Target: witness.EventTarget(ev), Policy: p}), witness.Time, want, "")
+	}
 }
 
 func FuzzObservation(f *testing.F) {

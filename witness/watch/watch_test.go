@@ -20,6 +20,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
 	"github.com/nostranchor/nostr-anchor/witness/internal/observation"
+	"github.com/nostranchor/nostr-anchor/witness/policy"
 	"github.com/nostranchor/nostr-anchor/witness/watch"
 )
 
@@ -229,6 +230,68 @@ func TestAlerts(t *testing.T) {
 	r.stop()
 	r.start()
 	r.expectNoMore()
+}
+
+func TestAlertsFollowThePolicysRuleOnRivals(t *testing.T) {
+	r := newRig(t)
+	next, other, ended := must(relay.GenerateKey()), must(relay.GenerateKey()), must(relay.GenerateKey())
+	r.opts.Signers = append(r.opts.Signers, next.Public(), other.Public(), ended.Public())
+	r.opts.Policy = must(policy.Read(strings.NewReader(fmt.Sprintf(
+		"[[signers]]\nkey = %q\noperator = 'Other'\n[[signers]]\nkey = %q\nnot_after = 2020-01-01", other, ended))))
+	r.start()
+
+	capitals, books, otherBooks := claim("2", "case"), claim("1", "books"), claim("1", "books")
+	capitals.Source = "App"
+	books.Passport.ManifestDigest, otherBooks.Passport.ManifestDigest = &digest.Digest{1}, &digest.Digest{2}
+	for _, c := range []struct {
+		first, second anchor.Claim
+		key           *relay.Key
+		rivals        bool
+	}{
+		{claim("1", "another operator"), claim("2", "another operator"), other, false},
+		{claim("1", "a thief"), claim("2", "a thief"), ended, false},
+		{claim("1", "two keys"), claim("2", "two keys"), next, true},
+		{claim("1", "case"), capitals, signer, true},
+		{books, otherBooks, signer, true},
+	} {
+		first, second := aged(c.first, 0), must(c.second.Sign(c.key, time.Now()))
+		r.publish(first)
+		r.await(func() bool { return r.archived(first) })
+		r.publish(second)
+		if c.rivals {
+			r.expect(watch.Rival, second)
+		}
+	}
+	r.expectNoMore()
+}
+
+func (r *rig) archived(ev *nostr.Event) bool {
+	return bytes.Contains(must(os.ReadFile(r.opts.Dir+"/archive.jsonl")), []byte(ev.ID))
+}
+
+// BenchmarkAStartOnOneLongLine stops a watcher at once, so that all it does is to
+// read its archive and look for rivals.
+func BenchmarkAStartOnOneLongLine(b *testing.B) {
+	for _, length := range []int{250, 2_000, 16_000} {
+		archive := fmt.Appendf(nil, "{\"watch_version\":1,\"watcher\":%q}\n", watcher)
+		var line []*nostr.Event
+		for i := range length {
+			line = append(line, aged(claim(strconv.Itoa(i), "run", line[max(0, i-1):]...), 0))
+			archive = fmt.Appendf(archive, "{\"event\":%s}\n", line[i])
+		}
+		opts := watch.Options{
+			Dir: b.TempDir(), Key: watcher, Signers: []relay.PublicKey{signer.Public()},
+			Relays: []relay.URL{must(relay.ParseURL(relaytest.Scripted(b, relaytest.Script{}).URL()))},
+		}
+		must(0, os.WriteFile(opts.Dir+"/archive.jsonl", archive, 0o600))
+		stopped, stop := context.WithCancel(b.Context())
+		stop()
+		b.Run(strconv.Itoa(length), func(b *testing.B) {
+			for b.Loop() {
+				must(0, watch.Run(stopped, opts))
+			}
+		})
+	}
 }
 
 func TestALinkThatArrivesLateMakesNoRival(t *testing.T) {

@@ -3,6 +3,7 @@ package judge
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
@@ -69,9 +70,11 @@ func (c *check) isHead(e *evidence.Event) bool {
 	if e.Claim == nil || !sameSource(e, c.subject) || c.trust.Operator(e.PubKey) != c.trust.Operator(c.subject.PubKey) {
 		return false
 	}
-	// A bundle's log need not reach the heads that came after its own.
+	// The check of one head also meets later ones that share its line or its scope,
+	// and its log need not reach those.
 	later := e.Claim.Passport.LeafCount > c.subject.Claim.Passport.LeafCount
-	return (c.asksForSeries() || !later) && c.counts(e)
+	metInPassing := later && !c.coversEveryHead() && (e.Claim.Supersedes != nil || e.Claim.Scope != "")
+	return !metInPassing && c.counts(e)
 }
 
 // byLength orders heads shortest first. Of two of one length, a successor is the later.
@@ -116,6 +119,12 @@ func (c *check) holdHeads() {
 			h.fit = finding(Unknown, "It does not fit: %v. %s", err, c.whyNotCertain(h.Event))
 		}
 	}
+}
+
+// describeHeads says which heads a finding about one event covers.
+func (c *check) describeHeads(passed int) string {
+	length := Count(c.subject.Claim.Passport.LeafCount, "step")
+	return fmt.Sprintf("This is about the head at %s alone. Taken one by one, %d of the %d heads pass.", length, passed, len(c.heads))
 }
 
 // headQueries returns the queries that find every signing of a head.

@@ -24,9 +24,12 @@ func (c *check) root() Finding {
 		return finding(Unknown, "The root cannot be recomputed: %v.", c.steps.rootErr)
 	case c.Proof != nil:
 		return c.rootOfProof()
-	default:
-		return c.rootOfSteps().and("%s", c.describeUncovered())
 	}
+	f := c.rootOfSteps().and("%s", c.describeUncovered())
+	if f.Status == Pass && c.Target.Series != "" {
+		return finding(Unknown, "%s But you asked about a series, and this is no trusted head of it, so no other head was checked.", f.Detail)
+	}
+	return f
 }
 
 func (c *check) rootOfSteps() Finding {

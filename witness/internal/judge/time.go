@@ -27,7 +27,7 @@ func (c *check) time() Finding {
 		return f
 	}
 	passed := filter(c.heads, func(h *head) bool { return c.timeOfHead(h).Status == Pass })
-	f = f.and("This is about the longest head. Of the %d heads, it was shown for %d.", len(c.heads), len(passed))
+	f = f.and("%s", c.describeHeads(len(passed)))
 	if f.Status == Pass && len(passed) < len(c.heads) {
 		f = f.and("The steps are dated only by a head that passed, however early the other heads claim to be.")
 	}

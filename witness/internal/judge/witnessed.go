@@ -26,7 +26,7 @@ func (c *check) witnessed() Finding {
 	f := c.witnessedEvent(c.event, c.relayReports())
 	if len(c.heads) > 1 {
 		passed := filter(c.heads, func(h *head) bool { return c.witnessedHead(h).Status == Pass })
-		f = f.and("This is about the longest head. Of the %d heads, it was shown for %d.", len(c.heads), len(passed))
+		f = f.and("%s", c.describeHeads(len(passed)))
 	}
 	return f
 }
