@@ -140,6 +140,16 @@ func TestFrozenFilesStillOpen(t *testing.T) {
 	says(t, check(t, q), witness.Root, witness.Pass, "step 3 of the signed 3")
 }
 
+// This bundle is frozen too. It is of a series whose log was rewritten after its first head.
+func TestAFrozenBundleOfASeriesStillFails(t *testing.T) {
+	q := fromFile(readFile("testdata/bundle-v2.json"))
+	q.Signers = []relay.PublicKey{must(relay.ParsePublicKey(q.Target.Bundle().Event.PubKey))}
+	r := expect(t, q, "signature=pass signer=pass manifest=pass construction=pass root=fail [] fail")
+	if len(r.Heads) != 2 || len(r.Gaps) != 0 {
+		t.Errorf("the heads are %+v, and the gaps %+v", r.Heads, r.Gaps)
+	}
+}
+
 func TestNewerFilesAreRefused(t *testing.T) {
 	newer := &nostr.Event{Kind: witness.DecisionKind, Content: `{"decision_version": 2, "event": []}`}
 	must(0, signer.Sign(newer))
@@ -157,7 +167,7 @@ func TestNewerFilesAreRefused(t *testing.T) {
 
 // FuzzTarget covers bundles, records, events, ids and lists of them.
 func FuzzTarget(f *testing.F) {
-	for _, seed := range []string{readFile("testdata/bundle-v1.json"), sign(claim()).String(), hash + "\n" + must(nip19.EncodeEvent(hash, nil, ""))} {
+	for _, seed := range []string{readFile("testdata/bundle-v1.json"), readFile("testdata/bundle-v2.json"), sign(claim()).String(), hash + "\n" + must(nip19.EncodeEvent(hash, nil, ""))} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, file string) {

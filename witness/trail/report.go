@@ -122,7 +122,7 @@ func (x *examination) askRelays(ctx context.Context, timeout time.Duration) erro
 // ours keeps the events of the operators whose keys signed the journal.
 func (x *examination) ours(entries []judge.Entry) []judge.Entry {
 	return slices.DeleteFunc(slices.Clone(entries), func(e judge.Entry) bool {
-		return !slices.ContainsFunc(x.Trail.Signers, func(key string) bool { return x.trust.Operator(key) == x.trust.Operator(e.PubKey) })
+		return !slices.ContainsFunc(x.Signers, func(key string) bool { return x.trust.Operator(key) == x.trust.Operator(e.PubKey) })
 	})
 }
 

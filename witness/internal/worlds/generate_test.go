@@ -125,10 +125,10 @@ func (w *world) makeSubject() {
 		w.anchor(c.predecessor, born.Add(-time.Minute))
 	}
 	w.subject = c.seal()
-	switch {
-	case !w.honest && w.chance(0.1):
+	switch way := w.dice.IntN(10); {
+	case !w.honest && way == 0:
 		w.event = w.batch(w.subject, born)
-	case !w.honest && w.chance(0.1): // it claims to be a day older than it is
+	case !w.honest && way == 1: // it claims to be a day older than it is
 		w.event = w.anchorAs(operator, w.keyAt(born), w.subject, born, born.AddDate(0, 0, -1))
 		w.observe(w.event)
 	default:
