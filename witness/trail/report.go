@@ -119,8 +119,12 @@ func (x *examination) askRelays(ctx context.Context, timeout time.Duration) erro
 	return nil
 }
 
-// ours keeps the events of the operators whose keys signed the journal.
+// ours keeps the events of the operators whose keys signed the journal. If none
+// that the auditor named did, the journal must answer for them all.
 func (x *examination) ours(entries []judge.Entry) []judge.Entry {
+	if !slices.ContainsFunc(x.Signers, x.trust.Names) {
+		return entries
+	}
 	return slices.DeleteFunc(slices.Clone(entries), func(e judge.Entry) bool {
 		return !slices.ContainsFunc(x.Signers, func(key string) bool { return x.trust.Operator(key) == x.trust.Operator(e.PubKey) })
 	})

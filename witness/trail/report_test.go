@@ -93,3 +93,14 @@ func TestAJournalsKeysAreHeldToTheirPeriodsAndSources(t *testing.T) {
 		}
 	}
 }
+
+func TestAJournalWithNoEventAnswersForEverySigner(t *testing.T) {
+	rejection := sample(t)[9:10]
+	r := relaytest.Scripted(t, relaytest.Script{})
+	claim := anchor.Claim{Source: "app", Passport: must(anchor.BuiltIn(anchor.RFC6962))}
+	r.Store(must(claim.Sign(otherKey, must(record.Parse(rejection[0])).At.Add(-time.Hour))))
+	q := witness.Query{Signers: []relay.PublicKey{otherKey.Public()}, Relays: []relay.URL{must(relay.ParseURL(r.URL()))}, Timeout: time.Minute}
+	if got := open(must(audit(t, rejection).Report(t.Context(), q, ""))); got != "checkpoints=unknown anchors=fail" {
+		t.Errorf("got %q", got)
+	}
+}

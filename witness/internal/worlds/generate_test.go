@@ -150,6 +150,9 @@ func (w *world) makeQuestion() {
 		q.scope = c.Scope
 		q.source = c.Source
 	default:
+		if c.Series != "" && !w.honest {
+			q.steps.length += oneOf[uint64](w, 0, 2)
+		}
 		q.id = oneOf(w, c.id.String(), c.Root.String(), w.event.ID, "")
 		if q.id == "" {
 			q.event = w.event.Event

@@ -126,7 +126,7 @@ func (t trial) noFalsePass() string {
 	}
 	for _, offline := range []bool{false, true} {
 		q := t.askingOf(t.bundle(), offline)
-		q.series = t.asking.series
+		q.series = oneOf(t.world, t.asking.series, "")
 		if breach := t.falsePass(q, t.verify(t.world, q)); breach != "" {
 			return fmt.Sprintf("from the bundle (offline: %v), %s", offline, breach)
 		}
