@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math/bits"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -110,28 +109,43 @@ func (s *scan) holdsMore(ctx context.Context, page extent, until *nostr.Timestam
 }
 
 // checkLastSecond deals with a last answer whose events all share one second.
-// Paging cannot show whether a cap cut it, so the relay is asked for more of the
-// same authors' events, to see whether it can give a larger answer.
 func (s *scan) checkLastSecond(ctx context.Context, page extent) error {
-	if page.size == 1 || s.hasGivenMore(page.size) {
-		return nil
-	}
-	others, err := s.countAuthorsEvents(ctx, page.size+1)
-	switch {
-	case err != nil || s.hasGivenMore(page.size):
+	cut, err := s.mayBeCut(ctx, page.size)
+	if err != nil || !cut {
 		return err
-	case others > page.size || isUsualCap(page.size):
-		return s.exhaustSecond(ctx, page)
-	default:
-		return nil
 	}
+	return s.exhaustSecond(ctx, page)
+}
+
+// smallestUsualCap is the smallest cap that is suspected without evidence of one.
+const smallestUsualCap = 20
+
+// mayBeCut reports whether a cap may have cut an answer within one second. Paging
+// cannot show that, so the relay is asked for more of the same authors' events, to
+// see whether it can give a larger answer.
+func (s *scan) mayBeCut(ctx context.Context, size int) (bool, error) {
+	if size == 1 || s.hasGivenMore(size) {
+		return false, nil
+	}
+	shown, err := s.countAuthorsEvents(ctx, size+1)
+	switch {
+	case err != nil || s.hasGivenMore(size):
+		return false, err
+	case shown > size: // it has more, and will not give them at once
+		return true, nil
+	case size < smallestUsualCap:
+		return false, nil
+	}
+	// It has nothing else to show, so only its own word tells a cap from the true count.
+	info, err := s.client.Info(ctx)
+	return err != nil || info.Limits.MaxLimit <= size, nil
 }
 
 // countAuthorsEvents asks twice for up to limit events of the filter's authors and
 // kinds. It returns how many of those the relay has now shown.
 func (s *scan) countAuthorsEvents(ctx context.Context, limit int) (int, error) {
-	if len(s.filter.Authors) == 0 {
-		return len(s.seen), nil
+	if len(s.filter.Authors) == 0 && len(s.filter.Tags)+len(s.filter.IDs) > 0 {
+		return 0, nil // that would be to ask for everyone's
 	}
 	wider := s.client.newScan(nostr.Filter{Authors: s.filter.Authors, Kinds: s.filter.Kinds}, s.verifier, func(Sighting) {})
 	page, err := wider.ask(ctx, nil, nil, limit)
@@ -140,12 +154,6 @@ func (s *scan) countAuthorsEvents(ctx context.Context, limit int) (int, error) {
 	}
 	maps.Copy(wider.seen, s.seen)
 	return len(wider.seen), err
-}
-
-// isUsualCap reports whether the size is a round number of the sort that people
-// choose as a limit. It is the last resort, when the relay has nothing else to show.
-func isUsualCap(size int) bool {
-	return size >= 20 && (size%10 == 0 || size%25 == 0 || bits.OnesCount(uint(size)) == 1)
 }
 
 // crowdedLimit is the most that any common relay returns when asked for it.
@@ -159,9 +167,13 @@ func (s *scan) exhaustSecond(ctx context.Context, full extent) error {
 		since = s.filter.Since
 	}
 	page, err := s.ask(ctx, since, &full.oldest, crowdedLimit)
-	if page.size <= full.size || page.size >= crowdedLimit || page.size%50 == 0 {
+	cut := page.size <= full.size || page.size >= crowdedLimit
+	if err == nil && !cut {
+		cut, err = s.mayBeCut(ctx, page.size)
+	}
+	if cut {
 		at := full.oldest.Time().UTC().Format(time.RFC3339)
-		s.gap = cmp.Or(s.gap, fmt.Errorf("the second %s fills an answer of %d: %w", at, full.size, ErrCrowded))
+		s.gap = cmp.Or(s.gap, fmt.Errorf("an answer of %d events is all of the second %s: %w", full.size, at, ErrCrowded))
 	}
 	return err
 }

@@ -54,7 +54,7 @@ func TestScanFindsAllOrSaysThatItMayNotHave(t *testing.T) {
 	}{
 		{500, nil, true},
 		{500, []int{1}, true},
-		{500, []int{35}, true},
+		{500, []int{19}, true},
 		{10, []int{7, 7, 7, 7, 7}, true},
 		{3, []int{1, 2, 1, 2, 2, 1}, true},
 		{100, []int{60, 60, 60}, true},
@@ -63,13 +63,30 @@ func TestScanFindsAllOrSaysThatItMayNotHave(t *testing.T) {
 		{10, []int{35, 2}, false},
 		{100, []int{120}, false},
 		{50, []int{60}, false},
-		{25, []int{60}, false},
+		{513, []int{1, 520}, false},
+		{37, []int{60}, false},
+		{768, []int{800}, false},
 		{500, []int{50, 1}, true},
 	} {
 		events, found := inSeconds(t, c.seconds...), 0
 		err := cappedRelay(t, c.cap, events).Scan(t.Context(), nostr.Filter{Kinds: []int{1}}, &relay.Verifier{}, func(relay.Sighting) { found++ })
 		if c.complete && (err != nil || found != len(events)) || !c.complete && !errors.Is(err, relay.ErrCrowded) {
 			t.Errorf("%v under a cap of %d: found %d of %d, %v", c.seconds, c.cap, found, len(events), err)
+		}
+	}
+}
+
+func TestAStatedLimitTellsACapFromTheTrueCount(t *testing.T) {
+	for info, want := range map[string]error{
+		"":                                   relay.ErrCrowded,
+		`{"limitation": {"max_limit": 30}}`:  relay.ErrCrowded,
+		`{"limitation": {"max_limit": 500}}`: nil,
+	} {
+		c, r := scripted(t, script{Info: info}, relay.Options{})
+		r.Store(inSeconds(t, 30)...)
+		err := c.Scan(t.Context(), nostr.Filter{Kinds: []int{1}}, &relay.Verifier{}, func(relay.Sighting) {})
+		if !errors.Is(err, want) {
+			t.Errorf("with the document %q: %v", info, err)
 		}
 	}
 }

@@ -155,17 +155,26 @@ func (c *checker) check(ctx context.Context, targets []Target) []result {
 		q := c.query
 		q.Target = t
 		report.Required = q.Required()
+		if slices.ContainsFunc(report.Related, isTrustedRival) {
+			report.Required = inOrder(append(report.Required, History))
+		}
 		results[i].report = (*Report)(report)
 	}
 	return results
 }
 
+// isTrustedRival reports whether the operator signed a rival. It must then be shown
+// that a line joins the two: an operator can see to it that the search for one fails.
+func isTrustedRival(r Relative) bool { return r.Relation == Rival && !r.Unsettled }
+
 func (c *checker) caseFor(t Target) judge.Case {
 	q := c.query
 	q.Target = t
+	ownSteps := q.Manifest != nil || q.Proof != nil
 	q = q.withBundle()
 	return judge.Case{
 		Target: t.name, File: t.file(), Source: q.Source, Before: q.Before, Offline: q.Offline, ListUntrustedTime: c.listUntrustedTime,
-		Manifest: q.Manifest, Proof: q.Proof, Receipts: q.Receipts, Content: q.Content, Reveal: q.Reveal,
+		Manifest: q.Manifest, Proof: q.Proof, StepsFromFile: !ownSteps && (q.Manifest != nil || q.Proof != nil),
+		Receipts: q.Receipts, Content: q.Content, Reveal: q.Reveal,
 	}
 }

@@ -41,7 +41,7 @@ func TestReceipts(t *testing.T) {
 
 	r := with(workflow, false, "a.json", first, "b/c.JSON", stone, "d.json", "\ufeff"+third, "notes.txt", "{", "workflow.json", workflow)
 	says(t, r, witness.Receipts, witness.Pass, "2 present, 1 erased")
-	says(t, r, witness.Receipts, witness.Pass, "binds only their ids")
+	says(t, r, witness.Receipts, witness.Pass, "binds only the receipts' ids")
 	says(t, r, witness.Manifest, witness.Pass, "2 good receipts")
 	if report := string(must(json.Marshal(r))); r.Steps[0].Provenance != "OBSERVED VIA GATEWAY" || strings.Contains(report, "svc-billing") || strings.Contains(report, "kwh") {
 		t.Errorf("the report is %s", report)
@@ -287,6 +287,9 @@ func TestABlockedCallsArgumentsAreNotMissing(t *testing.T) {
 		says(t, r, witness.Root, witness.Pass, "")
 		if states(r) != want {
 			t.Errorf("the content of %s is %s", kind, states(r))
+		}
+		if passed := r.Findings[witness.Receipts].Status == witness.Pass; passed != (want == "-") {
+			t.Errorf("for %s, receipts is %v", kind, r.Findings[witness.Receipts])
 		}
 	}
 }

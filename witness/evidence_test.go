@@ -52,6 +52,24 @@ func TestABundleKeepsARival(t *testing.T) {
 	says(t, check(t, fromFile(forged)), witness.History, witness.Unchecked, "")
 }
 
+func TestABundleFailsAgainForWhatItsAuthorAsked(t *testing.T) {
+	q := trusting(t, 1, saw(watchers[0], sign(claim()), time.Hour))
+	q.Target = q.Target.WithScope("another")
+	q.Before = epoch.Add(time.Minute)
+	again := fromFile(bundleFile(check(t, q), false))
+	again.Watchers = q.Watchers
+	r := check(t, again)
+	says(t, r, witness.Signer, witness.Fail, `made for the scope "another"`)
+	says(t, r, witness.Time, witness.Fail, "as the bundle's author required")
+
+	// The auditor's own question comes first.
+	again.Target = again.Target.WithScope(claim().Scope)
+	again.Before = epoch.Add(2 * time.Hour)
+	r = check(t, again)
+	says(t, r, witness.Signer, witness.Pass, "")
+	says(t, r, witness.Time, witness.Pass, "as you require")
+}
+
 func TestPolicy(t *testing.T) {
 	ev := sign(claim())
 	a, b, lacks := honest(t, ev), honest(t, ev), honest(t)

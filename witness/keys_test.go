@@ -75,6 +75,22 @@ func TestAThiefsCopySpoilsNothing(t *testing.T) {
 	}
 }
 
+func TestAThiefCannotSpoilTheSearch(t *testing.T) {
+	huge := must(claim().Sign(oldKey, epoch))
+	huge.Content = strings.Repeat("x", 1<<20)
+	must(0, oldKey.Sign(huge))
+	says(t, check(t, underKeys(t, ended, sign(claim()), huge)), witness.History, witness.Pass, "")
+}
+
+func TestAListingMarksARivalWhosePredecessorIsMissing(t *testing.T) {
+	rival := variant("x")
+	rival.Supersedes = &anchor.ID{7}
+	listing := must(witness.List(t.Context(), byRoot(honest(t, sign(claim()), sign(rival))), time.Time{}, time.Time{}))
+	if len(listing.Anchors) != 2 || listing.Anchors[0].Rival == nil || listing.Anchors[1].Rival == nil {
+		t.Errorf("got %+v", listing.Anchors)
+	}
+}
+
 func TestNoKeyOfTheOperatorsIsAWatcher(t *testing.T) {
 	ours := sign(claim())
 	q := underKeys(t, "", ours, saw(oldKey, ours, 0))

@@ -55,7 +55,7 @@ func List(ctx context.Context, q Query, since, until time.Time) (*Listing, error
 	judged := judge.List(selection, heard, c.trust, time.Now())
 
 	l := &Listing{Untrusted: judged.Untrusted, Gaps: map[string]error{}}
-	for _, gaps := range []map[string]error{judged.Unread, judged.Batched, judged.Deleted} {
+	for _, gaps := range []map[string]error{judged.Unread, judged.Batched, judged.Removed} {
 		for url, gap := range gaps {
 			l.Gaps[url] = errors.Join(l.Gaps[url], gap)
 		}

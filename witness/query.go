@@ -78,7 +78,8 @@ func (q Query) Required() []Question {
 	if q.Receipts != nil || q.Content != nil {
 		required = append(required, Receipts)
 	}
-	if !q.Before.IsZero() {
+	// Otherwise, evidence that came too late could simply be withheld.
+	if !q.Before.IsZero() || q.Policy != nil && q.Policy.MaxDelay > 0 {
 		required = append(required, Time)
 	}
 	return inOrder(required)

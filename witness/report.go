@@ -24,7 +24,7 @@ func (r *Report) Checked() (*manifest.Manifest, *manifest.Proof) {
 
 // Meets holds the report to a bar. It returns Fail if any finding failed, Pass if
 // each required one passed, and otherwise Unknown. With no argument, the required
-// ones are those of [Query.Required].
+// ones are those of [Query.Required], and [History] if a rival was found.
 func (r *Report) Meets(required ...Question) Status {
 	if len(required) == 0 {
 		required = r.Required

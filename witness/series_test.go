@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/nbd-wtf/go-nostr"
 
 	"github.com/nostranchor/nostr-anchor/relay"
@@ -110,6 +111,52 @@ func TestABundleOfARewrittenLogFailsAgain(t *testing.T) {
 	says(t, check(t, fromFile(strings.Replace(file, first.Sig, longest.Sig, 1))), witness.Root, witness.Unknown, "lacks event "+first.ID)
 }
 
+func TestABundleThatLeavesOutTheFirstHeadDoesNotPass(t *testing.T) {
+	first, longest := head("as it was\n", 1), head(logOf(2), 2)
+	q := byRoot(honest(t, first, longest))
+	q.Target, q.Manifest = witness.SeriesTarget("log"), read(logOf(2))
+	b := must(check(t, q).Bundle(true))
+	b.Version, b.Related, b.Asked = 1, nil, nil
+	says(t, check(t, fromFile(string(must(json.Marshal(b))))), witness.Root, witness.Unknown, "these steps failed for its author")
+
+	b.Findings = nil
+	online := witness.Query{Target: fromFile(string(must(json.Marshal(b)))).Target, Policy: policyWith("", "", q.Relays[0])}
+	r := refused(t, online)
+	says(t, r, witness.Root, witness.Fail, "the bundle leaves it out")
+	says(t, check(t, fromFile(bundleFile(r, true))), witness.Root, witness.Fail, "the one at 1 step")
+}
+
+func TestTheBundleOfOneGoodHeadPasses(t *testing.T) {
+	replaced, later := head("a mistake\n", 1), head(logOf(9), 9)
+	c := must(anchor.ReadEvent(head(logOf(9), 1)))
+	c.Supersedes = new(anchor.IDOf(replaced))
+	q := byRoot(honest(t, replaced, sign(c), later))
+	q.Target, q.Manifest = witness.EventTarget(sign(c)), read(logOf(1))
+	for range 2 { // the second bundle is made from the first
+		q.Target = fromFile(bundleFile(check(t, q), true)).Target
+		says(t, check(t, q), witness.Root, witness.Pass, "the steps give the anchored root")
+	}
+}
+
+func TestALogThatHasGrownSinceItsBundleDoesNotFail(t *testing.T) {
+	q := byRoot(honest(t, head(logOf(9), 3)))
+	q.Target, q.Manifest = witness.SeriesTarget("log"), read(logOf(3))
+	bundle := fromFile(bundleFile(check(t, q), true)).Target
+	q = byRoot(honest(t, head(logOf(9), 3), head(logOf(9), 9)))
+	q.Target = bundle.WithSeries("log")
+	says(t, check(t, q), witness.Root, witness.Unknown, "Give the log as it is today")
+}
+
+func TestAnotherSourcesSeriesOfTheSameNameIsListed(t *testing.T) {
+	other := claimOf(read(logOf(4)), anchor.RFC6962)
+	other.Source, other.Series = "shop", "log"
+	q := byRoot(honest(t, sign(other), head(logOf(3), 2), head(logOf(3), 3)))
+	q.Target = witness.EventTarget(sign(other)).WithSeries("log")
+	if got := relations(check(t, q)); got != "[other_source]" {
+		t.Errorf("related: %s", got)
+	}
+}
+
 func TestOnlyTheAuditorCanAskForASeries(t *testing.T) {
 	short := claimOf(read(logOf(1)), anchor.RFC6962)
 	short.Scope, short.Series = "run/1", "log"
@@ -133,7 +180,7 @@ func TestEachHeadHasItsOwnWitnessesAndTime(t *testing.T) {
 	q.Relays = []relay.URL{honest(t, first, longest, saw(watchers[0], longest, time.Hour)), honest(t, longest)}
 	q.Target = witness.SeriesTarget("log")
 	r := check(t, q)
-	says(t, r, witness.Witnessed, witness.Pass, "about the head at 2 steps alone. Taken one by one, 1 of the 2 heads pass")
+	says(t, r, witness.Witnessed, witness.Pass, "about the head at 2 steps alone. Taken one by one, it passes for 1 of the 2 heads")
 	says(t, r, witness.Time, witness.Pass, "dated only by a head that passed")
 	var got []any
 	for _, h := range r.Heads {

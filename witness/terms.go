@@ -164,7 +164,9 @@ func (d *Decision) restsOn(held *Report) Finding {
 		return finding(Unchecked, "The decision also rests on what was not given: %s.", strings.Join(absent, ", "))
 	case len(held.Evidence) == 0:
 		return finding(Pass, "The decision cites no steps or receipts, and says nothing of any.")
-	case steps != nil && steps.Last-steps.First+1 < steps.Of:
+	case steps != nil && steps.First == 0:
+		return finding(Pass, "%s It covers only one step, and says nothing of the others.", exactly)
+	case steps != nil && (steps.First > 1 || steps.Last < steps.Of):
 		return finding(Pass, "%s It covers only steps %d to %d of %d, and says nothing of the others.", exactly, steps.First, steps.Last, steps.Of)
 	default:
 		return finding(Pass, exactly)

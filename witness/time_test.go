@@ -50,11 +50,11 @@ func TestABackdatedAnchorCannotPassBefore(t *testing.T) {
 		status   witness.Status
 		detail   string
 	}{
-		"no evidence":           {nil, witness.Unchecked, "today is all that the relays show"},
+		"no evidence":           {nil, witness.Unchecked, "shows only that it exists now"},
 		"a token":               {[]*nostr.Event{token}, witness.Fail, "days earlier, and nothing supports that"},
 		"a watcher":             {[]*nostr.Event{saw(watchers[0], ev, age)}, witness.Fail, "did not provably exist by 2024-01-01T00:00:00Z (UTC)"},
 		"its own observation":   {[]*nostr.Event{saw(signer, ev, 0)}, witness.Unknown, "own signer never counts"},
-		"a friend's":            {[]*nostr.Event{saw(stranger, ev, 0)}, witness.Unchecked, "no independent evidence that you trust"},
+		"a friend's":            {[]*nostr.Event{saw(stranger, ev, 0)}, witness.Unchecked, "No independent evidence that you trust"},
 		"its own authority":     {[]*nostr.Event{must(stamptest.New(t).Token(ev, epoch).Sign(signer, ev, epoch))}, witness.Unknown, "root that you trust"},
 		"another event's token": {[]*nostr.Event{must(authority.Token(sign(variant("x")), epoch).Sign(signer, ev, epoch))}, witness.Unknown, "for another event"},
 		"a corrupt token":       {[]*nostr.Event{must(stamp.Token("0\x80").Sign(signer, ev, epoch))}, witness.Unknown, "corrupt"},

@@ -19,6 +19,7 @@ import (
 	badgerstore "github.com/fiatjaf/eventstore/badger"
 	"github.com/fiatjaf/khatru"
 	"github.com/nbd-wtf/go-nostr"
+	"github.com/nbd-wtf/go-nostr/nip11"
 )
 
 // A Relay is a running relay.
@@ -52,6 +53,7 @@ func Start(ctx context.Context, dir, addr string) (*Relay, error) {
 	k.Log = log.New(io.Discard, "", 0)
 	k.Info.Name = "nostr-anchor local relay"
 	k.Info.Description = "Run beside the signer. It is no outside witness."
+	k.Info.Limitation = &nip11.RelayLimitationDocument{MaxLimit: r.store.MaxLimit}
 	k.StoreEvent = append(k.StoreEvent, r.save)
 	k.QueryEvents = append(k.QueryEvents, r.query)
 	k.DeleteEvent = append(k.DeleteEvent, r.delete)

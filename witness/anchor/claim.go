@@ -69,13 +69,24 @@ func (c Claim) Contests(other Claim) bool {
 	return (sameScope || sameHead) && strings.EqualFold(string(c.Source), string(other.Source)) && c.bindsAnotherList(other)
 }
 
-// One root does not make one list: its leaves may leave most of a step out.
+// One root does not make one list. Its leaves may leave most of a step out, other
+// rules read it as other steps, and some trees give it for lists of two lengths.
 func (c Claim) bindsAnotherList(other Claim) bool {
 	p, q := c.Passport, other.Passport
-	countsDiffer := p.LeafCount != 0 && q.LeafCount != 0 && p.LeafCount != q.LeafCount
-	digestsDiffer := p.ManifestDigest != nil && q.ManifestDigest != nil && *p.ManifestDigest != *q.ManifestDigest
-	return c.Root != other.Root || countsDiffer || digestsDiffer
+	switch {
+	case c.Root != other.Root, p.Rules != q.Rules, p.LeafRule != q.LeafRule, p.Encoding != q.Encoding:
+		return true
+	case p.LeafCount != 0 && q.LeafCount != 0 && p.LeafCount != q.LeafCount:
+		return true
+	case p.ManifestDigest != nil && q.ManifestDigest != nil:
+		return *p.ManifestDigest != *q.ManifestDigest
+	default: // a count alone and a digest alone each pass a list, and nothing makes it the same one
+		return p.bindsOnlyCount() && q.bindsOnlyDigest() || p.bindsOnlyDigest() && q.bindsOnlyCount()
+	}
 }
+
+func (p Passport) bindsOnlyCount() bool  { return p.LeafCount != 0 && p.ManifestDigest == nil }
+func (p Passport) bindsOnlyDigest() bool { return p.LeafCount == 0 && p.ManifestDigest != nil }
 
 // An ID is the SHA-256 of a claim's canonical form. The same claim is the same
 // anchor for ever.

@@ -28,6 +28,9 @@ func (m *Manifest) CheckHeads(heads []anchor.Claim) []error {
 		}
 		rules := p
 		rules.LeafCount = 0
+		if rules.Construction.IsOwn() { // such a name changes no root
+			rules.Construction = ""
+		}
 		key := rules.Summary()
 		if cursors[key] == nil {
 			f, err := newFold(p)

@@ -1,6 +1,8 @@
 package trail
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/nostranchor/nostr-anchor/witness"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
 	"github.com/nostranchor/nostr-anchor/witness/internal/judge"
 	"github.com/nostranchor/nostr-anchor/witness/internal/rival"
 	"github.com/nostranchor/nostr-anchor/witness/record"
@@ -28,7 +31,7 @@ func newSignedAnchor(r record.Record) *signedAnchor {
 	key := unique.Make(r.Event.PubKey).Value()
 	return &signedAnchor{
 		source: r.Source, claim: rival.Of("", r.AnchorID, r.Claim), eventID: r.Event.ID,
-		signed: judge.Signed{Key: key, Date: r.Event.CreatedAt.Time(), Source: judge.SourceToTrust(r.Claim)},
+		signed: judge.Signed{Key: key, Date: evidence.DateOf(r.Event), Source: judge.SourceToTrust(r.Claim)},
 	}
 }
 
@@ -66,7 +69,7 @@ func (x *examination) signers() witness.Finding {
 		switch status := x.signerOf(a); {
 		case status == witness.Unknown:
 			undated = append(undated, a)
-		case status == witness.Fail && !x.trust.Names(a.signed.Key):
+		case status == witness.Fail && !x.trust.HasKey(a.signed.Key):
 			return finding(witness.Fail, "Events are signed by %s, which you did not name.", a.signed.Key)
 		case status == witness.Fail:
 			return finding(witness.Fail, "Your policy does not trust the key %s for anchor %s, which is of the source %q and dated %s.",
@@ -119,7 +122,7 @@ func (x *examination) anchorsAreThere(only string) witness.Finding {
 	var problems []witness.Finding
 	newer := 0
 	for _, e := range x.ours(x.others.Anchors) {
-		if x.anchors[anchor.IDOf(e.Event.Event)] != nil || e.Claim != nil && e.Claim.Source == record.JournalSource {
+		if x.hasAnchor(anchor.IDOf(e.Event.Event)) || isCheckpoint(e) {
 			continue
 		}
 		// An event's date has no fraction, so it may have been signed up to a second later.
@@ -134,7 +137,7 @@ func (x *examination) anchorsAreThere(only string) witness.Finding {
 	if worst, found := judge.Worst(problems); found {
 		return finding(worst.Status, "The journal lacks %s that the relays hold. %s", judge.Count(len(problems), "anchor"), worst.Detail)
 	}
-	if reason := x.mayLack(x.others); reason != "" {
+	if reason := cmp.Or(x.mayLack(x.others), x.unfilledBatch()); reason != "" {
 		return finding(witness.Unknown, "The journal has every anchor that was found, but %s.", reason)
 	}
 	f := finding(witness.Pass, "The journal has every anchor that these relays hold of its signers, up to its last record, of %s.", date(x.latest))
@@ -142,6 +145,27 @@ func (x *examination) anchorsAreThere(only string) witness.Finding {
 		f.Detail += " They hold " + judge.Count(newer, "later one") + ", from the last few minutes."
 	}
 	return f
+}
+
+// hasAnchor is false for a rejection, whose id is whatever its record states.
+func (t *Trail) hasAnchor(id anchor.ID) bool {
+	return t.anchors[id] != nil && t.anchors[id].last.State != record.Rejected
+}
+
+func isCheckpoint(e judge.Entry) bool {
+	return e.Claim != nil && e.Claim.Source == record.JournalSource && e.Claim.Series != ""
+}
+
+// unfilledBatch names in a clause a batch with leaves that no record accounts for.
+// A crash can leave such a batch, and so can an operator who hides its members.
+func (t *Trail) unfilledBatch() string {
+	for _, a := range t.signed {
+		batch := t.anchors[a.claim.ID]
+		if batch.claim != nil && batch.members < batch.claim.Passport.LeafCount {
+			return fmt.Sprintf("it has records for only %d of the %d members of batch %s", batch.members, batch.claim.Passport.LeafCount, a.claim.ID)
+		}
+	}
+	return ""
 }
 
 func (x *examination) lacks(e judge.Entry, afterExport bool) witness.Finding {

@@ -42,7 +42,7 @@ func (x *examination) checkpointsFit(only string) witness.Finding {
 		switch {
 		case e.Claim == nil:
 			unreadable++
-		case e.Claim.Series != "":
+		case isCheckpoint(e):
 			name := e.Claim.Series
 			if bySeries[name] == nil && x.seriesIndex(name) < 0 {
 				names = append(names, name)

@@ -83,7 +83,7 @@ func (t *Trail) Report(ctx context.Context, q witness.Query, only string) (*Repo
 			return nil, err
 		}
 	}
-	r.Findings[Records] = finding(witness.Pass, "All %d records fit. Of what they cite, %d pieces were recomputed, and %d name requests, which a journal does not hold.",
+	r.Findings[Records] = finding(witness.Pass, "All %d records fit. Of their citations, %d could be recomputed. The rest, %d, cite requests, which a journal does not hold.",
 		t.Records, t.Recomputed, t.Stated)
 	r.Findings[Signers] = x.signers()
 	r.Findings[Checkpoints] = x.checkpointsFit(only)
@@ -122,7 +122,7 @@ func (x *examination) askRelays(ctx context.Context, timeout time.Duration) erro
 // ours keeps the events of the operators whose keys signed the journal. If none
 // that the auditor named did, the journal must answer for them all.
 func (x *examination) ours(entries []judge.Entry) []judge.Entry {
-	if !slices.ContainsFunc(x.Signers, x.trust.Names) {
+	if !slices.ContainsFunc(x.Signers, x.trust.HasKey) {
 		return entries
 	}
 	return slices.DeleteFunc(slices.Clone(entries), func(e judge.Entry) bool {

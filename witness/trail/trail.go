@@ -81,6 +81,8 @@ type chain struct {
 	// event and claim are kept for a batch, whose members need them.
 	event *nostr.Event
 	claim *anchor.Claim
+	// members counts the anchors that have been shown to be in it.
+	members uint64
 	// token is the id of the event that carries its time-stamp.
 	token string
 	// redeemed holds the executions that have spent a token.
@@ -156,6 +158,9 @@ func (t *Trail) add(r record.Stored) error {
 	}
 	if len(c.links) == 0 && r.Claim != nil {
 		t.signed = append(t.signed, newSignedAnchor(r.Record))
+		if r.Batch != nil {
+			t.anchors[r.Batch.AnchorID].members++
+		}
 	}
 	if r.At.After(t.latest) {
 		t.latest = r.At
@@ -172,7 +177,9 @@ func (c *chain) keep(r record.Stored) {
 		displaced: r.Error != nil && r.Error.Code == record.CodeDisplaced, successor: r.Successor, use: r.Use,
 	})
 	if r.Source == record.BatchSource {
-		c.event, c.claim, c.links[len(c.links)-1].standing = r.Event, r.Claim, standingOf(r.Record)
+		c.event = r.Event
+		c.claim = r.Claim
+		c.links[len(c.links)-1].standing = standingOf(r.Record)
 	}
 	if r.Use != nil && r.Use.Redeemed {
 		if c.redeemed == nil {
@@ -180,8 +187,11 @@ func (c *chain) keep(r record.Stored) {
 		}
 		c.redeemed[r.Use.ExecutionID] = true
 	}
-	c.fixed, c.last = fixedIn(r.Record), r.Record
-	c.token, c.last.Claim, c.last.Event, c.last.Evidence, c.last.Timestamp = tokenIn(r.Record), nil, nil, nil, nil
+	c.fixed = fixedIn(r.Record)
+	c.token = tokenIn(r.Record)
+	c.last = r.Record
+	// A journal may have millions of anchors, so the large members are let go.
+	c.last.Claim, c.last.Event, c.last.Evidence, c.last.Timestamp = nil, nil, nil, nil
 }
 
 func (t *Trail) grow(leaf digest.Digest) error {

@@ -14,6 +14,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
 	"github.com/nostranchor/nostr-anchor/witness/internal/judge"
 	"github.com/nostranchor/nostr-anchor/witness/internal/observation"
 )
@@ -152,7 +153,8 @@ func (k *keeper) take(n note) {
 	ev, b, at := n.Event, &k.pending, k.clock.date(n.At)
 	known := k.memory.events[ev.ID]
 	if known == nil && !b.events[ev.ID] {
-		b.events[ev.ID], b.entries = true, append(b.entries, entry{Event: ev})
+		b.events[ev.ID] = true
+		b.entries = append(b.entries, entry{Event: ev})
 		k.examine(n, at)
 	}
 	if known != nil && slices.Contains(known.gone, n.relay) {
@@ -163,10 +165,13 @@ func (k *keeper) take(n note) {
 	}
 	i := slices.IndexFunc(b.observed, func(o observation.Observed) bool { return o.ID == ev.ID && o.Sig == ev.Sig })
 	if i < 0 {
-		i, b.observed, b.bytes = len(b.observed), append(b.observed, observation.Observed{ID: ev.ID, Sig: ev.Sig}), b.bytes+320
+		i = len(b.observed)
+		b.observed = append(b.observed, observation.Observed{ID: ev.ID, Sig: ev.Sig})
+		b.bytes += 320
 	}
 	if o := &b.observed[i]; !slices.ContainsFunc(o.Seen, func(s observation.Seen) bool { return s.Relay == n.relay }) {
-		o.Seen, b.bytes = append(o.Seen, observation.Seen{Relay: n.relay, At: at}), b.bytes+len(n.relay)+60
+		o.Seen = append(o.Seen, observation.Seen{Relay: n.relay, At: at})
+		b.bytes += len(n.relay) + 60
 	}
 }
 
@@ -179,14 +184,17 @@ func (k *keeper) examine(n note, at time.Time) {
 	if n.live {
 		absent = at
 	}
-	switch claimed := ev.CreatedAt.Time().UTC(); {
+	switch claimed := evidence.DateOf(ev); {
 	case ev.Kind == nostr.KindDeletion:
 		alert.Others = judge.DeletedIDs(ev)
-		alert.Kind, alert.Detail = Deletion, "The signer asks relays to delete events."+k.doubtAbout(ev)
+		alert.Kind = Deletion
+		alert.Detail = "The signer asks relays to delete events." + k.doubtAbout(ev)
 	case ev.Kind == anchor.KindVanish:
-		alert.Kind, alert.Detail = Deletion, "The signer asks relays to delete everything that it has published."+k.doubtAbout(ev)
+		alert.Kind = Deletion
+		alert.Detail = "The signer asks relays to delete everything that it has published." + k.doubtAbout(ev)
 	case ev.Kind == anchor.Kind && absent.Sub(claimed) > backdatingSlack:
-		alert.Kind, alert.AnchorID = Backdated, new(anchor.IDOf(ev))
+		alert.Kind = Backdated
+		alert.AnchorID = new(anchor.IDOf(ev))
 		alert.Detail = fmt.Sprintf("It is dated %s, and the relay did not have it until %s or later. It was backdated, or delivered late.",
 			claimed.Format(time.RFC3339), absent.Format(time.RFC3339))
 	default:
@@ -197,7 +205,7 @@ func (k *keeper) examine(n note, at time.Time) {
 
 // doubtAbout qualifies a request that may not be the operator's.
 func (k *keeper) doubtAbout(request *nostr.Event) string {
-	signed := judge.Signed{Key: request.PubKey, Date: request.CreatedAt.Time()}
+	signed := judge.Signed{Key: request.PubKey, Date: evidence.DateOf(request)}
 	if k.memory.trust.Standing(signed, time.Now()).Status() == judge.Pass {
 		return ""
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
+	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
 	"github.com/nostranchor/nostr-anchor/witness/internal/judge"
 	"github.com/nostranchor/nostr-anchor/witness/internal/observation"
 	"github.com/nostranchor/nostr-anchor/witness/internal/rival"
@@ -112,7 +113,7 @@ func (m *memory) keep(ev *nostr.Event, at span) error {
 		return nil //nolint:nilerr // it is kept all the same, and can have no rival
 	}
 	k.claim = rival.Of(m.trust.Operator(k.signer), anchor.IDOf(ev), &claim)
-	k.signed = judge.Signed{Key: k.signer, Date: ev.CreatedAt.Time(), Source: judge.SourceToTrust(&claim)}
+	k.signed = judge.Signed{Key: k.signer, Date: evidence.DateOf(ev), Source: judge.SourceToTrust(&claim)}
 	m.byAnchor[k.claim.ID] = append(m.byAnchor[k.claim.ID], k)
 	for _, name := range k.claim.Names() {
 		m.byName[name] = append(m.byName[name], k)

@@ -31,21 +31,34 @@ func (k *keeper) rivals() (alerts []entry) {
 	slices.SortFunc(anchors, byPlace)
 	k.unjudged = nil
 	doubted := map[*kept]time.Time{}
-	lines := k.memory.linesAround(anchors, now)
+	around := k.memory.around(anchors, now)
+	lines := linesOf(around)
+	// A key whose period has ended cannot be relied on to join two others' anchors.
+	sure := linesOf(slices.DeleteFunc(around, func(a *kept) bool { return k.memory.signer(a, now) != judge.Pass }))
 	for _, a := range slices.Compact(anchors) {
+		rivals := lines.Rivals(a)
+		if len(rivals) == 0 && k.memory.signer(a, now) == judge.Pass {
+			rivals = sure.Rivals(a)
+		}
 		// Each pair is reported once, for the later of the two.
-		earlier := slices.DeleteFunc(lines.Rivals(a), func(other *kept) bool { return other.offset > a.offset })
+		earlier := slices.DeleteFunc(rivals, func(other *kept) bool { return other.offset > a.offset })
 		if len(earlier) == 0 {
 			continue
 		}
-		unlinked := slices.IndexFunc(earlier, func(other *kept) bool { return len(lines.MissingLinks(a, other)) == 0 })
+		// A rival is certain if no anchor that has yet to come could join the two.
+		certain := slices.IndexFunc(earlier, func(other *kept) bool { return len(lines.MissingLinks(a, other)) == 0 })
 		since := cmp.Or(k.doubted[a], now)
-		if unlinked < 0 && (k.scanning.Load() > 0 || now.Sub(since) < min(linkGrace, k.Rescan)) {
+		if certain < 0 && (k.scanning.Load() > 0 || now.Sub(since) < min(linkGrace, k.Rescan)) {
 			doubted[a] = since
 			k.unjudged = append(k.unjudged, a)
 			continue
 		}
-		alerts = append(alerts, entry{Alert: k.rivalAlert(a, earlier[max(0, unlinked)], unlinked < 0)})
+		other := earlier[max(0, certain)]
+		alert := k.rivalAlert(a, other, certain < 0)
+		if lines.Follows(a, other) || lines.Follows(other, a) {
+			alert.Detail += " Only an anchor by a key whose period has ended joins the two."
+		}
+		alerts = append(alerts, entry{Alert: alert})
 	}
 	k.doubted = doubted
 	return alerts
@@ -69,7 +82,11 @@ func (k *keeper) rivalAlert(a, other *kept, linkMissing bool) *Alert {
 }
 
 // signer returns the answer to "signer" for an anchor, without evidence of time.
+// One that is dated ahead is judged as it will be then, since it is judged once.
 func (m *memory) signer(k *kept, now time.Time) judge.Status {
+	if k.signed.Date.After(now) {
+		now = k.signed.Date
+	}
 	return m.trust.Standing(k.signed, now).Status()
 }
 
@@ -80,8 +97,12 @@ func (m *memory) mayHaveRival(k *kept, now time.Time) bool {
 	return slices.ContainsFunc(k.claim.Names(), func(name rival.Name) bool { return len(m.byName[name]) > 1 })
 }
 
-// linesAround arranges all that share a name with the anchors, and their predecessors.
-func (m *memory) linesAround(anchors []*kept, now time.Time) *rival.Set[*kept] {
+func linesOf(anchors []*kept) *rival.Set[*kept] {
+	return rival.NewSet(anchors, func(k *kept) *rival.Claim { return k.claim })
+}
+
+// around returns all that share a name with the anchors, and their predecessors.
+func (m *memory) around(anchors []*kept, now time.Time) []*kept {
 	var members []*kept
 	added := map[*kept]bool{}
 	add := func(others []*kept) {
@@ -107,5 +128,5 @@ func (m *memory) linesAround(anchors []*kept, now time.Time) *rival.Set[*kept] {
 		}
 	}
 	slices.SortFunc(members, byPlace)
-	return rival.NewSet(members, func(k *kept) *rival.Claim { return k.claim })
+	return members
 }

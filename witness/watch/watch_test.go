@@ -265,6 +265,27 @@ func TestAlertsFollowThePolicysRuleOnRivals(t *testing.T) {
 	r.expectNoMore()
 }
 
+func TestAKeyOutsideItsPeriodHidesNoRival(t *testing.T) {
+	r := newRig(t)
+	next, ended := must(relay.GenerateKey()), must(relay.GenerateKey())
+	begins, ends := time.Now().Add(5*time.Minute).Truncate(time.Second), time.Now().Add(-time.Minute)
+	r.opts.Signers = append(r.opts.Signers, next.Public(), ended.Public())
+	r.opts.Policy = must(policy.Read(strings.NewReader(fmt.Sprintf(
+		"[[signers]]\nkey = %q\nnot_before = %d\n[[signers]]\nkey = %q\nnot_after = %d", next, begins.Unix(), ended, ends.Unix()))))
+	r.start()
+
+	first, second := aged(claim("1", "early"), 0), aged(claim("1", "joined"), 0)
+	link := must(claim("2", "", second).Sign(ended, ends.Add(-time.Minute)))
+	r.publish(first, second, link)
+	r.await(func() bool { return r.archived(first) && r.archived(second) && r.archived(link) })
+	// One will count when its key's period begins. The other is joined only through a key that has ended.
+	for _, rival := range []*nostr.Event{must(claim("2", "early").Sign(next, begins)), aged(claim("3", "joined", link), 0)} {
+		r.publish(rival)
+		r.expect(watch.Rival, rival)
+	}
+	r.expectNoMore()
+}
+
 func (r *rig) archived(ev *nostr.Event) bool {
 	return bytes.Contains(must(os.ReadFile(r.opts.Dir+"/archive.jsonl")), []byte(ev.ID))
 }

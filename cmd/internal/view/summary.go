@@ -21,8 +21,12 @@ func Summary(r *witness.Report) []string {
 	sentences = append(sentences, problems(r.Findings, failed, open)...)
 	switch {
 	case len(failed) > 0:
-	case len(open) > 0 || r.Event == nil:
+	case r.Event == nil:
+		sentences = append(sentences, "No one anchor could be examined, so nothing was shown.")
+	case len(open) > 0:
 		sentences = append(sentences, "Nothing failed, but what you require was not shown.")
+	case len(r.Heads) > 1:
+		sentences = append(sentences, fmt.Sprintf("No finding failed, and all that you require passed: %s. %s", Names(r.Required), shortfallOfHeads(r.Heads)))
 	default:
 		sentences = append(sentences, fmt.Sprintf("Nothing failed, and all that you require passed: %s.", Names(r.Required)))
 	}
@@ -30,10 +34,46 @@ func Summary(r *witness.Report) []string {
 	if len(optional) > 0 && r.Event != nil {
 		sentences = append(sentences, fmt.Sprintf("These were tried and not settled, and you do not require them: %s.", Names(optional)))
 	}
+	sentences = append(sentences, warnings(r)...)
 	if r.Statements != nil {
 		stated := WithStatus(witness.Fail, r.Statements.Findings, witness.Questions())
 		if others := slices.DeleteFunc(stated, func(q witness.Question) bool { return slices.Contains(failed, q) }); len(others) > 0 {
 			sentences = append(sentences, fmt.Sprintf("The bundle says that these failed for its author, who may have had other evidence or asked more: %s.", Names(others)))
+		}
+	}
+	return sentences
+}
+
+// shortfallOfHeads keeps a series' outcome from being read as that of each head.
+func shortfallOfHeads(heads []witness.Head) string {
+	const scope = "The findings signer, witnessed and time are about one head alone"
+	unwitnessed := 0
+	for _, h := range heads {
+		if h.Witnessed.Status != witness.Pass {
+			unwitnessed++
+		}
+	}
+	if unwitnessed == 0 {
+		return scope + "."
+	}
+	return fmt.Sprintf("%s, and witnessed does not pass for %d of the %d heads.", scope, unwitnessed, len(heads))
+}
+
+// warnings names the related anchors that a reader must know of, though they failed nothing.
+func warnings(r *witness.Report) (sentences []string) {
+	if r.Findings[witness.History].Status == witness.Fail {
+		return nil
+	}
+	for _, w := range []struct {
+		relation witness.Relation
+		format   string
+	}{
+		{witness.Rival, "Anchor %s may be a rival. See history."},
+		{witness.Successor, "Anchor %s supersedes this one. See history."},
+		{witness.Predecessor, "This anchor supersedes anchor %s. See history."},
+	} {
+		if i := slices.IndexFunc(r.Related, func(other witness.Relative) bool { return other.Relation == w.relation }); i >= 0 {
+			sentences = append(sentences, fmt.Sprintf(w.format, text.Clip(r.Related[i].AnchorID.String(), 12)))
 		}
 	}
 	return sentences
@@ -53,9 +93,9 @@ func problems(findings map[witness.Question]witness.Finding, failed, open []witn
 func whatWasChecked(r *witness.Report) string {
 	switch c := r.Claim; {
 	case len(r.Candidates) > 0:
-		return fmt.Sprintf("a target that %s", plural(len(r.Candidates), "candidate fits", "candidates fit"))
+		return fmt.Sprintf("a target, which has %s,", plural(len(r.Candidates), "candidate", "candidates"))
 	case r.Event == nil:
-		return "a target for which no anchor was found"
+		return "a target, for which no anchor was found,"
 	case c == nil && r.Event.Kind != anchor.Kind:
 		return fmt.Sprintf("event %s, which is not an anchor,", text.Clip(r.Event.ID, 12))
 	case c == nil:
@@ -91,7 +131,9 @@ func whatWasUsed(r *witness.Report) string {
 // Covered says which steps an anchor covers.
 func Covered(steps *witness.StepRange) string {
 	switch {
-	case steps.First <= 1 && steps.Last == steps.Of:
+	case steps.First == 0:
+		return "one step, whose place in the list is not bound"
+	case steps.First == 1 && steps.Last == steps.Of:
 		return fmt.Sprintf("the whole list of %s", plural(int(steps.Of), "step", "steps"))
 	case steps.First == steps.Last:
 		return fmt.Sprintf("step %d of %d", steps.First, steps.Of)

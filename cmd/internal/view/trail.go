@@ -47,6 +47,7 @@ func Trail(r *trail.Report) {
 	line("")
 	line("Not established")
 	line("  - that relays said what the records say, or still hold these anchors")
+	line("  - that nothing was removed from the relays earlier: some obey a deletion request and do not keep it")
 	if len(r.Rivals) > 0 {
 		line("  - which of two rivals is the true one")
 	}

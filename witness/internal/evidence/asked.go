@@ -6,6 +6,8 @@ import "time"
 // bundle, so this is only stated: it can repeat a failure or a doubt, and it
 // passes nothing. Its JSON form is specified in docs/evidence.md.
 type Asked struct {
+	// Scope is set if the anchor had to have that scope.
+	Scope string `json:"scope,omitzero"`
 	// Series is set if the check was of every head of that series.
 	Series string `json:"series,omitzero"`
 	// Before is the time by which the anchor had to exist, if there was one.

@@ -42,7 +42,15 @@ func Read(ev *nostr.Event) *Event {
 }
 
 // Date is when the signer says that the event was signed.
-func (e *Event) Date() time.Time { return e.CreatedAt.Time().UTC() }
+func (e *Event) Date() time.Time { return DateOf(e.Event) }
+
+// maxSeconds is the end of the year 9999. A far larger date would wrap round into the past.
+const maxSeconds = 253402300799
+
+// DateOf is [Event.Date] for an event that has not been read.
+func DateOf(ev *nostr.Event) time.Time {
+	return min(max(ev.CreatedAt, -maxSeconds), maxSeconds).Time().UTC()
+}
 
 // Compare orders events oldest first. It looks at signatures too, since one id
 // can have several, and evidence of time covers only one.

@@ -21,7 +21,7 @@ type archive struct {
 	events iter.Seq2[*nostr.Event, error]
 
 	mu   sync.Mutex
-	kept page
+	kept result
 	// examined is set once the whole has been looked through for missing events.
 	examined bool
 	err      error
@@ -77,7 +77,7 @@ func (a *archive) load(queries []evidence.Query) error {
 	// Few queries can match an event: those for its id, for one of its tags, or for neither.
 	byValue := map[string][]evidence.Query{}
 	for _, q := range queries {
-		wide, value := widened(q), valueOf(q)
+		wide, value := withoutLength(q), valueOf(q)
 		if !slices.Contains(byValue[value], wide) {
 			byValue[value] = append(byValue[value], wide)
 		}

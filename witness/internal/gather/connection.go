@@ -25,11 +25,11 @@ type connection struct {
 	strangersClient *relay.Client
 	strangersOnce   sync.Once
 
-	// common has a *page for each query whose answer serves many targets, and
+	// shared has a *result for each query whose answer serves many targets, and
 	// fetching lets one gathering at a time add to it.
-	common       sync.Map
+	shared       sync.Map
 	fetching     chan struct{}
-	commonReader *eventReader
+	sharedReader *eventReader
 
 	// silences counts the gatherings in a row that it let time out.
 	silences atomic.Int32
@@ -44,10 +44,10 @@ var (
 	errGivenUp = errors.New("it was no longer asked, after many requests that it did not answer")
 )
 
-func connect(r policy.Relay, options relay.Options, commonReader *eventReader) *connection {
+func connect(r policy.Relay, options relay.Options, sharedReader *eventReader) *connection {
 	return &connection{
 		Relay: r, options: options, client: relay.NewClient(r.URL, options),
-		fetching: make(chan struct{}, 1), commonReader: commonReader,
+		fetching: make(chan struct{}, 1), sharedReader: sharedReader,
 	}
 }
 
@@ -66,8 +66,8 @@ func (c *connection) close() {
 	}
 }
 
-// A visit is one gathering's use of a connection.
-type visit struct {
+// A session is one gathering's use of a connection.
+type session struct {
 	*connection
 	reader *eventReader
 	// ctx ends early if the relay lets a request time out.
@@ -76,31 +76,31 @@ type visit struct {
 	late   atomic.Bool
 }
 
-func (c *connection) visit(ctx context.Context, reader *eventReader) *visit {
-	v := &visit{connection: c, reader: reader}
-	v.ctx, v.giveUp = context.WithCancelCause(ctx)
+func (c *connection) newSession(ctx context.Context, reader *eventReader) *session {
+	s := &session{connection: c, reader: reader}
+	s.ctx, s.giveUp = context.WithCancelCause(ctx)
 	if c.silences.Load() >= maxSilences {
-		v.giveUp(errGivenUp)
+		s.giveUp(errGivenUp)
 	}
-	return v
+	return s
 }
 
-func (v *visit) end() {
-	if v.late.Load() {
-		v.silences.Add(1)
-	} else if v.ctx.Err() == nil {
-		v.silences.Store(0)
+func (s *session) end() {
+	if s.late.Load() {
+		s.silences.Add(1)
+	} else if s.ctx.Err() == nil {
+		s.silences.Store(0)
 	}
-	v.giveUp(nil)
+	s.giveUp(nil)
 }
 
 // gapOf returns the gap that a request's error amounts to.
-func (v *visit) gapOf(q evidence.Query, err error, began time.Time) error {
+func (s *session) gapOf(q evidence.Query, err error, began time.Time) error {
 	timedOut := errors.Is(err, context.DeadlineExceeded)
-	silent := err != nil && !isPartial(err) && time.Since(began) >= v.options.Timeout
+	silent := err != nil && !isPartial(err) && time.Since(began) >= s.options.Timeout
 	if (timedOut || silent) && !q.OpenToStrangers() {
-		v.late.Store(true)
-		v.giveUp(errLate)
+		s.late.Store(true)
+		s.giveUp(errLate)
 	}
 	if timedOut {
 		return errLate
@@ -108,69 +108,69 @@ func (v *visit) gapOf(q evidence.Query, err error, began time.Time) error {
 	return err
 }
 
-func (v *visit) ask(queries []evidence.Query) (evidence.Answers, error) {
-	var own, common []evidence.Query
+func (s *session) ask(queries []evidence.Query) (evidence.Answers, error) {
+	var own, shared []evidence.Query
 	for _, q := range queries {
-		if isCommon(q) {
-			common = append(common, widened(q))
+		if isShared(q) {
+			shared = append(shared, withoutLength(q))
 		} else {
 			own = append(own, q)
 		}
 	}
-	var ownPages, commonPages pages
+	var ownResults, sharedResults results
 	var wg sync.WaitGroup
-	wg.Go(func() { v.fetch(own, v.reader, &ownPages) })
-	wg.Go(func() { v.fetchCommon(common, &commonPages) })
+	wg.Go(func() { s.fetch(own, s.reader, &ownResults) })
+	wg.Go(func() { s.fetchShared(shared, &sharedResults) })
 	wg.Wait()
 
 	answers := make(evidence.Answers, len(queries))
 	for _, q := range queries {
-		if isCommon(q) {
-			answers[q] = commonPages.byQuery[widened(q)].answer(q)
+		if isShared(q) {
+			answers[q] = sharedResults.byQuery[withoutLength(q)].answer(q)
 		} else {
-			answers[q] = ownPages.byQuery[q].answer(q)
+			answers[q] = ownResults.byQuery[q].answer(q)
 		}
 	}
 	return answers, nil
 }
 
-// isCommon reports whether many targets of a long check are likely to need one
+// isShared reports whether many targets of a long check are likely to need one
 // answer: a signer's deletion requests, batches or series.
-func isCommon(q evidence.Query) bool {
+func isShared(q evidence.Query) bool {
 	return q.Topic == evidence.Deletions || q.OneIsEnough || q.LeafCount != 0
 }
 
-// widened returns what a relay can be asked. It cannot be asked for one length.
-func widened(q evidence.Query) evidence.Query {
+// withoutLength returns what a relay can be asked. It cannot be asked for one length.
+func withoutLength(q evidence.Query) evidence.Query {
 	q.LeafCount = 0
 	return q
 }
 
-// fetchCommon remembers only what asking again could not improve on.
-func (v *visit) fetchCommon(queries []evidence.Query, into *pages) {
-	if len(v.recall(queries, into)) == 0 {
+// fetchShared remembers only what asking again could not improve on.
+func (s *session) fetchShared(queries []evidence.Query, into *results) {
+	if len(s.recall(queries, into)) == 0 {
 		return
 	}
 	select {
-	case v.fetching <- struct{}{}:
-		defer func() { <-v.fetching }()
-	case <-v.ctx.Done(): // each fetch then fails at once
+	case s.fetching <- struct{}{}:
+		defer func() { <-s.fetching }()
+	case <-s.ctx.Done(): // each fetch then fails at once
 	}
-	missing := v.recall(queries, into)
-	v.fetch(missing, v.commonReader, into)
+	missing := s.recall(queries, into)
+	s.fetch(missing, s.sharedReader, into)
 	for _, q := range missing {
 		if p := into.byQuery[q]; p.gap == nil || errors.Is(p.gap, relay.ErrCrowded) {
-			v.common.Store(q, p)
+			s.shared.Store(q, p)
 		}
 	}
 }
 
-// recall takes the pages that are remembered, and returns the other queries, once each.
-func (v *visit) recall(queries []evidence.Query, into *pages) (missing []evidence.Query) {
+// recall takes the results that are remembered, and returns the other queries, once each.
+func (s *session) recall(queries []evidence.Query, into *results) (missing []evidence.Query) {
 	seen := map[evidence.Query]bool{}
 	for _, q := range queries {
-		remembered, _ := v.common.Load(q)
-		if p, ok := remembered.(*page); ok {
+		remembered, _ := s.shared.Load(q)
+		if p, ok := remembered.(*result); ok {
 			into.set([]evidence.Query{q}, p)
 		} else if !seen[q] {
 			seen[q] = true
@@ -191,8 +191,8 @@ func newEventReader(held func(*nostr.Event) bool) *eventReader {
 	return &eventReader{verifier: relay.Verifier{Known: held}}
 }
 
-// add puts a good event on a page, unless the caller holds it.
-func (r *eventReader) add(p *page, seen relay.Sighting) {
+// add puts a good event on a result, unless the caller holds it.
+func (r *eventReader) add(p *result, seen relay.Sighting) {
 	if held := r.verifier.Known; held != nil && held(seen.Event) {
 		return
 	}

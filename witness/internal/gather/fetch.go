@@ -15,14 +15,14 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
 )
 
-// A page is all that a source gave for one filter, which may stand for many queries.
-type page struct {
+// A result is all that a source gave for one filter, which may stand for many queries.
+type result struct {
 	index  evidence.Index
 	seenAt map[string]time.Time
 	gap    error
 }
 
-func (p *page) add(e *evidence.Event, at time.Time) {
+func (p *result) add(e *evidence.Event, at time.Time) {
 	if p.seenAt == nil {
 		p.seenAt = map[string]time.Time{}
 	}
@@ -30,7 +30,7 @@ func (p *page) add(e *evidence.Event, at time.Time) {
 	p.seenAt[e.ID] = at
 }
 
-func (p *page) answer(q evidence.Query) evidence.Answer {
+func (p *result) answer(q evidence.Query) evidence.Answer {
 	answer := evidence.Answer{Gap: p.gap}
 	for _, e := range p.index.Find(q) {
 		answer.Sightings = append(answer.Sightings, evidence.Sighting{Event: e, At: p.seenAt[e.ID]})
@@ -41,37 +41,37 @@ func (p *page) answer(q evidence.Query) evidence.Answer {
 	return answer
 }
 
-// pages collects the page of each query, from fetches that run at the same time.
-type pages struct {
+// results collects the result of each query, from fetches that run at the same time.
+type results struct {
 	mu      sync.Mutex
-	byQuery map[evidence.Query]*page
+	byQuery map[evidence.Query]*result
 }
 
-func (ps *pages) set(queries []evidence.Query, p *page) {
-	ps.mu.Lock()
-	defer ps.mu.Unlock()
-	if ps.byQuery == nil {
-		ps.byQuery = map[evidence.Query]*page{}
+func (rs *results) set(queries []evidence.Query, p *result) {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	if rs.byQuery == nil {
+		rs.byQuery = map[evidence.Query]*result{}
 	}
 	for _, q := range queries {
-		ps.byQuery[q] = p
+		rs.byQuery[q] = p
 	}
 }
 
 // fetch asks the queries in as few filters as it can.
-func (v *visit) fetch(queries []evidence.Query, reader *eventReader, into *pages) {
-	each(merge(queries), func(group []evidence.Query) { v.fetchGroup(group, reader, into) })
+func (s *session) fetch(queries []evidence.Query, reader *eventReader, into *results) {
+	each(merge(queries), func(group []evidence.Query) { s.fetchGroup(group, reader, into) })
 }
 
 // fetchGroup splits a group whose answer is spoilt, so that the gap falls only on
 // the query that it belongs to, and not on its neighbours.
-func (v *visit) fetchGroup(group []evidence.Query, reader *eventReader, into *pages) {
-	p, began := &page{}, time.Now()
-	p.gap = v.gapOf(group[0], v.read(group, reader, p), began)
+func (s *session) fetchGroup(group []evidence.Query, reader *eventReader, into *results) {
+	p, began := &result{}, time.Now()
+	p.gap = s.gapOf(group[0], s.read(group, reader, p), began)
 	into.set(group, p)
 	if len(group) > 1 && isPartial(p.gap) {
 		half := len(group) / 2
-		each([][]evidence.Query{group[:half], group[half:]}, func(part []evidence.Query) { v.fetchGroup(part, reader, into) })
+		each([][]evidence.Query{group[:half], group[half:]}, func(part []evidence.Query) { s.fetchGroup(part, reader, into) })
 	}
 }
 
@@ -85,18 +85,18 @@ func isPartial(err error) bool {
 	return errors.Is(err, relay.ErrCrowded) || errors.Is(err, relay.ErrBadEvent) || errors.Is(err, errFlooded)
 }
 
-func (v *visit) read(group []evidence.Query, reader *eventReader, into *page) error {
-	if v.ctx.Err() != nil {
-		return context.Cause(v.ctx)
+func (s *session) read(group []evidence.Query, reader *eventReader, into *result) error {
+	if s.ctx.Err() != nil {
+		return context.Cause(s.ctx)
 	}
-	client, filter := v.clientFor(group[0]), filterFor(group)
+	client, filter := s.clientFor(group[0]), filterFor(group)
 	switch {
 	case group[0].OneIsEnough:
-		return readOne(v.ctx, client, filter, reader, into)
+		return readOne(s.ctx, client, filter, reader, into)
 	case group[0].ID != "":
-		return readIDs(v.ctx, client, filter.IDs, reader, into)
+		return readIDs(s.ctx, client, filter.IDs, reader, into)
 	}
-	ctx, stop := context.WithCancelCause(v.ctx)
+	ctx, stop := context.WithCancelCause(s.ctx)
 	defer stop(nil)
 	err := client.Scan(ctx, filter, &reader.verifier, func(seen relay.Sighting) {
 		if group[0].OpenToStrangers() && len(into.seenAt) >= maxStrangers {
@@ -111,7 +111,7 @@ func (v *visit) read(group []evidence.Query, reader *eventReader, into *page) er
 	return err
 }
 
-func readOne(ctx context.Context, client *relay.Client, filter nostr.Filter, reader *eventReader, into *page) error {
+func readOne(ctx context.Context, client *relay.Client, filter nostr.Filter, reader *eventReader, into *result) error {
 	filter.Limit = 1
 	answer, err := client.Query(ctx, filter)
 	for _, seen := range answer.Events {
@@ -125,7 +125,7 @@ func readOne(ctx context.Context, client *relay.Client, filter nostr.Filter, rea
 
 // readIDs asks again for the ids that are left, until an answer brings none of
 // them. No cap can have cut that one.
-func readIDs(ctx context.Context, client *relay.Client, ids []string, reader *eventReader, into *page) error {
+func readIDs(ctx context.Context, client *relay.Client, ids []string, reader *eventReader, into *result) error {
 	for {
 		found := map[string]bool{}
 		scanning, stop := context.WithCancel(ctx)

@@ -77,9 +77,9 @@ func (g *Gatherer) Gather(ctx context.Context, needs func(evidence.Evidence) []e
 	var sources []source
 	reader := newEventReader(g.opts.Held)
 	for _, c := range g.connections {
-		visit := c.visit(ctx, reader)
-		defer visit.end()
-		s := source{ask: visit.ask, answers: evidence.Answers{}}
+		session := c.newSession(ctx, reader)
+		defer session.end()
+		s := source{ask: session.ask, answers: evidence.Answers{}}
 		sources = append(sources, s)
 		heard.Relays = append(heard.Relays, evidence.Relay{Relay: c.Relay, Answers: s.answers})
 	}

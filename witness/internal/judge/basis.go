@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -42,9 +43,14 @@ func (b Basis) Stored() ([]*evidence.Event, evidence.Asked) {
 	for _, e := range events {
 		kept[e.ID] = true
 	}
-	asked := evidence.Asked{Series: c.File.Asked.Series, Before: c.Before, Searches: c.File.Asked.Searches}
-	if c.subject != nil && c.asksForSeries() {
-		asked.Series = c.Target.Series
+	asked := c.File.Asked // what this auditor did not ask again stays as it was
+	asked.Scope = cmp.Or(c.Target.Scope, asked.Scope)
+	asked.Series = cmp.Or(c.Target.Series, asked.Series)
+	if c.omitted.misfit != nil {
+		asked.Series = c.subject.Claim.Series
+	}
+	if !c.Before.IsZero() {
+		asked.Before = c.Before
 	}
 	if len(c.heard.Relays) == 0 && c.heard.Archive == nil { // the file's record is the only one
 		return events, asked
@@ -68,16 +74,19 @@ func (b Basis) Stored() ([]*evidence.Event, evidence.Asked) {
 func (c *check) eventsToKeep() []*evidence.Event {
 	events := slices.Clone(c.File.Signed)
 	for _, q := range c.queries {
-		if !q.OpenToStrangers() {
+		if !q.OpenToStrangers() && !slices.Contains(c.omitted.queries, q) {
 			events = append(events, c.found[q]...)
 		}
 	}
-	for _, d := range c.datings {
-		events = append(events, d.carriers...)
+	if c.omitted.misfit != nil { // no finding rested on the others
+		events = append(events, c.omitted.misfit)
+	}
+	for _, d := range c.timeByEvent {
+		events = append(events, d.timeEvents...)
 	}
 	if c.subject != nil {
-		readable := filter(c.uncountedTime(), func(e *evidence.Event) bool { return !c.readTime(e, c.event)[0].At.IsZero() })
-		events = append(events, readable[:min(len(readable), maxStrangers)]...)
+		readable := filter(c.findListedTimeEvents(), func(e *evidence.Event) bool { return !c.readTime(e, c.event)[0].At.IsZero() })
+		events = append(events, readable[:min(len(readable), maxListedStrangers)]...)
 	}
 	return evidence.Sorted(events)
 }

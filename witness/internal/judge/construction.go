@@ -33,6 +33,8 @@ func (c *check) construction() Finding {
 		f = finding(Unknown, "You gave finished leaves, which cannot show that leaf_rule %q made them.", p.LeafRule)
 	case c.mayBeInnerNodes():
 		f = finding(Unknown, "Under these rules, what you gave as leaves could be inner nodes of a larger tree, and no signed count rules that out.")
+	case c.isUnfinished():
+		f = finding(Unknown, "The steps follow the passport's rules as the start of a log, but not as a whole one. You did not ask about a series.")
 	case p.Construction.IsOwn():
 		f = finding(Unknown, "The steps follow the passport's rules, but only its producer knows what else %q demands.", p.Construction)
 	case c.Proof != nil:
@@ -46,4 +48,15 @@ func (c *check) construction() Finding {
 		return f.and("The export's own signature holds under the key that it carries, %s.", key)
 	}
 	return f
+}
+
+// isUnfinished reports whether the steps pass only because the claim names a
+// series, as a timeline that was never closed does.
+func (c *check) isUnfinished() bool {
+	isHead := c.Manifest != nil && c.subject.Claim.Series != ""
+	if !isHead || c.asksForSeries() || c.steps.uncovered > 0 {
+		return false
+	}
+	err := c.Manifest.CheckConstruction(c.steps.passport)
+	return err != nil && !errors.Is(err, manifest.ErrOtherVersion)
 }

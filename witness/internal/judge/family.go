@@ -32,7 +32,7 @@ const maxLinks = 64
 
 // findFamily looks up all that "history" rests on.
 func (c *check) findFamily() {
-	c.hidingRequest(c.trust.keysWith(c.subject.PubKey))
+	c.findHidingRequest(c.trust.keysWith(c.subject.PubKey))
 	if c.subject.Claim == nil {
 		return
 	}
@@ -66,25 +66,28 @@ func (s *search) familyOf(members []*evidence.Event, seriesQueries []evidence.Qu
 		}
 	}
 
+	// Each round asks its queries, and then follows the links of the claims that are new.
 	asked := map[evidence.Query]bool{}
-	linked := 0 // how many of the claims have had their links looked up
-	for round := 0; len(next) > 0 || linked < len(f.claims); round++ {
+	unfollowed := members
+	for round := 0; len(next) > 0 || len(unfollowed) > 0; round++ {
 		if round > maxLinks {
 			f.tooLong = true
 			break
 		}
-		before := len(f.queries)
+		var fresh []evidence.Query
 		for _, q := range next {
 			if !asked[q] {
 				asked[q] = true
-				f.queries = append(f.queries, q)
+				fresh = append(fresh, q)
 			}
 		}
-		s.admit(f, s.find(f.queries[before:]...))
+		f.queries = append(f.queries, fresh...)
+		admitted := s.admit(f, s.find(fresh...))
 		next = nil
-		for ; linked < len(f.claims); linked++ {
-			next = append(next, s.links(f, f.claims[linked])...)
+		for _, e := range slices.Concat(unfollowed, admitted) {
+			next = append(next, s.links(f, e)...)
 		}
+		unfollowed = nil
 	}
 	f.lines = s.linesOf(f.claims)
 	return f
@@ -109,7 +112,9 @@ func (s *search) links(f *family, e *evidence.Event) []evidence.Query {
 	return queries
 }
 
-func (s *search) admit(f *family, events []*evidence.Event) {
+// admit puts each event in its place in the family, and returns those with a new claim.
+func (s *search) admit(f *family, events []*evidence.Event) []*evidence.Event {
+	known := len(f.claims)
 	for _, e := range s.bestFirst(filter(events, s.counts)) {
 		switch {
 		case e.Claim == nil:
@@ -120,6 +125,7 @@ func (s *search) admit(f *family, events []*evidence.Event) {
 			f.otherSources = append(f.otherSources, e)
 		}
 	}
+	return f.claims[known:]
 }
 
 func (f *family) add(e *evidence.Event) {
@@ -174,11 +180,15 @@ func (c *check) relatives() (related []Relative) {
 }
 
 // underOtherSources returns the operator's anchors of other sources that have the
-// subject's scope or head. They are no rivals: each source has its own names.
+// subject's scope or series. They are no rivals: each source has its own names.
 func (c *check) underOtherSources() []*evidence.Event {
 	ours := c.subject.Claim
-	return evidence.Sorted(filter(c.family.otherSources, func(e *evidence.Event) bool {
-		sameHead := e.Claim.Series == ours.Series && e.Claim.Passport.LeafCount == ours.Passport.LeafCount
-		return ours.Scope != "" && e.Claim.Scope == ours.Scope || ours.Series != "" && sameHead
-	}))
+	listed := map[anchor.Source]bool{}
+	return filter(evidence.Sorted(slices.Clone(c.family.otherSources)), func(e *evidence.Event) bool {
+		sameScope := ours.Scope != "" && e.Claim.Scope == ours.Scope
+		// A series may have thousands of heads, so one stands for each source's.
+		firstOfSeries := ours.Series != "" && e.Claim.Series == ours.Series && !listed[e.Claim.Source]
+		listed[e.Claim.Source] = true
+		return sameScope || firstOfSeries
+	})
 }

@@ -46,11 +46,14 @@ func finding(status Status, format string, args ...any) Finding {
 	return Finding{Status: status, Detail: fmt.Sprintf(format, args...)}
 }
 
-// and adds a sentence to the detail, unless it is empty.
-func (f Finding) and(format string, args ...any) Finding {
-	f.Detail = strings.TrimSpace(f.Detail + " " + fmt.Sprintf(format, args...))
+// with adds a sentence to the detail, unless it is empty.
+func (f Finding) with(sentence string) Finding {
+	f.Detail = strings.TrimSpace(f.Detail + " " + sentence)
 	return f
 }
+
+// and is with for a sentence that needs formatting.
+func (f Finding) and(format string, args ...any) Finding { return f.with(fmt.Sprintf(format, args...)) }
 
 // Worst returns the first finding that failed, or else the first that is unknown.
 func Worst(findings []Finding) (worst Finding, found bool) {

@@ -31,19 +31,19 @@ func (c *check) coversEveryHead() bool {
 }
 
 // findHeads finds every head of the series if the auditor asked for that, and
-// otherwise those that a bundle holds.
+// otherwise those of a bundle that was made of a series.
 func (c *check) findHeads() {
-	ours := c.subject.Claim
-	if ours == nil || ours.Series == "" {
-		return
-	}
-	tag := anchor.SeriesTag(ours.Series)
 	var events []*evidence.Event
-	if c.asksForSeries() {
-		c.seriesQueries = c.anchorsInPeriod(c.subject.PubKey, tag)
+	switch ours := c.subject.Claim; {
+	case ours == nil || ours.Series == "":
+		return
+	case c.asksForSeries():
+		c.seriesQueries = c.anchorsInPeriod(c.subject.PubKey, anchor.SeriesTag(ours.Series))
 		events = c.find(c.seriesQueries...)
-	} else {
-		events = evidence.Sorted(c.inFile.Find(evidence.Query{Topic: evidence.Anchors, Tag: evidence.Tag(tag)}))
+	case c.bundleIsOfSeries():
+		events = c.headsInFile()
+	default:
+		return
 	}
 
 	byClaim := map[anchor.ID]*head{*c.subject.AnchorID: {Event: c.subject, copies: c.copies}}
@@ -57,44 +57,32 @@ func (c *check) findHeads() {
 			h.copies = append(h.copies, e)
 		}
 	}
-	if len(byClaim) == 1 && !c.coversEveryHead() {
-		return
-	}
 	for _, h := range byClaim {
 		c.heads = append(c.heads, h)
 	}
 	slices.SortFunc(c.heads, func(a, b *head) int { return byLength(a.Event, b.Event) })
 }
 
+// isHead reports whether an event of the series' name is of the subject's own log.
 func (c *check) isHead(e *evidence.Event) bool {
-	if e.Claim == nil || !sameSource(e, c.subject) || c.trust.Operator(e.PubKey) != c.trust.Operator(c.subject.PubKey) {
+	if e.Claim == nil || !sameSource(e, c.subject) {
 		return false
 	}
-	// The check of one head also meets later ones that share its line or its scope,
-	// and its log need not reach those.
-	later := e.Claim.Passport.LeafCount > c.subject.Claim.Passport.LeafCount
-	metInPassing := later && !c.coversEveryHead() && (e.Claim.Supersedes != nil || e.Claim.Scope != "")
-	return !metInPassing && c.counts(e)
+	return c.trust.Operator(e.PubKey) == c.trust.Operator(c.subject.PubKey) && c.counts(e)
 }
 
 // byLength orders heads shortest first. Of two of one length, a successor is the later.
 func byLength(a, b *evidence.Event) int {
-	succeeds := func(e *evidence.Event) int {
-		if e.Claim.Supersedes != nil {
-			return 1
-		}
-		return 0
-	}
 	return cmp.Or(
 		cmp.Compare(a.Claim.Passport.LeafCount, b.Claim.Passport.LeafCount),
-		cmp.Compare(succeeds(a), succeeds(b)),
+		trueFirst(a.Claim.Supersedes == nil, b.Claim.Supersedes == nil),
 		evidence.Compare(a, b),
 		slices.Compare(a.AnchorID[:], b.AnchorID[:]),
 	)
 }
 
-// holdHeads holds each head to its prefix of the auditor's log.
-func (c *check) holdHeads() {
+// compareHeads compares each head with its prefix of the auditor's log.
+func (c *check) compareHeads() {
 	claims := make([]anchor.Claim, len(c.heads))
 	for i, h := range c.heads {
 		h.fit = finding(Unchecked, "No log was given.")
@@ -113,7 +101,9 @@ func (c *check) holdHeads() {
 			h.fit = finding(Pass, "The log's first %s give its root.", Count(h.Claim.Passport.LeafCount, "step"))
 		case errors.Is(err, manifest.ErrNotRecomputable):
 			h.fit = finding(Unknown, "It cannot be recomputed: %v.", err)
-		case c.answersFor(h.Event):
+		case c.StepsFromFile && h.Event != c.subject && h.Claim.Passport.LeafCount > c.Manifest.Len():
+			h.fit = finding(Unknown, "The bundle's log ends before it. Give the log as it is today.")
+		case c.faultIsCertain(h.Event):
 			h.fit = finding(Fail, "It does not fit: %v.", err)
 		default:
 			h.fit = finding(Unknown, "It does not fit: %v. %s", err, c.whyNotCertain(h.Event))
@@ -124,7 +114,7 @@ func (c *check) holdHeads() {
 // describeHeads says which heads a finding about one event covers.
 func (c *check) describeHeads(passed int) string {
 	length := Count(c.subject.Claim.Passport.LeafCount, "step")
-	return fmt.Sprintf("This is about the head at %s alone. Taken one by one, %d of the %d heads pass.", length, passed, len(c.heads))
+	return fmt.Sprintf("This is about the head at %s alone. Taken one by one, it passes for %d of the %d heads.", length, passed, len(c.heads))
 }
 
 // headQueries returns the queries that find every signing of a head.

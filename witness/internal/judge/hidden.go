@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,30 +14,48 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
-// An operator has two ways to keep an anchor out of a relay's complete answer:
-// to put it in a batch, or to ask the relay to delete it.
+// An operator has three ways to keep an anchor out of a relay's complete answer:
+// to put it in a batch, to ask the relay to delete it, or to let it expire.
 
 const signerBatches = "this signer batches, and relays cannot be searched for what was anchored in a batch"
 
-// mayBeHidden says why the queries may have missed an anchor of the subject's
+// whyAbsenceIsUnproven says why the queries may have missed an anchor of the subject's
 // operator and source. It returns a clause, or "" if the search was complete.
-func (c *check) mayBeHidden(queries []evidence.Query) string {
+func (c *check) whyAbsenceIsUnproven(queries []evidence.Query) string {
 	keys := c.trust.keysWith(c.subject.PubKey)
 	var batches []evidence.Query
 	if c.subject.Claim != nil {
 		batches = c.batchQueries(keys, c.subject.Claim.Source)
 	}
 	queries = slices.Concat(queries, c.copyQueries(c.event), batches, deletionQueries(keys))
-	if gap := c.incomplete(queries); gap != "" {
+	if gap := c.whyIncomplete(queries); gap != "" {
 		return gap
 	}
 	if c.Target.Member != nil || len(c.find(batches...)) > 0 {
 		return signerBatches
 	}
-	if request := c.hidingRequest(keys); request != nil {
+	if request := c.findHidingRequest(keys); request != nil {
 		return describeHiding(request)
 	}
+	if e := c.firstToExpire(append(c.find(queries...), c.event)); e != nil {
+		return describeExpiry(e)
+	}
 	return c.leftOut(c.event, queries)
+}
+
+// firstToExpire returns an event that tells relays when to drop it. The daemon
+// makes none, and others like it may be gone already.
+func (s *search) firstToExpire(events []*evidence.Event) *evidence.Event {
+	for _, e := range events {
+		if e.Tags.Find("expiration") != nil && s.counts(e) {
+			return e
+		}
+	}
+	return nil
+}
+
+func describeExpiry(e *evidence.Event) string {
+	return fmt.Sprintf("the signer set event %s to expire, and events that have expired cannot be seen", e.ID)
 }
 
 // batchQueries ask whether any of the keys signed a batch that could hold a
@@ -85,10 +104,10 @@ func DeletedIDs(request *nostr.Event) (ids []string) {
 // maxDeleted bounds how many deleted events are looked up to see what they were.
 const maxDeleted = 100
 
-// hidingRequest returns a deletion request that may have removed something which
+// findHidingRequest returns a deletion request that may have removed something which
 // we have not seen. A request names only an id, so it does no harm only if the
 // event with that id can still be read.
-func (s *search) hidingRequest(keys []string) *evidence.Event {
+func (s *search) findHidingRequest(keys []string) *evidence.Event {
 	requests := s.deletionRequests(keys)
 	var named []evidence.Query
 	for _, request := range requests {
@@ -135,19 +154,41 @@ func (c *check) deletions() (found []deletion) {
 	for _, h := range c.heads {
 		ours = append(ours, h.copies...)
 	}
+	// One event is enough for each request, and one that can fail the check is best.
+	certain, others := newDeletable(filter(ours, c.faultIsCertain)), newDeletable(ours)
 	for _, request := range requests {
-		named := map[string]bool{}
-		for _, id := range DeletedIDs(request.Event) {
-			named[id] = true
-		}
-		for _, e := range ours {
-			erased := request.Kind == anchor.KindVanish && request.PubKey == e.PubKey && request.CreatedAt >= e.CreatedAt
-			if named[e.ID] || erased {
-				found = append(found, deletion{request, e})
-			}
+		if covered := cmp.Or(certain.coveredBy(request), others.coveredBy(request)); covered != nil {
+			found = append(found, deletion{request, covered})
 		}
 	}
 	return found
+}
+
+// deletable arranges some events by the two ways in which a request names them.
+type deletable struct{ byID, oldestByKey map[string]*evidence.Event }
+
+func newDeletable(events []*evidence.Event) deletable {
+	d := deletable{byID: map[string]*evidence.Event{}, oldestByKey: map[string]*evidence.Event{}}
+	for _, e := range events {
+		d.byID[e.ID] = e
+		if oldest := d.oldestByKey[e.PubKey]; oldest == nil || e.CreatedAt < oldest.CreatedAt {
+			d.oldestByKey[e.PubKey] = e
+		}
+	}
+	return d
+}
+
+// coveredBy returns one of the events that a request asks to delete, or nil.
+func (d deletable) coveredBy(request *evidence.Event) *evidence.Event {
+	if oldest := d.oldestByKey[request.PubKey]; request.Kind == anchor.KindVanish && oldest != nil && oldest.CreatedAt <= request.CreatedAt {
+		return oldest
+	}
+	for _, id := range DeletedIDs(request.Event) {
+		if e := d.byID[id]; e != nil {
+			return e
+		}
+	}
+	return nil
 }
 
 // deletionsOfMissingEvent covers an event id that no relay has. A relay that

@@ -7,7 +7,6 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
 	"github.com/nostranchor/nostr-anchor/witness/internal/rival"
-	"github.com/nostranchor/nostr-anchor/witness/policy"
 )
 
 // history answers whether the relays show no rival, no deletion request, and no
@@ -26,14 +25,17 @@ func (c *check) history() Finding {
 	if c.family == nil {
 		return f
 	}
-	return f.and("%s", c.describePredecessor()).and("%s", c.describeSuccessor()).and("%s", c.describeOtherSources())
+	if len(c.subject.Claim.NameTags()) == 0 {
+		f = f.with("It has no scope or series, so no rival could be searched for.")
+	}
+	return f.with(c.describePredecessor()).with(c.describeSuccessor()).with(c.describeOtherSources())
 }
 
 // noProblemFound passes only if the search could have found one.
 func (c *check) noProblemFound() Finding {
 	switch {
 	case c.subject == nil:
-		return finding(Unchecked, "There is no one event whose history to search.")
+		return finding(Unchecked, "There is no one event whose history to search.").with(c.describeRivalCandidates())
 	case !c.counts(c.subject):
 		return finding(Unchecked, "Its history was not searched, since no key that you trust signed it.")
 	case len(c.heard.Relays) == 0 && c.archiveGap() == "":
@@ -43,8 +45,12 @@ func (c *check) noProblemFound() Finding {
 	if c.family != nil {
 		queries = c.family.queries
 	}
-	const none = "No rival or request to delete it was found"
-	if reason := c.mayBeHidden(queries); reason != "" {
+	canHaveRival := c.family != nil && len(c.subject.Claim.NameTags()) > 0
+	none := "No request to delete it was found"
+	if canHaveRival {
+		none = "No rival or request to delete it was found"
+	}
+	if reason := c.whyAbsenceIsUnproven(queries); reason != "" {
 		return finding(Unknown, "%s, but %s.", none, reason)
 	}
 	switch {
@@ -54,28 +60,49 @@ func (c *check) noProblemFound() Finding {
 		return finding(Unknown, "%s, but its line of successors is longer than the limit of %d.", none, maxLinks)
 	case len(c.family.unreadable) > 0:
 		return finding(Unknown, "%s, but the signer has %s of this scope, series or line that cannot be read.", none, Count(len(c.family.unreadable), "event"))
-	case len(c.subject.Claim.NameTags()) == 0:
-		return finding(Pass, "These relays show no request to delete it. It has no scope or series, so no rival could be searched for.")
+	case !canHaveRival:
+		return finding(Pass, "These relays show no request to delete it.")
 	default:
 		return finding(Pass, "These relays were searched to the end, and show no rival and no request to delete it.")
 	}
 }
 
-// answersFor reports whether a fault in this anchor is certainly a fault of what
+// describeRivalCandidates says if the target names no one anchor because it has rivals.
+func (c *check) describeRivalCandidates() string {
+	anchors := filter(c.candidates, func(e *evidence.Event) bool { return e.Claim != nil && c.trusted(e) })
+	lines := c.linesOf(anchors)
+	for _, e := range anchors {
+		if rivals := lines.Rivals(e); len(rivals) > 0 {
+			return fmt.Sprintf("Anchors %s and %s contest one name. Check either by its id to see whether they are rivals.", e.AnchorID, rivals[0].AnchorID)
+		}
+	}
+	return ""
+}
+
+// faultIsCertain reports whether a fault in this anchor is certainly a fault of what
 // the auditor asked about.
-func (c *check) answersFor(e *evidence.Event) bool {
-	isOurs := e == c.subject || e == c.event || slices.Contains(c.copies, e)
-	return e.ID == c.event.ID || c.trusted(e) && (isOurs || c.coversEveryHead())
+func (c *check) faultIsCertain(e *evidence.Event) bool {
+	if e.ID == c.event.ID {
+		return true
+	}
+	if !c.trusted(e) {
+		return false
+	}
+	isCopy := e.Content == c.event.Content
+	return isCopy || c.coversEveryHead()
 }
 
 func (c *check) rivalProblems(sure *rival.Set[*evidence.Event]) (problems []Finding) {
 	for _, e := range c.subjects() {
-		for _, other := range c.family.lines.Rivals(e) {
+		rivals := c.family.lines.Rivals(e)
+		for _, other := range rivals {
 			problems = append(problems, c.rivalProblem(e, other))
 		}
-		if e != c.subject && !c.trusted(e) {
+		isSure := e == c.subject || c.trusted(e)
+		if len(rivals) > 0 || !isSure {
 			continue
 		}
+		// It has no rival if every link counts. It may have one without the unsettled links.
 		for _, other := range sure.Rivals(e) {
 			problems = append(problems, finding(Unknown, "%s Only an anchor by a key whose period has ended joins the two.", describeRival(e, other)))
 		}
@@ -85,15 +112,16 @@ func (c *check) rivalProblems(sure *rival.Set[*evidence.Event]) (problems []Find
 
 func (c *check) rivalProblem(e, other *evidence.Event) Finding {
 	described := describeRival(e, other)
-	if !c.trusted(other) || !c.answersFor(e) {
+	if !c.trusted(other) || !c.faultIsCertain(e) {
 		return finding(Unknown, "%s %s", described, c.whyNotCertain(other, e))
 	}
 	var links []evidence.Query
 	for _, id := range c.family.lines.MissingLinks(e, other) {
 		links = append(links, c.anchorsInPeriod(e.PubKey, anchor.IDTag(id))...)
 	}
-	switch gap := c.knownGap(links); {
-	case len(links) > 0 && c.family.tooLong:
+	notFollowed := func(q evidence.Query) bool { _, asked := c.found[q]; return !asked }
+	switch gap := c.gapInAnswers(links); {
+	case slices.ContainsFunc(links, notFollowed):
 		return finding(Unknown, "%s A line of more than %d successors may join the two.", described, maxLinks)
 	case gap != "":
 		return finding(Unknown, "%s An anchor that was not found may join the two, since %s.", described, gap)
@@ -135,97 +163,12 @@ func (c *check) deletionProblems() (problems []Finding) {
 			what = "the head at " + Count(d.covered.Claim.Passport.LeafCount, "step")
 		}
 		f := finding(Fail, "The signer asked relays to delete %s, in event %s.", what, d.request.ID)
-		if !c.trusted(d.request) || d.covered != nil && !c.answersFor(d.covered) {
+		if !c.trusted(d.request) || d.covered != nil && !c.faultIsCertain(d.covered) {
 			f = finding(Unknown, "%s %s", f.Detail, c.whyNotCertain(d.request, d.covered))
 		}
 		problems = append(problems, f)
 	}
 	return problems
-}
-
-// successorProblems holds each link of the subjects' lines to the policy.
-func (c *check) successorProblems(sure *rival.Set[*evidence.Event]) (problems []Finding) {
-	if c.trust.Successors != policy.NoSuccessor && c.trust.Successors != policy.MigrationOnly {
-		return nil
-	}
-	ours, certainlyOurs := map[*evidence.Event]bool{}, map[*evidence.Event]bool{}
-	for _, e := range c.subjects() {
-		ours[c.family.lines.Origin(e)] = true
-		if c.answersFor(e) {
-			certainlyOurs[sure.Origin(e)] = true
-		}
-	}
-	for _, later := range c.family.claims {
-		if later.Claim.Supersedes == nil || !ours[c.family.lines.Origin(later)] {
-			continue
-		}
-		f := c.linkProblem(later)
-		certain := (later == c.subject || c.trusted(later)) && certainlyOurs[sure.Origin(later)]
-		if f.Status == Fail && !certain {
-			f = finding(Unknown, "%s It was not shown that the operator made it a part of this anchor's line.", f.Detail)
-		}
-		problems = append(problems, f)
-	}
-	return problems
-}
-
-func (c *check) linkProblem(later *evidence.Event) Finding {
-	link := fmt.Sprintf("Anchor %s supersedes anchor %s", later.AnchorID, later.Claim.Supersedes)
-	if c.trust.Successors == policy.NoSuccessor {
-		return finding(Fail, "%s, and your policy allows no successor.", link)
-	}
-	switch earlier, found := c.family.lines.Predecessor(later); {
-	case !found:
-		return finding(Unknown, "%s, which was not found, so it cannot be told whether that is a migration.", link)
-	case earlier != c.subject && !c.trusted(earlier):
-		return finding(Unknown, "%s, and your policy allows only migrations. %s", link, c.whyNotCertain(earlier))
-	case !isMigration(earlier.Claim, later.Claim):
-		return finding(Fail, "%s under the same construction, and your policy allows only migrations.", link)
-	default:
-		return Finding{Status: Pass}
-	}
-}
-
-// isMigration reports whether a successor changes the construction. A new name
-// for the same rules and another root is only another list of steps.
-func isMigration(earlier, later *anchor.Claim) bool {
-	p, q := earlier.Passport, later.Passport
-	if p.Rules != q.Rules || p.LeafRule != q.LeafRule || p.Encoding != q.Encoding || p.RootFormat != q.RootFormat {
-		return true
-	}
-	// A chain's name is all that says how it is built.
-	return p.Construction != q.Construction && (p.OddNode == anchor.Chain || !bindsOtherSteps(earlier, later))
-}
-
-func bindsOtherSteps(a, b *anchor.Claim) bool {
-	return anchor.Claim{Scope: "s", Root: a.Root, Passport: a.Passport}.Contests(anchor.Claim{Scope: "s", Root: b.Root, Passport: b.Passport})
-}
-
-func (c *check) describePredecessor() string {
-	id := c.subject.Claim.Supersedes
-	earlier, found := c.family.lines.Predecessor(c.subject)
-	switch {
-	case id == nil:
-		return ""
-	case !found:
-		return fmt.Sprintf("It supersedes anchor %s, which was not found.", id)
-	case isMigration(earlier.Claim, c.subject.Claim):
-		return fmt.Sprintf("It supersedes anchor %s of %s, which has another construction.", id, date(earlier.Date()))
-	default:
-		return fmt.Sprintf("It supersedes anchor %s of %s under the same construction, so what was first anchored has been replaced.", id, date(earlier.Date()))
-	}
-}
-
-func (c *check) describeSuccessor() string {
-	later := prefer(c.family.lines.Successors(c.subject), c.trusted)
-	if len(later) == 0 {
-		return ""
-	}
-	described := fmt.Sprintf("It is superseded by anchor %s of %s", later[0].AnchorID, date(later[0].Date()))
-	if !c.trusted(later[0]) {
-		return described + ", if the operator signed that: its key's period has ended."
-	}
-	return described + "."
 }
 
 func (c *check) describeOtherSources() string {

@@ -1,13 +1,32 @@
 // Package judge turns evidence into findings. It has no network, clock or
 // goroutine: the same case, evidence, policy and time always give the same report.
 //
+// The judge also decides what is asked. It reads evidence only by calling find
+// with a query, and find notes that query. [Needs] runs the look-ups and returns
+// those notes, the gatherer asks them, and that repeats until nothing new is needed.
+// So a function named find… may be called only for the queries that it notes.
+//
+// These words have one meaning here:
+//
+//   - A claim is a root with its passport. It may be signed in several events,
+//     which are its copies.
+//   - The subject is the event with the claim that is being checked.
+//   - A head is a claim of a series, which is a log at one length.
+//   - A line is some claims, each of which supersedes the one before it.
+//   - A family is a subject, its line, and all claims that share a name with it.
+//
 // Read it in this order:
 //
-//   - search.go is how the judge reads evidence, and what makes a search complete.
-//   - trust.go says which events count.
+//   - search.go is how evidence is read, and trust.go says which events count.
 //   - subject.go settles on the one anchor that the auditor means.
-//   - Each finding has a file of its name, with the one function that answers it.
-//   - unproven.go lists what was not shown.
+//   - signature.go, signer.go and witnessed.go answer the findings of those names.
+//   - time.go answers its finding from the statements that timeline.go reads.
+//   - history.go answers its finding from family.go and successors.go. hidden.go
+//     says when a search cannot show that something is absent.
+//   - steps.go and heads.go compare the auditor's steps with what was signed.
+//     receipts.go, manifest.go, construction.go and root.go answer from that.
+//   - bundle.go is what a bundle's statements can do, and basis.go what it keeps.
+//   - unproven.go lists what was not shown, and list.go makes a listing.
 //
 // Three rules hold throughout.
 //
@@ -43,6 +62,9 @@ type Case struct {
 
 	Manifest *manifest.Manifest
 	Proof    *manifest.Proof
+	// StepsFromFile is set if those are a bundle's, so that its author chose them.
+	StepsFromFile bool
+
 	Receipts *content.Receipts
 	Content  *content.Store
 	Reveal   bool
@@ -75,79 +97,90 @@ type File struct {
 
 // Needs returns the queries on which the findings would rest, as far as the
 // evidence so far shows. Their answers may lead to more.
-func Needs(c Case, e evidence.Evidence, t *Trust, now time.Time) []evidence.Query {
-	return newCheck(c, e, t, now).queries
+func Needs(asked Case, e evidence.Evidence, t *Trust, now time.Time) []evidence.Query {
+	return newCheck(asked, e, t, now).queries
 }
 
 // Judge answers each question. An error means that the case is bad.
-func Judge(c Case, e evidence.Evidence, t *Trust, now time.Time) (*Report, error) {
-	k := newCheck(c, e, t, now)
-	if claim := k.claim(); claim != nil && c.Source != "" && claim.Source != c.Source {
+func Judge(asked Case, e evidence.Evidence, t *Trust, now time.Time) (*Report, error) {
+	c := newCheck(asked, e, t, now)
+	if claim := c.claim(); claim != nil && c.Source != "" && claim.Source != c.Source {
 		return nil, fmt.Errorf("the target is an anchor of source %q, not %q", claim.Source, c.Source)
 	}
-	k.holdSteps()
-	r := k.describe()
+	c.compareSteps()
+	var err error
+	if c.given, err = c.digests(); err != nil {
+		return nil, err
+	}
+	r := c.describe()
 	r.Findings = map[Question]Finding{
-		Signature:    k.signature(),
-		Signer:       k.signer(),
-		Witnessed:    k.witnessed(),
-		Time:         k.time(),
-		History:      k.history(),
-		Receipts:     k.receipts(),
-		Manifest:     k.manifest(),
-		Construction: k.construction(),
-		Root:         k.root(),
+		Signature:    c.signature(),
+		Signer:       c.signer(),
+		Witnessed:    c.witnessed(),
+		Time:         c.time(),
+		History:      c.history(),
+		Receipts:     c.receipts(),
+		Manifest:     c.manifest(),
+		Construction: c.construction(),
+		Root:         c.root(),
 		Effect:       finding(Unchecked, "No anchor can show what happened in the world."),
 	}
-	r.NotEstablished = k.unproven(r)
-	r.basis = k.basis()
-	var err error
-	r.Evidence, err = k.digests()
-	return r, err
+	r.NotEstablished = c.unproven(r)
+	r.basis = c.basis()
+	return r, nil
 }
 
-// A check is the work on one case.
+// A check is the work on one case. Each of these is set only if the one before it is:
+//
+//   - candidates, if anything fits the target.
+//   - event, if there is one that the auditor can have meant.
+//   - subject, if that event's signature covers the claim that was asked about.
+//   - subject.Claim, if it is a well-formed anchor.
+//   - family and heads, if its signer does not fail.
 type check struct {
 	Case
 	*search
 
-	// candidates fit the target. With one that the auditor can have meant, it is
-	// the event, and choice says how it was chosen among its line.
 	candidates []*evidence.Event
-	event      *evidence.Event
-	choice     string
 	// targetQueries found the candidates.
 	targetQueries []evidence.Query
-	// subject is the event with the claim that is being checked, which for a
-	// member of a batch is the member's. It is nil if nothing signed covers that.
+	event         *evidence.Event
+	// choice says how the event was chosen among its line.
+	choice string
+	// subject is the event itself, or for a member of a batch, the batch's event
+	// with the member's claim.
 	subject *evidence.Event
-	// unsound says why the signature fails.
-	unsound error
+	// signatureFault says why the signature fails.
+	signatureFault error
 
-	// copies are the signings of the event's claim, and heads are of its series.
+	// copies are the events that have the event's claim.
 	copies []*evidence.Event
-	heads  []*head
 	family *family
+	heads  []*head
 	// seriesQueries found the heads, if the auditor asked for all of them.
 	seriesQueries []evidence.Query
+	omitted       omittedHeads
 
-	steps heldSteps
+	steps comparison
+	// given identifies the auditor's evidence.
+	given []EvidenceDigest
 }
 
 // newCheck looks up all that the findings rest on.
-func newCheck(c Case, e evidence.Evidence, t *Trust, now time.Time) *check {
-	k := &check{Case: c, search: newSearch(c.File, e, t, now)}
-	k.chooseEvent()
-	if k.event == nil || c.File.Forged != nil {
-		return k
+func newCheck(asked Case, e evidence.Evidence, t *Trust, now time.Time) *check {
+	c := &check{Case: asked, search: newSearch(asked.File, e, t, now)}
+	c.chooseEvent()
+	if c.event == nil || c.File.Forged != nil {
+		return c
 	}
-	k.findCopies()
-	if k.subject != nil && k.counts(k.subject) {
-		k.findHeads()
-		k.findFamily()
+	c.findCopies()
+	if c.subject != nil && c.counts(c.subject) {
+		c.findHeads()
+		c.findOmittedHeads()
+		c.findFamily()
 	}
-	k.findEvidenceOfTime()
-	return k
+	c.findEvidenceOfTime()
+	return c
 }
 
 // claim returns the claim that the report is about, signed or not.
@@ -167,7 +200,7 @@ func (c *check) describe() *Report {
 	r := &Report{
 		Claim: c.claim(), Choice: c.choice, CheckedAt: c.now.UTC(), Quorum: c.trust.Quorum, Statements: c.File.Statements,
 		Relays: c.relayReports(), Gaps: c.gaps(), Related: c.relatives(), Heads: c.headReports(),
-		Steps: c.steps.listed, FirstBroken: c.steps.firstBroken, Covered: c.steps.covered,
+		Steps: c.steps.listed, FirstBroken: c.steps.firstBroken, Covered: c.steps.covered, Evidence: c.given,
 	}
 	if c.event == nil {
 		for _, e := range c.candidates {

@@ -27,8 +27,8 @@ type Listing struct {
 
 	// Each of these says, by a relay's URL, why it may hold or have held anchors
 	// that are not listed: it was not read to the end, it has a batch, or it has a
-	// deletion request.
-	Unread, Batched, Deleted map[string]error
+	// deletion request or an event that expires.
+	Unread, Batched, Removed map[string]error
 }
 
 // An Entry is one event of a listing.
@@ -46,6 +46,7 @@ type lister struct {
 	*search
 	anchorQueries, batches []evidence.Query
 	anchors, requests      []*evidence.Event
+	signers                map[*evidence.Event]Status
 }
 
 func newLister(sel Selection, e evidence.Evidence, t *Trust, now time.Time) *lister {
@@ -63,8 +64,9 @@ func newLister(sel Selection, e evidence.Evidence, t *Trust, now time.Time) *lis
 	l.find(l.batches...)
 	l.anchors = l.find(l.anchorQueries...)
 	l.requests = l.deletionRequests(t.keys)
+	l.signers = map[*evidence.Event]Status{}
 	for _, e := range slices.Concat(l.anchors, l.requests) {
-		l.standing(e) // which may take evidence of time
+		l.signers[e] = l.standing(e).Status() // for a key that has ended, this looks up evidence of time
 	}
 	return l
 }
@@ -77,7 +79,7 @@ func ListNeeds(sel Selection, e evidence.Evidence, t *Trust, now time.Time) []ev
 // List returns the selected anchors, and what may be missing from them.
 func List(sel Selection, e evidence.Evidence, t *Trust, now time.Time) *Listing {
 	l := newLister(sel, e, t, now)
-	listing := &Listing{Unread: map[string]error{}, Batched: map[string]error{}, Deleted: map[string]error{}}
+	listing := &Listing{Unread: map[string]error{}, Batched: map[string]error{}, Removed: map[string]error{}}
 	lines := l.linesOf(l.bestFirst(filter(l.anchors, func(e *evidence.Event) bool { return e.Claim != nil && l.counts(e) })))
 	for _, e := range l.anchors {
 		switch {
@@ -89,8 +91,9 @@ func List(sel Selection, e evidence.Evidence, t *Trust, now time.Time) *Listing 
 		}
 		entry := l.entry(e)
 		if e.Claim != nil {
-			// A link outside the selection could join two that look like rivals here.
-			certain := func(other *evidence.Event) bool { return len(lines.MissingLinks(e, other)) == 0 }
+			// A link outside the period could join two that look like rivals here.
+			allTime := sel.Since.IsZero() && sel.Until.IsZero()
+			certain := func(other *evidence.Event) bool { return allTime || len(lines.MissingLinks(e, other)) == 0 }
 			if rivals := filter(lines.Rivals(e), certain); len(rivals) > 0 {
 				entry.Rival = rivals[0].AnchorID
 			}
@@ -106,7 +109,7 @@ func List(sel Selection, e evidence.Evidence, t *Trust, now time.Time) *Listing 
 
 func (l *lister) entry(e *evidence.Event) Entry {
 	return Entry{
-		Event: e, Signer: l.standing(e).Status(), ServedBy: l.servers(e),
+		Event: e, Signer: l.signers[e], ServedBy: l.servers(e),
 		Witnessed: l.quorum(l.presence([]*evidence.Event{e}, l.anchorQueries)),
 	}
 }
@@ -124,9 +127,14 @@ func (l *lister) noteGaps(listing *Listing) {
 			listing.Batched[r.URL.String()] = errors.New("the anchors in the signer's batches cannot be listed, since relays hold only each batch's root")
 		}
 	}
+	if e := l.firstToExpire(l.anchors); e != nil {
+		for _, r := range l.servers(e) {
+			listing.Removed[r.URL.String()] = errors.New(describeExpiry(e))
+		}
+	}
 	for _, request := range l.requests {
 		for _, r := range l.servers(request) {
-			listing.Deleted[r.URL.String()] = fmt.Errorf("anchors that were deleted cannot be listed, and one of the signer's keys asked for a deletion in event %s", request.ID)
+			listing.Removed[r.URL.String()] = fmt.Errorf("anchors that were deleted cannot be listed, and one of the signer's keys asked for a deletion in event %s", request.ID)
 		}
 	}
 }

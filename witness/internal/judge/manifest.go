@@ -1,10 +1,16 @@
 package judge
 
 import (
+	"bytes"
 	"fmt"
+	"math"
+	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/manifest"
 )
 
 // manifest answers whether the steps have the signed count and digest, and agree
@@ -26,9 +32,9 @@ func (c *check) manifest() Finding {
 	case h.uncovered > 0 && !c.asksForSeries():
 		f = finding(Unknown, "%s You did not ask about a series, so nothing accounts for them.", c.describeUncovered())
 	case p.ManifestDigest != nil:
-		f = finding(Pass, "The steps have the signed digest.").and("%s", c.describeUncovered())
+		f = finding(Pass, "The steps have the signed digest.").with(c.describeUncovered())
 	case p.LeafCount != 0:
-		f = finding(Pass, "The number of steps is the signed %d.", p.LeafCount).and("%s", c.describeUncovered()).and("%s", c.describeUnboundMembers())
+		f = finding(Pass, "The number of steps is the signed %d.", p.LeafCount).with(c.describeUncovered()).with(c.describeUnboundMembers())
 	case h.list.RepeatedTail(p) > 0:
 		return finding(Fail, "The list ends in %s, and gives the same root without. %s", Count(h.list.RepeatedTail(p), "repeated step"), lengthNotBound)
 	default:
@@ -40,7 +46,7 @@ func (c *check) manifest() Finding {
 // mismatchOr fails if a good receipt is not the one that its step names.
 func (c *check) mismatchOr(f Finding) Finding {
 	if mismatch := c.firstStep(func(s Step) string { return s.Mismatch }); mismatch != "" {
-		return finding(Fail, "A receipt does not belong to its step; %s.", mismatch)
+		return finding(Fail, "A receipt does not belong to its step (%s).", mismatch)
 	}
 	good := filter(c.steps.listed, func(s Step) bool { return s.Number > 0 && s.File != "" && s.Fault == "" })
 	if len(good) > 0 {
@@ -58,11 +64,31 @@ func (c *check) describeUncovered() string {
 		h.list.Len(), h.list.Len()+h.uncovered, Count(h.uncovered, "step"))
 }
 
-// wholeStepsAreBound reports whether every member of each step is covered by the
-// root or by a digest that was checked.
+// wholeStepsAreBound reports whether all of each step is covered by the root, or
+// by a digest that was checked.
 func (c *check) wholeStepsAreBound() bool {
 	h := c.steps
-	return c.lengthIsBound() && h.passport.ManifestDigest != nil || h.covered != nil && h.passport.LeafRule == anchor.Raw
+	if h.passport.LeafRule == anchor.Raw {
+		return !c.mayBeInnerNodes()
+	}
+	return c.lengthIsBound() && h.passport.ManifestDigest != nil && !hasHugeNumber(h.list)
+}
+
+// hasHugeNumber reports whether a step has a number that RFC 8785 rounds, so that
+// a digest does not cover its last digits.
+func hasHugeNumber(m *manifest.Manifest) bool {
+	for step := range m.Steps() {
+		tokens := jsontext.NewDecoder(bytes.NewBuffer(step))
+		for token, err := tokens.ReadToken(); err == nil; token, err = tokens.ReadToken() {
+			if token.Kind() != '0' {
+				continue
+			}
+			if n, _ := strconv.ParseFloat(token.String(), 64); math.Abs(n) >= 1<<53 { // past its range, it gives infinity
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (c *check) describeUnboundMembers() string {

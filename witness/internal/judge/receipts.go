@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,12 +16,15 @@ func (c *check) receipts() Finding {
 		return finding(Unchecked, "No receipts or content were given.")
 	}
 	if fault := c.firstStep(func(s Step) string { return s.Fault }); fault != "" {
-		return finding(Fail, "Something that you gave is faulty; %s. %s", fault, c.tally())
+		return finding(Fail, "What you gave has a fault (%s). %s", fault, c.tally())
+	}
+	if other := c.firstStep(boundToOtherBytes); other != "" {
+		return finding(Fail, "A receipt is not the one that the anchor binds (%s). %s", other, c.tally())
 	}
 	if doubt := c.doubtAboutContent(); doubt != "" {
-		return finding(Unknown, "%s", doubt).and("%s", c.tally())
+		return finding(Unknown, "%s", doubt).with(c.tally())
 	}
-	f := finding(Pass, "%s", c.tally())
+	f := finding(Pass, "%s", cmp.Or(c.tally(), "No step refers to any content that was stored, so nothing is missing."))
 	if c.stepsIn(content.Present) > 0 {
 		f = f.and("All that is present matches its commitment.")
 	}
@@ -30,7 +34,7 @@ func (c *check) receipts() Finding {
 	withCaveat := filter(c.steps.listed, func(s Step) bool { return len(s.Caveats) > 0 })
 	switch {
 	case c.someOutputIsUnbound():
-		return f.and("The anchor binds only their ids, so any receipts with those ids would do.")
+		return f.and("The anchor binds only the receipts' ids, so any receipts with those ids would do.")
 	case len(withCaveat) > 0:
 		return f.and("A caveat applies to %s.", Count(len(withCaveat), "step"))
 	default:
@@ -38,34 +42,56 @@ func (c *check) receipts() Finding {
 	}
 }
 
+func boundToOtherBytes(s Step) string {
+	if s.Unbound {
+		return ""
+	}
+	return s.Mismatch
+}
+
+// boundByNothing speaks of a receipt whose id, which a report calls "ref", is as
+// unbound as its output.
+func boundByNothing(s Step) string {
+	if s.Unbound && slices.Contains(s.NotBound, "ref") {
+		return "the anchor binds neither the id nor the output of " + s.File
+	}
+	return ""
+}
+
+// wasNotRead reports whether a chain broke before the step, or in it before
+// anything was made of it.
+func wasNotRead(s Step) bool {
+	isBlank := s.Name == "" && s.State == ""
+	return s.Fit == Unread || s.Fit == Broken && isBlank
+}
+
 // doubtAboutContent says in a sentence why good receipts or content settle nothing.
 func (c *check) doubtAboutContent() string {
 	ledger := c.steps.passport.Construction == anchor.FuseOneLedger
-	unread := filter(c.steps.listed, func(s Step) bool { return s.Fit == Unread || s.Fit == Broken && s.Name == "" && s.State == "" })
+	unread := filter(c.steps.listed, wasNotRead)
 	doubt := c.firstStep(func(s Step) string { return s.Doubt })
-	untied := c.firstStep(func(s Step) string {
-		if s.File != "" && slices.Contains(s.NotBound, "ref") && (s.Unbound || s.Mismatch != "") {
-			return "the anchor binds neither the id nor the output of " + s.File
-		}
-		return ""
-	})
+	untied := c.firstStep(boundByNothing)
 	switch {
 	case ledger && c.Receipts != nil:
 		return "The receipts were not checked: a ledger's steps refer to content."
 	case !ledger && c.Content != nil:
 		return "The content was not checked: only an anchored ledger's steps refer to any."
 	case doubt != "":
-		return "Something that you gave cannot be checked; " + doubt + "."
+		return "Something that you gave cannot be checked (" + doubt + ")."
 	case len(unread) > 0:
 		return fmt.Sprintf("The chain breaks, so the content of %s was not looked for.", Count(len(unread), "step"))
-	case c.tally() == "":
+	case c.tally() == "" && !ledger:
 		return "Nothing was found to check."
 	case c.Manifest == nil && c.Proof == nil:
 		return "The receipts agree with themselves, but without a manifest nothing ties them to this anchor."
 	case c.steps.covered == nil:
 		return "The steps were not shown to give the anchored root, so nothing ties their content to this anchor."
 	case untied != "":
-		return "Nothing ties a receipt to this anchor; " + untied + "."
+		return "Nothing ties a receipt to this anchor (" + untied + ")."
+	case c.steps.uncovered > 0 && !c.asksForSeries():
+		return fmt.Sprintf("The anchor does not cover the last %s, so their content was not checked.", Count(c.steps.uncovered, "step"))
+	case c.Proof != nil && c.StepsFromFile && c.Receipts != nil && len(c.Receipts.All()) > 1:
+		return "The bundle's proof is of one step, so the other receipts that you gave were not checked."
 	case c.stepsIn(content.Missing) > 0:
 		return "What is missing cannot be checked."
 	case c.stepsIn(content.Erased) > 0 && c.trust.ErasedUnknown:
@@ -99,7 +125,7 @@ func (c *check) tally() string {
 	if len(counts) == 0 {
 		return ""
 	}
-	return "The content is counted as " + strings.Join(counts, ", ") + "."
+	return "A count of the steps by their content gives " + strings.Join(counts, ", ") + "."
 }
 
 // firstStep returns what the first step that has anything to say says, with its number.
@@ -127,7 +153,8 @@ func (c *check) listSteps() (steps []Step) {
 		}
 		steps = c.examine(h)
 	case h.list == nil && c.Manifest != nil && c.Receipts != nil:
-		steps = c.examine(heldSteps{list: c.Manifest, passport: anchor.Passport{LeafRule: "receipt_id"}})
+		// With no signed passport, receipts can still be matched to steps by their ids.
+		steps = c.examine(comparison{list: c.Manifest, passport: anchor.Passport{LeafRule: "receipt_id"}})
 	case c.Receipts != nil:
 		for _, item := range c.Receipts.All() {
 			steps = append(steps, Step{Fit: Unanchored, Item: item})
@@ -145,7 +172,7 @@ func (c *check) listSteps() (steps []Step) {
 	return steps
 }
 
-func (c *check) examine(h heldSteps) (steps []Step) {
+func (c *check) examine(h comparison) (steps []Step) {
 	items := content.Examine(h.list, h.passport, c.Receipts, c.Content)
 	for number := uint64(1); number <= h.list.Len(); number++ {
 		s := Step{Number: number, Fit: Unanchored}

@@ -142,7 +142,8 @@ type Head struct {
 	ExistedBy time.Time `json:"existed_by,omitzero"`
 }
 
-// A StepRange is the steps from First to Last, counted from 1, of a list of Of.
+// A StepRange is the steps from First to Last, counted from 1, of a list of Of. For
+// a proof's one step, each is zero where nothing signed fixes it.
 type StepRange struct {
 	First uint64 `json:"first"`
 	Last  uint64 `json:"last"`

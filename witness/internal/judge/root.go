@@ -15,19 +15,36 @@ import (
 // root answers whether our own computation reaches the anchored root, and that
 // of every head.
 func (c *check) root() Finding {
+	if c.steps.list == nil {
+		return c.noSteps().with(c.describeRootInText())
+	}
+	f := c.recompute()
+	switch omitted := c.omitted.misfit; {
+	case f.Status != Fail && omitted != nil:
+		return finding(Fail, "The head at %s, anchor %s, does not fit this log. The relays have that head, and the bundle leaves it out.",
+			Count(omitted.Claim.Passport.LeafCount, "step"), omitted.AnchorID)
+	case f.Status == Pass && !c.asksForSeries() && c.bundleStatesMisfit():
+		return finding(Unknown, "%s But the bundle says that these steps failed for its author, so check the whole series.", f.Detail)
+	default:
+		return f
+	}
+}
+
+func (c *check) recompute() Finding {
 	switch {
-	case c.steps.list == nil:
-		return c.noSteps().and("%s", c.describeRootInText())
 	case len(c.heads) > 0 && c.Manifest != nil:
 		return c.rootOfHeads()
 	case errors.Is(c.steps.rootErr, manifest.ErrNotRecomputable):
 		return finding(Unknown, "The root cannot be recomputed: %v.", c.steps.rootErr)
-	case c.Proof != nil:
-		return c.rootOfProof()
 	}
-	f := c.rootOfSteps().and("%s", c.describeUncovered())
+	var f Finding
+	if c.Proof != nil {
+		f = c.rootOfProof()
+	} else {
+		f = c.rootOfSteps().with(c.describeUncovered())
+	}
 	if f.Status == Pass && c.Target.Series != "" {
-		return finding(Unknown, "%s But you asked about a series, and this is no trusted head of it, so no other head was checked.", f.Detail)
+		return finding(Unknown, "%s But you asked about a series, and its heads were not held to a log.", f.Detail)
 	}
 	return f
 }
@@ -84,10 +101,10 @@ func (c *check) rootOfHeads() Finding {
 	}
 	longest := c.heads[len(c.heads)-1].Claim.Passport.LeafCount
 	f := finding(Pass, "Every head that was found fits the log: %s, the longest at %s.", Count(len(c.heads), "head"), Count(longest, "step"))
-	f = f.and("%s", c.describeUncovered())
+	f = f.with(c.describeUncovered())
 	doubt := c.bundleGap()
 	if c.asksForSeries() {
-		doubt = c.mayBeHidden(c.seriesQueries)
+		doubt = c.whyAbsenceIsUnproven(c.seriesQueries)
 		unreadable := filter(c.find(c.seriesQueries...), func(e *evidence.Event) bool { return e.Claim == nil })
 		if doubt == "" && len(unreadable) > 0 {
 			doubt = Count(len(unreadable), "event") + " of the series cannot be read"
@@ -97,7 +114,7 @@ func (c *check) rootOfHeads() Finding {
 	case doubt != "":
 		return finding(Unknown, "%s These may not be all the heads, because %s.", f.Detail, doubt)
 	case !c.asksForSeries():
-		return f.and("These are the bundle's heads. No search was made for others.")
+		return f.and("These are the bundle's heads, and there may be others.")
 	default:
 		return f
 	}

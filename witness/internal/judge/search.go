@@ -27,9 +27,9 @@ type search struct {
 	// served says when a relay was first seen to serve an event.
 	served map[serving]time.Time
 
-	inFile     evidence.Index
-	statedGaps map[evidence.Query]string
-	datings    map[signing]*dating
+	inFile      evidence.Index
+	statedGaps  map[evidence.Query]string
+	timeByEvent map[eventKey]*timeEvidence
 }
 
 type serving struct {
@@ -41,7 +41,7 @@ func newSearch(file File, heard evidence.Evidence, t *Trust, now time.Time) *sea
 	s := &search{
 		heard: heard, file: file, trust: t, now: now,
 		found: map[evidence.Query][]*evidence.Event{}, served: map[serving]time.Time{},
-		statedGaps: map[evidence.Query]string{}, datings: map[signing]*dating{},
+		statedGaps: map[evidence.Query]string{}, timeByEvent: map[eventKey]*timeEvidence{},
 	}
 	for _, e := range file.Signed {
 		s.inFile.Add(e)
@@ -101,10 +101,10 @@ func (s *search) servers(e *evidence.Event) (relays []policy.Relay) {
 	return relays
 }
 
-// knownGap says why a relay's answer to one of the queries was not complete. If
+// gapInAnswers says why a relay's answer to one of the queries was not complete. If
 // no relay was asked, it goes by what the bundle states. It returns a clause, or
 // "" if no gap is known, which is enough for a failure and never for a pass.
-func (s *search) knownGap(queries []evidence.Query) string {
+func (s *search) gapInAnswers(queries []evidence.Query) string {
 	for _, r := range s.heard.Relays {
 		for _, q := range queries {
 			if gap := r.Answers.To(q).Gap; gap != nil {
@@ -120,9 +120,9 @@ func (s *search) knownGap(queries []evidence.Query) string {
 	return ""
 }
 
-// incomplete says why the queries' answers cannot show that an event does not
+// whyIncomplete says why the queries' answers cannot show that an event does not
 // exist. It returns a clause, or "" if every relay was heard to answer them in full.
-func (s *search) incomplete(queries []evidence.Query) string {
+func (s *search) whyIncomplete(queries []evidence.Query) string {
 	if gap := s.archiveGap(); gap != "" {
 		return gap
 	}
@@ -132,7 +132,7 @@ func (s *search) incomplete(queries []evidence.Query) string {
 	if len(s.heard.Relays) == 0 {
 		return "no relay was searched"
 	}
-	return s.knownGap(queries)
+	return s.gapInAnswers(queries)
 }
 
 // leftOut names a relay that served the event, yet left it out of an answer that

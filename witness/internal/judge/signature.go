@@ -14,8 +14,8 @@ func (c *check) signature() Finding {
 	switch {
 	case c.event == nil:
 		return c.noOneEvent()
-	case c.unsound != nil:
-		return finding(Fail, "This is not a soundly signed anchor: %v.", c.unsound)
+	case c.signatureFault != nil:
+		return finding(Fail, "This is not a soundly signed anchor: %v.", c.signatureFault)
 	case c.Target.Member != nil:
 		return finding(Pass, "The batch's id, signature, content and tags agree, and the proof puts this claim in it.")
 	case c.event.Kind != anchor.Kind:
@@ -45,7 +45,7 @@ func (c *check) faultOf(e *evidence.Event) error {
 // subjectOf returns the event with the claim that it covers, and any reason why
 // its signature fails. Whatever is found of a batch's event holds for a member,
 // if the member's proof does.
-func (c *check) subjectOf(e *evidence.Event) (subject *evidence.Event, unsound error) {
+func (c *check) subjectOf(e *evidence.Event) (subject *evidence.Event, signatureFault error) {
 	member := c.Target.Member
 	switch {
 	case c.File.Forged != nil:

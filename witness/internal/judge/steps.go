@@ -9,9 +9,9 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/manifest"
 )
 
-// heldSteps is what came of holding the auditor's steps, or their proof, to the
+// A comparison is what came of comparing the auditor's steps, or their proof, with the
 // signed claim. No answer from a relay has any part in it.
-type heldSteps struct {
+type comparison struct {
 	// list is the steps that the claim speaks of, or a proof's one step. It is nil
 	// if there are no steps, or no signed claim.
 	list     *manifest.Manifest
@@ -34,24 +34,25 @@ type heldSteps struct {
 }
 
 // signed reports whether there is a soundly signed event.
-func (c *check) signed() bool { return c.subject != nil && c.unsound == nil }
+func (c *check) signed() bool { return c.subject != nil && c.signatureFault == nil }
 
-func (c *check) holdSteps() {
+func (c *check) compareSteps() {
 	switch {
 	case !c.signed() || c.subject.Claim == nil:
 	case c.Proof != nil:
-		c.steps = holdProof(c.Proof, c.subject.Claim)
+		c.steps = compareProof(c.Proof, c.subject.Claim)
 	case c.Manifest != nil:
-		c.steps = holdManifest(c.Manifest, c.subject.Claim)
+		c.steps = compareManifest(c.Manifest, c.subject.Claim)
 	}
-	c.holdHeads()
+	c.compareHeads()
+	c.compareOmittedHeads()
 	c.steps.listed = c.listSteps()
 }
 
 // givesRoot reports whether the auditor's steps or proof give a claim's root.
 func (c *check) givesRoot(claim *anchor.Claim) bool {
 	if c.Proof != nil {
-		return holdProof(c.Proof, claim).covered != nil
+		return compareProof(c.Proof, claim).covered != nil
 	}
 	root, err := coveredBy(claim, c.Manifest).Root(claim.Passport)
 	return err == nil && root == claim.Root
@@ -65,13 +66,13 @@ func coveredBy(claim *anchor.Claim, m *manifest.Manifest) *manifest.Manifest {
 	return m.Prefix(claim.Passport.LeafCount)
 }
 
-func holdManifest(whole *manifest.Manifest, claim *anchor.Claim) heldSteps {
+func compareManifest(whole *manifest.Manifest, claim *anchor.Claim) comparison {
 	m, p := coveredBy(claim, whole), claim.Passport
-	h := heldSteps{list: m, passport: p, uncovered: whole.Len() - m.Len(), bindingErr: m.CheckBinding(p)}
+	h := comparison{list: m, passport: p, uncovered: whole.Len() - m.Len(), bindingErr: m.CheckBinding(p)}
 	root, err := m.Root(p)
 	h.computed, h.rootErr = root, err
 	if err == nil && root == claim.Root {
-		h.covered = &StepRange{First: min(1, m.Len()), Last: m.Len(), Of: whole.Len()}
+		h.covered = &StepRange{First: 1, Last: m.Len(), Of: whole.Len()}
 	}
 	if errors.Is(err, manifest.ErrNotRecomputable) {
 		return h
@@ -87,13 +88,16 @@ func holdManifest(whole *manifest.Manifest, claim *anchor.Claim) heldSteps {
 	return h
 }
 
-func holdProof(proof *manifest.Proof, claim *anchor.Claim) heldSteps {
+func compareProof(proof *manifest.Proof, claim *anchor.Claim) comparison {
 	p := claim.Passport
-	h := heldSteps{list: proof.Manifest(p), passport: p}
+	h := comparison{list: proof.Manifest(p), passport: p}
 	root, err := proof.Reach(p)
 	h.computed, h.rootErr = root, err
 	if err == nil && root == claim.Root {
-		h.covered = &StepRange{First: proof.Index + 1, Last: proof.Index + 1, Of: cmp.Or(p.LeafCount, proof.LeafCount)}
+		h.covered = &StepRange{Of: p.LeafCount}
+		if p.LeafCount != 0 && !sorts(p) { // otherwise its place is only the prover's word
+			h.covered.First, h.covered.Last = proof.Index+1, proof.Index+1
+		}
 	}
 	_, unfit := h.list.Tree(p)
 	h.constructionErr = cmp.Or(proof.CheckConstruction(p), unfit)
@@ -120,6 +124,11 @@ func (c *check) noSteps() Finding {
 func (c *check) lengthIsBound() bool {
 	h := c.steps
 	return c.Proof == nil && h.list != nil && h.bindingErr == nil && (h.passport.LeafCount != 0 || h.passport.ManifestDigest != nil)
+}
+
+// isPartial reports whether steps are left that were not held to the claim.
+func (c *check) isPartial() bool {
+	return c.steps.uncovered > 0 || c.Proof != nil && c.steps.passport.LeafCount != 1
 }
 
 // mayBeInnerNodes reports whether what was given as leaves could be the inner

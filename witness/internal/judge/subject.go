@@ -17,9 +17,8 @@ import (
 func (c *check) chooseEvent() {
 	c.candidates = c.shortlist()
 	c.targetQueries = filter(c.queries, func(q evidence.Query) bool { return q.Topic == evidence.Anchors || q.ID != "" })
-	if len(c.candidates) == 0 { // a batch or a deletion request may say why
-		c.targetMayBeInBatch()
-		c.deletionsOfMissingEvent()
+	if len(c.candidates) == 0 {
+		c.findWhyMissing()
 	}
 	if len(c.candidates) > 1 {
 		c.chooseInLine()
@@ -32,7 +31,18 @@ func (c *check) chooseEvent() {
 	e := c.candidates[0]
 	if len(c.trust.keys) > 0 || c.File.Event != nil && c.faultOf(e) != nil {
 		c.event = e
-		c.subject, c.unsound = c.subjectOf(e)
+		c.subject, c.signatureFault = c.subjectOf(e)
+	}
+}
+
+// findWhyMissing looks up what could explain a target that no relay has: a batch,
+// or a request to delete it.
+func (c *check) findWhyMissing() {
+	if c.Target.Member == nil {
+		c.find(c.batchQueries(c.trust.keys, c.Source)...)
+	}
+	if c.Target.EventID != nil {
+		c.find(deletionQueries(c.trust.keys)...)
 	}
 }
 
@@ -40,7 +50,7 @@ func (c *check) chooseEvent() {
 func (c *check) shortlist() []*evidence.Event {
 	t := c.Target
 	switch {
-	case c.File.Event != nil && c.asksForFilesSeries():
+	case c.File.Event != nil && c.fileStandsForSeries():
 		all := c.find(c.named(anchor.SeriesTag(t.Series))...)
 		return c.longestHeads(c.narrow(filter(all, func(e *evidence.Event) bool { return c.sameProducer(e, c.File.Event) })))
 	case c.File.Event != nil:
@@ -55,10 +65,13 @@ func (c *check) shortlist() []*evidence.Event {
 	}
 }
 
-func (c *check) asksForFilesSeries() bool {
+// fileStandsForSeries reports whether the auditor gave one head in a file, and asked
+// about its whole series. The subject is then the longest head.
+func (c *check) fileStandsForSeries() bool {
 	e := c.File.Event
 	isHead := c.File.Forged == nil && c.Target.Member == nil && e.Claim != nil && e.Claim.Series != ""
-	return isHead && e.Claim.Series == c.Target.Series && c.counts(e)
+	// A bundle's own log reaches only to the bundle's own head.
+	return isHead && e.Claim.Series == c.Target.Series && c.counts(e) && !c.StepsFromFile
 }
 
 // sameProducer reports whether two anchors have one operator and one source.
@@ -121,7 +134,7 @@ func (c *check) fitsSource(e *evidence.Event) bool {
 // narrow keeps the best event of each claim, among the claims that stand best.
 func (c *check) narrow(events []*evidence.Event) []*evidence.Event {
 	events = filter(events, func(e *evidence.Event) bool { return c.fitsSource(e) || c.Target.names(e) })
-	events = prefer(events, func(e *evidence.Event) bool { return c.trust.Names(e.PubKey) })
+	events = prefer(events, func(e *evidence.Event) bool { return c.trust.HasKey(e.PubKey) })
 	events = prefer(events, c.counts)
 	events = prefer(events, c.trusted)
 
@@ -147,14 +160,26 @@ func (s *search) bestFirst(events []*evidence.Event) []*evidence.Event {
 	if len(events) < 2 {
 		return events
 	}
-	score := make(map[*evidence.Event]int, len(events))
+	trusted, servers := map[*evidence.Event]bool{}, map[*evidence.Event]int{}
 	for _, e := range events {
-		score[e] = len(s.servers(e))
-		if s.trusted(e) {
-			score[e] += len(s.heard.Relays) + 1
-		}
+		trusted[e] = s.trusted(e)
+		servers[e] = len(s.servers(e))
 	}
-	return slices.SortedStableFunc(slices.Values(events), func(a, b *evidence.Event) int { return cmp.Compare(score[b], score[a]) })
+	return slices.SortedStableFunc(slices.Values(events), func(a, b *evidence.Event) int {
+		return cmp.Or(trueFirst(trusted[a], trusted[b]), cmp.Compare(servers[b], servers[a]))
+	})
+}
+
+// trueFirst compares for a sort.
+func trueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	default:
+		return 1
+	}
 }
 
 // longestHeads keeps the longest head of each log that has the series' name.

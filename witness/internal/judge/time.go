@@ -27,7 +27,7 @@ func (c *check) time() Finding {
 		return f
 	}
 	passed := filter(c.heads, func(h *head) bool { return c.timeOfHead(h).Status == Pass })
-	f = f.and("%s", c.describeHeads(len(passed)))
+	f = f.with(c.describeHeads(len(passed)))
 	if f.Status == Pass && len(passed) < len(c.heads) {
 		f = f.and("The steps are dated only by a head that passed, however early the other heads claim to be.")
 	}
@@ -41,11 +41,11 @@ func (c *check) timeOf(e *evidence.Event, copies []*evidence.Event, copyQueries 
 	if bound.At.IsZero() {
 		return c.withRefusals(c.withoutBound(e), e)
 	}
-	if own := c.dating(e).bound; !own.At.IsZero() && e.Date().Sub(own.At) > anchor.ClockTolerance {
+	if own := c.timeEvidence(e).bound; !own.At.IsZero() && e.Date().Sub(own.At) > anchor.ClockTolerance {
 		return finding(Fail, "It existed %s, yet the signer dates it later, at %s.", c.describeBound(own), date(e.Date()))
 	}
 	f := finding(Pass, "It existed %s.", c.describeBound(bound))
-	if bound != c.dating(e).bound {
+	if bound != c.timeEvidence(e).bound {
 		f = f.and("That evidence is of another signing of the same claim.")
 	}
 	if lag := bound.At.Sub(e.Date()); lag > noticeableLag {
@@ -59,7 +59,7 @@ func (c *check) timeOf(e *evidence.Event, copies []*evidence.Event, copyQueries 
 		}
 	}
 	if worst, found := Worst(missed); found {
-		f = worst.and("%s", f.Detail)
+		f = worst.with(f.Detail)
 	} else if !c.Before.IsZero() {
 		f = finding(Pass, "It existed by %s, as you require. %s", zoned(c.Before), f.Detail)
 	}
@@ -69,9 +69,9 @@ func (c *check) timeOf(e *evidence.Event, copies []*evidence.Event, copyQueries 
 // earliestBound returns the earliest bound of the event or of any trusted copy.
 // A claim that is signed again after a restore is still the same claim.
 func (s *search) earliestBound(e *evidence.Event, copies []*evidence.Event) Moment {
-	earliest := s.dating(e).bound
+	earliest := s.timeEvidence(e).bound
 	for _, other := range filter(copies, s.trusted) {
-		bound := s.dating(other).bound
+		bound := s.timeEvidence(other).bound
 		if !bound.At.IsZero() && (earliest.At.IsZero() || bound.At.Before(earliest.At)) {
 			earliest = bound
 		}
@@ -80,27 +80,34 @@ func (s *search) earliestBound(e *evidence.Event, copies []*evidence.Event) Mome
 }
 
 func (c *check) withoutBound(e *evidence.Event) Finding {
-	d := c.dating(e)
-	f := finding(Unchecked, "There is no independent evidence that you trust.")
+	d := c.timeEvidence(e)
+	// Strangers can spoil the search for others' tokens, so that is mentioned only
+	// where something hangs on it.
+	queries := c.namedTimeQueries(e)
+	if len(c.deadlines(e)) > 0 {
+		queries = c.timeQueries(e)
+	}
+	gap := c.gapInAnswers(queries)
+	f := finding(Unchecked, "No independent evidence that you trust was found.")
 	switch {
 	case !c.trust.seeksTime():
 		f = finding(Unchecked, "You named no watcher or time-stamp authority to trust.")
 	case d.watchers > 0:
 		f = finding(Unknown, "Only %d of the %d watchers that must agree saw it.", d.watchers, c.trust.WatcherQuorum)
-	case c.knownGap(c.expectedTime(e)) != "":
-		f = finding(Unknown, "No evidence that you trust was found, but %s.", c.knownGap(c.expectedTime(e)))
+	case gap != "":
+		f = finding(Unknown, "No evidence that you trust was found, but %s.", gap)
 	case len(d.moments) > 0: // what the auditor was waiting for came, and was refused
 		f.Status = Unknown
 	}
 	if !c.Before.IsZero() {
 		f = finding(f.Status, "Nothing shows that it existed by %s. %s", zoned(c.Before), f.Detail)
 	}
-	return f.and("Its date is the signer's claim, and today is all that the relays show.")
+	return f.and("Its date is only the signer's claim. A relay that serves it shows only that it exists now.")
 }
 
 // withRefusals says why the evidence that the auditor expected did not count.
 func (c *check) withRefusals(f Finding, e *evidence.Event) Finding {
-	refused := filter(c.dating(e).moments, func(m Moment) bool { return m.Refused != "" })
+	refused := filter(c.timeEvidence(e).moments, func(m Moment) bool { return m.Refused != "" })
 	if len(refused) == 0 {
 		return f
 	}
@@ -117,9 +124,11 @@ type deadline struct {
 func (c *check) deadlines(e *evidence.Event) (deadlines []deadline) {
 	if !c.Before.IsZero() {
 		deadlines = append(deadlines, deadline{c.Before, "by " + zoned(c.Before)})
+	} else if stated := c.File.Asked.Before; !stated.IsZero() && c.bundleStatesFailure(Time) {
+		deadlines = append(deadlines, deadline{stated, "by " + zoned(stated) + ", as the bundle's author required"})
 	}
 	if delay := c.trust.MaxDelay; delay > 0 {
-		deadlines = append(deadlines, deadline{e.Date().Add(delay), fmt.Sprintf("within %s of its date, as your policy requires", delay)})
+		deadlines = append(deadlines, deadline{e.Date().Add(delay), fmt.Sprintf("within %s of its date, as your policy requires", spelledOut(delay))})
 	}
 	return deadlines
 }
@@ -128,7 +137,7 @@ func (c *check) deadlines(e *evidence.Event) (deadlines []deadline) {
 func (c *check) missedDeadline(d deadline, signings []*evidence.Event, copyQueries []evidence.Query) Finding {
 	queries := slices.Clone(copyQueries)
 	for _, e := range signings {
-		if bound := c.dating(e).bound.At; !bound.IsZero() && !bound.After(d.at) {
+		if bound := c.timeEvidence(e).bound.At; !bound.IsZero() && !bound.After(d.at) {
 			return finding(Unknown, "Only a signing by a key whose period has ended shows that it existed %s.", d.description)
 		}
 		// No honest witness can have seen an event long before its own date.
@@ -136,7 +145,7 @@ func (c *check) missedDeadline(d deadline, signings []*evidence.Event, copyQueri
 			queries = append(queries, c.timeQueries(e)...)
 		}
 	}
-	if gap := c.knownGap(queries); gap != "" {
+	if gap := c.gapInAnswers(queries); gap != "" {
 		return finding(Unknown, "Nothing that was found shows that it existed %s, but %s.", d.description, gap)
 	}
 	return finding(Fail, "It did not provably exist %s.", d.description)
@@ -167,5 +176,17 @@ func roughly(d time.Duration) string {
 		return Count(int(d.Hours()), "hour")
 	default:
 		return Count(int(d.Minutes()), "minute")
+	}
+}
+
+// spelledOut writes "10 minutes" for what a policy gives as "10m".
+func spelledOut(d time.Duration) string {
+	switch {
+	case d%time.Hour == 0:
+		return Count(int(d/time.Hour), "hour")
+	case d%time.Minute == 0:
+		return Count(int(d/time.Minute), "minute")
+	default:
+		return d.String()
 	}
 }

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"reflect"
 	"slices"
 	"time"
 
@@ -40,8 +41,8 @@ func NewTrust(p *policy.Policy) *Trust {
 	return t
 }
 
-// Names reports whether the key is a signer's, at any time and for any source.
-func (t *Trust) Names(key string) bool { return t.entries[key] != nil }
+// HasKey reports whether the key is a signer's, at any time and for any source.
+func (t *Trust) HasKey(key string) bool { return t.entries[key] != nil }
 
 // Operator returns whose key it is. A key that nobody named is its own operator.
 func (t *Trust) Operator(key string) string {
@@ -53,7 +54,7 @@ func (t *Trust) Operator(key string) string {
 
 // keysWith returns the key, and all others of its operator.
 func (t *Trust) keysWith(key string) []string {
-	if !t.Names(key) {
+	if !t.HasKey(key) {
 		return []string{key}
 	}
 	return slices.DeleteFunc(slices.Clone(t.keys), func(other string) bool { return t.operators[other] != t.operators[key] })
@@ -97,12 +98,25 @@ type Signed struct {
 }
 
 // SourceToTrust returns the source that a policy must allow for a claim, or ""
-// if there is none. The daemon's own claims need not be listed, and have no scope.
+// if there is none. The daemon's batches and checkpoints need not be listed, but
+// no other claim gets by under their sources.
 func SourceToTrust(c *anchor.Claim) anchor.Source {
-	if c == nil || c.Scope == "" && (c.Source == record.BatchSource || c.Source == record.JournalSource) {
+	if c == nil {
 		return ""
 	}
-	return c.Source
+	isBatch := c.Source == record.BatchSource && c.Series == ""
+	if !isBatch && c.Source != record.JournalSource || c.Scope != "" {
+		return c.Source
+	}
+	if own, err := record.DigestsPassport(c.Passport.LeafCount); err != nil || !reflect.DeepEqual(own, c.Passport) {
+		return c.Source
+	}
+	return ""
+}
+
+// limitsSources reports whether the key is trusted only for certain sources.
+func (t *Trust) limitsSources(key string) bool {
+	return !slices.ContainsFunc(t.entries[key], func(entry policy.Signer) bool { return entry.Sources == nil })
 }
 
 // Standing is the one rule on whether a key is trusted for an event.
@@ -133,7 +147,7 @@ func standingUnder(entry policy.Signer, e Signed, now time.Time) Standing {
 }
 
 func (s *search) standing(e *evidence.Event) Standing {
-	bound := func() time.Time { return s.dating(e).bound.At }
+	bound := func() time.Time { return s.timeEvidence(e).bound.At }
 	return s.trust.Standing(Signed{Key: e.PubKey, Date: e.Date(), Source: SourceToTrust(e.Claim), Bound: bound}, s.now)
 }
 

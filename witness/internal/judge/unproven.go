@@ -31,6 +31,7 @@ func (c *check) unproven(r *Report) (lines []string) {
 	unless(passed(History), "that its signer published no rival and asked for no deletion")
 	if passed(History) {
 		unless(len(claim.NameTags()) > 0, "that it has no rival: it has no scope or series, so no rival could be searched for")
+		lines = append(lines, "that nothing was removed from these relays earlier: some obey a deletion request and do not keep it")
 	}
 	superseded := slices.ContainsFunc(r.Related, func(other Relative) bool { return other.Relation == Successor })
 	unless(!superseded, "that its signer still stands by it: it has a successor")
@@ -39,9 +40,9 @@ func (c *check) unproven(r *Report) (lines []string) {
 		unless(claim.Series == "" || passed(Root) && c.Manifest != nil && c.asksForSeries(), "that every head of its series fits one log")
 	}
 
-	unless(passed(Receipts), "that the steps' content matches their commitments")
+	unless(passed(Receipts) && !c.isPartial(), "that the steps' content matches their commitments")
 	erased := c.stepsIn(content.Erased)
-	unless(erased == 0, "what the erased content of %s was, or that it ever matched", Count(erased, "step"))
+	unless(erased == 0, "that the erased content of %s ever matched its commitment", Count(erased, "step"))
 	unless(!c.someOutputIsUnbound(), "that these receipts are the ones that were anchored: the anchor binds no hash of them")
 
 	h := c.steps
@@ -52,8 +53,7 @@ func (c *check) unproven(r *Report) (lines []string) {
 	if whole && sorts(h.passport) {
 		unless(c.lengthIsBound() && h.passport.ManifestDigest != nil, "that the steps are in the order in which they were anchored")
 	}
-	unless(passed(Construction), "that the steps follow the passport's rules")
+	unless(passed(Construction) && !c.isPartial(), "that the steps follow the passport's rules")
 	unless(passed(Root), "that any particular steps give this root")
-	unless(passed(Effect), "that the leaves are true, or that anything happened in the world")
-	return lines
+	return append(lines, "that the leaves are true, or that anything happened in the world")
 }

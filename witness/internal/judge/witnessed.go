@@ -26,7 +26,7 @@ func (c *check) witnessed() Finding {
 	f := c.witnessedEvent(c.event, c.relayReports())
 	if len(c.heads) > 1 {
 		passed := filter(c.heads, func(h *head) bool { return c.witnessedHead(h).Status == Pass })
-		f = f.and("%s", c.describeHeads(len(passed)))
+		f = f.with(c.describeHeads(len(passed)))
 	}
 	return f
 }
@@ -54,12 +54,12 @@ func (s *search) quorum(reports []RelayReport) Finding {
 		}
 	}
 	count := fmt.Sprintf("It is served by %d of %s", len(served), Count(len(reports), "relay"))
-	voices := policy.Voices(served)
-	if voices < len(served) {
-		count += fmt.Sprintf(", which count as %d because they share operators", voices)
+	independent := policy.Voices(served)
+	if independent < len(served) {
+		count += fmt.Sprintf(", which count as %d because they share operators", independent)
 	}
 	switch quorum := s.trust.Quorum; {
-	case voices >= quorum:
+	case independent >= quorum:
 		return finding(Pass, "%s, and the quorum is %d.", count, quorum)
 	case policy.Voices(possible) >= quorum:
 		return finding(Unknown, "%s. The quorum is %d, and %d gave no answer.", count, quorum, len(possible)-len(served))
@@ -92,7 +92,7 @@ func (c *check) targetMayBeInBatch() bool {
 // seenByWatchers answers when no relay is asked, from what trusted watchers saw.
 func (c *check) seenByWatchers(e *evidence.Event) Finding {
 	watchers := map[string][]string{} // by relay
-	for _, m := range c.dating(e).moments {
+	for _, m := range c.timeEvidence(e).moments {
 		if m.Trusted && m.Source == SaidByWatcher && !slices.Contains(watchers[m.Relay], m.Who) {
 			watchers[m.Relay] = append(watchers[m.Relay], m.Who)
 		}
@@ -116,25 +116,6 @@ func (c *check) seenByWatchers(e *evidence.Event) Finding {
 	return f
 }
 
-// bundleStatesAbsence reports whether, by its bundle, too few of the auditor's
-// relays could have served the event. An absence is not signed, so only the
-// statement can make it fail again.
-func (c *check) bundleStatesAbsence() bool {
-	stated := c.File.Statements
-	switch {
-	case stated == nil || c.File.Event.ID != c.event.ID:
-		return false
-	case len(c.trust.Relays) == 0 || len(stated.Relays) == 0:
-		return stated.Findings[Witnessed].Status == Fail
-	}
-	possible := filter(c.trust.Relays, func(r policy.Relay) bool {
-		return !slices.ContainsFunc(stated.Relays, func(said RelayReport) bool {
-			return said.URL == r.URL.String() && (said.Status == relay.Absent || said.Status == relay.Invalid)
-		})
-	})
-	return policy.Voices(possible) < c.trust.Quorum
-}
-
 // findCopies looks up every signing of the event's claim. A relay that answers
 // without the event is then asked for it by id, which no cap can cut.
 func (c *check) findCopies() {
@@ -142,23 +123,28 @@ func (c *check) findCopies() {
 		signings := c.find(c.copyQueries(c.event)...)
 		c.copies = filter(signings, func(e *evidence.Event) bool { return e.Claim != nil && c.counts(e) })
 	}
-	if len(c.servers(c.event)) < len(c.heard.Relays) && (c.event.Claim == nil || c.answeredWithoutEvent()) {
+	if c.someRelayAnsweredWithoutEvent() {
 		c.find(evidence.Query{ID: c.event.ID})
 	}
 }
 
+// copyQueries keep to the periods of the operator's keys, if the event itself does.
 func (s *search) copyQueries(e *evidence.Event) []evidence.Query {
-	if e.Claim == nil {
+	switch {
+	case e.Claim == nil:
 		return nil
+	case s.counts(e):
+		return s.anchorsInPeriod(e.PubKey, anchor.IDTag(*e.AnchorID))
+	default:
+		return anchorsBy(s.trust.keysWith(e.PubKey), anchor.IDTag(*e.AnchorID))
 	}
-	return anchorsBy(s.trust.keysWith(e.PubKey), anchor.IDTag(*e.AnchorID))
 }
 
-func (c *check) answeredWithoutEvent() bool {
-	q := c.copyQueries(c.event)[0]
+func (c *check) someRelayAnsweredWithoutEvent() bool {
+	queries := c.copyQueries(c.event)
 	for i, r := range c.heard.Relays {
-		_, answered := r.Answers[q]
-		if answered && !c.serves(i, c.event) {
+		unanswered := func(q evidence.Query) bool { _, answered := r.Answers[q]; return !answered }
+		if !c.serves(i, c.event) && !slices.ContainsFunc(queries, unanswered) {
 			return true
 		}
 	}

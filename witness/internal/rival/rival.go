@@ -10,12 +10,13 @@
 package rival
 
 import (
-	"cmp"
 	"slices"
 	"strings"
+	"unique"
 
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
+	"github.com/nostranchor/nostr-anchor/witness/tree"
 )
 
 // A Claim is as much of a signed claim as the rule needs. It is small, since a
@@ -28,16 +29,27 @@ type Claim struct {
 	source         anchor.Source
 	scope, series  string
 	root           digest.Digest
+	rules          unique.Handle[Rules]
 	leafCount      uint64
 	manifestDigest *digest.Digest
 }
+
+// Rules are the members of a passport that decide which root some steps give.
+type Rules struct {
+	tree     tree.Rules
+	leafRule anchor.LeafRule
+	encoding anchor.Encoding
+}
+
+// RulesOf returns a passport's rules, in a form that can be compared.
+func RulesOf(p anchor.Passport) Rules { return Rules{p.Rules, p.LeafRule, p.Encoding} }
 
 // Of returns the part of an operator's claim that the rule needs.
 func Of(operator string, id anchor.ID, c *anchor.Claim) *Claim {
 	return &Claim{
 		Operator: operator, ID: id, Supersedes: c.Supersedes,
 		source: c.Source, scope: c.Scope, series: c.Series,
-		root: c.Root, leafCount: c.Passport.LeafCount, manifestDigest: c.Passport.ManifestDigest,
+		root: c.Root, rules: unique.Make(RulesOf(c.Passport)), leafCount: c.Passport.LeafCount, manifestDigest: c.Passport.ManifestDigest,
 	}
 }
 
@@ -45,7 +57,11 @@ func Of(operator string, id anchor.ID, c *anchor.Claim) *Claim {
 func (c *Claim) Root() digest.Digest { return c.root }
 
 func (c *Claim) whole() anchor.Claim {
-	p := anchor.Passport{LeafCount: c.leafCount, ManifestDigest: c.manifestDigest}
+	rules := c.rules.Value()
+	p := anchor.Passport{
+		Rules: rules.tree, LeafRule: rules.leafRule, Encoding: rules.encoding,
+		LeafCount: c.leafCount, ManifestDigest: c.manifestDigest,
+	}
 	return anchor.Claim{Source: c.source, Scope: c.scope, Series: c.series, Root: c.root, Passport: p}
 }
 
@@ -84,53 +100,11 @@ func (s *Set[T]) Rivals(item T) (rivals []T) {
 	return rivals
 }
 
-// maxCompared is how many claims of one name are all compared with each other.
-const maxCompared = 100
-
-// suspectsAmong returns the claims of one name with which the others must be
-// compared. A signer chooses how many there are, so that must be few.
-//
-// A claim that is not joined to another was left by the walk before the other
-// was entered, or entered after it was left. So if any claim with a certain root
-// is a rival, the first to be left or the last to be entered is one too.
-func suspectsAmong[T any](group []*node[T]) []*node[T] {
-	if len(group) <= maxCompared {
-		return group
+// BindOtherSteps reports whether two claims would contest each other if they had
+// one name.
+func BindOtherSteps(a, b *anchor.Claim) bool {
+	underOneName := func(c *anchor.Claim) anchor.Claim {
+		return anchor.Claim{Scope: "any", Root: c.Root, Passport: c.Passport}
 	}
-	firstLeft := slices.SortedFunc(slices.Values(group), func(a, b *node[T]) int { return cmp.Compare(a.left, b.left) })
-	lastEntered := slices.SortedFunc(slices.Values(group), func(a, b *node[T]) int { return cmp.Compare(b.entered, a.entered) })
-	var suspects []*node[T]
-	for _, ordered := range [][]*node[T]{firstLeft, lastEntered} {
-		suspects = slices.Concat(suspects,
-			firstTwoValues(ordered, func(c *Claim) (digest.Digest, bool) { return c.root, true }),
-			firstTwoValues(ordered, func(c *Claim) (uint64, bool) { return c.leafCount, c.leafCount != 0 }),
-			firstTwoValues(ordered, (*Claim).listDigest),
-		)
-	}
-	return suspects
-}
-
-func (c *Claim) listDigest() (d digest.Digest, stated bool) {
-	if c.manifestDigest == nil {
-		return d, false
-	}
-	return *c.manifestDigest, true
-}
-
-// firstTwoValues returns the first claim that states a value, and the first that
-// states another. Whatever value a third claim has, it differs from one of them.
-func firstTwoValues[T any, V comparable](ordered []*node[T], valueOf func(*Claim) (V, bool)) (found []*node[T]) {
-	var first V
-	for _, n := range ordered {
-		value, stated := valueOf(n.Claim)
-		switch {
-		case !stated:
-		case len(found) == 0:
-			first = value
-			found = append(found, n)
-		case value != first:
-			return append(found, n)
-		}
-	}
-	return found
+	return underOneName(a).Contests(underOneName(b))
 }

@@ -31,6 +31,8 @@ func oneScope(dice *rand.Rand, n int) []*entry {
 			e.claim.Root = digest.Digest{byte(dice.IntN(3))}
 		case 1, 2:
 			e.claim.Passport.LeafCount = uint64(dice.IntN(3))
+		case 5:
+			e.claim.Passport.LeafRule = "id"
 		case 3, 4:
 			e.claim.Passport.ManifestDigest = &digest.Digest{byte(dice.IntN(2))}
 		}
@@ -68,7 +70,7 @@ func TestASetAgreesWithComparingEveryPair(t *testing.T) {
 		}
 		withRival += min(1, len(want))
 	}
-	if withRival < 30 || withRival > 140 {
+	if withRival < 30 || withRival > 145 {
 		t.Errorf("%d of the sets had a rival, so one outcome was hardly tested", withRival)
 	}
 }

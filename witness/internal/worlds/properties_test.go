@@ -270,9 +270,21 @@ func (t trial) editsPassNothing() string {
 		// That relays had dropped an event is unsigned, so it can be taken out. What
 		// watchers signed is then all that is left, and must be true alone.
 		statedAbsence := name == witness.Witnessed && t.report.Findings[name].Status == witness.Fail
-		if !statedAbsence || t.truthOf(q, after).whyNotWitnessed() != "" {
+		excused := statedAbsence || isNowOfOneHead(before, after)
+		if !excused || t.truthOf(q, after).whyNot(name, after) != "" {
 			return fmt.Sprintf("%s went from %v to %v", name, before.Findings[name], after.Findings[name])
 		}
 	}
 	return ""
+}
+
+// isNowOfOneHead reports whether an edit made a series' bundle into the very one
+// that an honest check of its longest head would give. That takes a series in which
+// each head has that one's length, or is in its line.
+func isNowOfOneHead(before, after *witness.Report) bool {
+	isBeyondIt := func(h witness.Head) bool {
+		isRelated := func(other witness.Relative) bool { return other.AnchorID != nil && *other.AnchorID == h.AnchorID }
+		return h.LeafCount != after.Claim.Passport.LeafCount && !slices.ContainsFunc(after.Related, isRelated)
+	}
+	return len(before.Heads) > 1 && len(after.Heads) == 0 && !slices.ContainsFunc(before.Heads, isBeyondIt)
 }

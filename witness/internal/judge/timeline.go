@@ -14,23 +14,23 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/text"
 )
 
-// A signing is one event with one signature, which is what evidence of time covers.
-type signing struct{ id, sig string }
+// An eventKey is one event with one signature, which is what evidence of time covers.
+type eventKey struct{ id, sig string }
 
-// A dating is what the evidence that could count says of when one event existed.
-type dating struct {
+// A timeEvidence is what the evidence that could count says of when one event existed.
+type timeEvidence struct {
 	// moments are earliest first. A stranger's is among them only if it counts.
 	moments []Moment
 	// bound is the earliest trusted "existed no later than", or zero.
 	bound Moment
 	// watchers is how many trusted watchers saw the event.
 	watchers int
-	// carriers are the events that the moments came from.
-	carriers []*evidence.Event
+	// timeEvents are the events that the moments came from.
+	timeEvents []*evidence.Event
 }
 
 // A timeReader turns one kind of event into statements about when another existed.
-type timeReader func(t *Trust, carrier, subject *evidence.Event) []Moment
+type timeReader func(t *Trust, timeEvent, subject *evidence.Event) []Moment
 
 var timeReaders = map[int]timeReader{
 	stamp.Kind:       readToken,
@@ -39,9 +39,9 @@ var timeReaders = map[int]timeReader{
 
 func (t *Trust) seeksTime() bool { return len(t.Watchers)+len(t.TSARoots) > 0 }
 
-// expectedTime returns the queries for the evidence of time from the keys that
+// namedTimeQueries returns the queries for the evidence of time from the keys that
 // are meant to give it. Strangers cannot bury that.
-func (s *search) expectedTime(e *evidence.Event) (queries []evidence.Query) {
+func (s *search) namedTimeQueries(e *evidence.Event) (queries []evidence.Query) {
 	for _, key := range slices.Concat(s.trust.keysWith(e.PubKey), s.trust.watchers) {
 		queries = append(queries, evidence.Query{Topic: evidence.Time, Author: key, Tag: evidence.Tag{"e", e.ID}})
 	}
@@ -53,24 +53,24 @@ func (s *search) timeQueries(e *evidence.Event) []evidence.Query {
 	if !s.trust.seeksTime() {
 		return nil
 	}
-	queries := s.expectedTime(e)
+	queries := s.namedTimeQueries(e)
 	if len(s.trust.TSARoots) > 0 {
 		queries = append(queries, evidence.Query{Topic: evidence.Tokens, Tag: evidence.Tag{"e", e.ID}})
 	}
 	return queries
 }
 
-func (s *search) dating(e *evidence.Event) *dating {
-	if d := s.datings[signing{e.ID, e.Sig}]; d != nil {
+func (s *search) timeEvidence(e *evidence.Event) *timeEvidence {
+	if d := s.timeByEvent[eventKey{e.ID, e.Sig}]; d != nil {
 		return d
 	}
-	d := &dating{}
-	s.datings[signing{e.ID, e.Sig}] = d
-	for _, carrier := range s.find(s.timeQueries(e)...) {
-		moments := s.readTime(carrier, e)
-		if s.expects(carrier, e) || moments[0].Trusted {
+	d := &timeEvidence{}
+	s.timeByEvent[eventKey{e.ID, e.Sig}] = d
+	for _, timeEvent := range s.find(s.timeQueries(e)...) {
+		moments := s.readTime(timeEvent, e)
+		if s.expects(timeEvent, e) || moments[0].Trusted {
 			d.moments = append(d.moments, moments...)
-			d.carriers = append(d.carriers, carrier)
+			d.timeEvents = append(d.timeEvents, timeEvent)
 		}
 	}
 	sortMoments(d.moments)
@@ -90,22 +90,22 @@ func (s *search) dating(e *evidence.Event) *dating {
 }
 
 // expects reports whether evidence of time comes from a key that is meant to give it.
-func (s *search) expects(carrier, subject *evidence.Event) bool {
-	return s.trust.Operator(carrier.PubKey) == s.trust.Operator(subject.PubKey) || slices.Contains(s.trust.watchers, carrier.PubKey)
+func (s *search) expects(timeEvent, subject *evidence.Event) bool {
+	return s.trust.Operator(timeEvent.PubKey) == s.trust.Operator(subject.PubKey) || slices.Contains(s.trust.watchers, timeEvent.PubKey)
 }
 
 // readTime returns at least one statement, which says why if it does not count.
-func (s *search) readTime(carrier, subject *evidence.Event) []Moment {
-	moments := timeReaders[carrier.Kind](s.trust, carrier, subject)
+func (s *search) readTime(timeEvent, subject *evidence.Event) []Moment {
+	moments := timeReaders[timeEvent.Kind](s.trust, timeEvent, subject)
 	for i := range moments {
-		moments[i].EventID = carrier.ID
-		moments[i] = writable(moments[i])
+		moments[i].EventID = timeEvent.ID
+		moments[i] = withWritableTime(moments[i])
 	}
 	return moments
 }
 
-// writable drops a time that RFC 3339 cannot write, since anyone can state any time.
-func writable(m Moment) Moment {
+// withWritableTime drops a time that RFC 3339 cannot write, since anyone can state any time.
+func withWritableTime(m Moment) Moment {
 	m.At = m.At.UTC()
 	if m.At.Unix() <= 0 || m.At.Year() > 9999 {
 		m.At = time.Time{}
@@ -117,17 +117,14 @@ func writable(m Moment) Moment {
 // sortMoments puts the earliest first, and what cannot be read last.
 func sortMoments(moments []Moment) {
 	slices.SortStableFunc(moments, func(a, b Moment) int {
-		if a.At.IsZero() != b.At.IsZero() {
-			return b.At.Compare(a.At)
-		}
-		return a.At.Compare(b.At)
+		return cmp.Or(trueFirst(!a.At.IsZero(), !b.At.IsZero()), a.At.Compare(b.At))
 	})
 }
 
 // readToken does not ask who published the token: it speaks for itself.
-func readToken(t *Trust, carrier, subject *evidence.Event) []Moment {
+func readToken(t *Trust, timeEvent, subject *evidence.Event) []Moment {
 	m := Moment{Source: SaidByAuthority, Says: "a time-stamp token"}
-	token, err := stamp.ReadEvent(carrier.Event)
+	token, err := stamp.ReadEvent(timeEvent.Event)
 	var stated stamp.Statement
 	if err == nil {
 		stated, err = token.Read(subject.Event)
@@ -146,23 +143,23 @@ func readToken(t *Trust, carrier, subject *evidence.Event) []Moment {
 	return []Moment{m}
 }
 
-func readObservation(t *Trust, carrier, subject *evidence.Event) (moments []Moment) {
-	m := Moment{Source: SaidByWatcher, Who: carrier.PubKey, Says: "an observation"}
-	i := slices.IndexFunc(carrier.Observed, func(o observation.Observed) bool { return o.ID == subject.ID && o.Sig == subject.Sig })
-	if carrier.Malformed != nil || i < 0 {
-		m.Refused = cmp.Or(carrier.Malformed, errors.New("it is for another event or signature")).Error()
+func readObservation(t *Trust, timeEvent, subject *evidence.Event) (moments []Moment) {
+	m := Moment{Source: SaidByWatcher, Who: timeEvent.PubKey, Says: "an observation"}
+	i := slices.IndexFunc(timeEvent.Observed, func(o observation.Observed) bool { return o.ID == subject.ID && o.Sig == subject.Sig })
+	if timeEvent.Malformed != nil || i < 0 {
+		m.Refused = cmp.Or(timeEvent.Malformed, errors.New("it is for another event or signature")).Error()
 		return []Moment{m}
 	}
 	switch {
-	case t.Operator(carrier.PubKey) == t.Operator(subject.PubKey):
+	case t.Operator(timeEvent.PubKey) == t.Operator(subject.PubKey):
 		m.Refused = "an anchor's own signer never counts as a watcher, under any of its keys"
-	case !slices.Contains(t.watchers, carrier.PubKey):
+	case !slices.Contains(t.watchers, timeEvent.PubKey):
 		m.Refused = "you did not name this watcher"
 	default:
 		m.Trusted = true
 	}
 	m.Says = "saw the relay serve it"
-	for _, seen := range carrier.Observed[i].Seen {
+	for _, seen := range timeEvent.Observed[i].Seen {
 		m.At = seen.At
 		m.Relay = text.Clip(seen.Relay, 200)
 		moments = append(moments, m)
@@ -182,18 +179,18 @@ func (c *check) findEvidenceOfTime() {
 	for _, e := range events {
 		c.find(c.timeQueries(e)...)
 	}
-	c.uncountedTime()
+	c.findListedTimeEvents()
 }
 
-// maxStrangers bounds how many strangers' statements the timeline lists.
-const maxStrangers = 20
+// maxListedStrangers bounds how many strangers' statements the timeline lists.
+const maxListedStrangers = 20
 
-// uncountedTime returns the evidence of time that is only listed.
-func (c *check) uncountedTime() []*evidence.Event {
+// findListedTimeEvents returns the evidence of time that is only listed.
+func (c *check) findListedTimeEvents() []*evidence.Event {
 	anyones := evidence.Query{Topic: evidence.Time, Tag: evidence.Tag{"e", c.event.ID}}
 	events := c.inFile.Find(anyones)
 	if c.ListUntrustedTime {
-		events = c.find(append(c.expectedTime(c.event), anyones)...)
+		events = c.find(append(c.namedTimeQueries(c.event), anyones)...)
 	}
 	return evidence.Sorted(events)
 }
@@ -201,21 +198,21 @@ func (c *check) uncountedTime() []*evidence.Event {
 // timeline returns each statement about the event, earliest first.
 func (c *check) timeline(relays []RelayReport) []Moment {
 	moments := c.dependentStatements(relays)
-	counted := c.dating(c.event)
+	counted := c.timeEvidence(c.event)
 	moments = append(moments, counted.moments...)
 
 	strangers := 0
-	for _, carrier := range c.uncountedTime() {
-		if slices.ContainsFunc(counted.carriers, func(e *evidence.Event) bool { return e.ID == carrier.ID }) {
+	for _, timeEvent := range c.findListedTimeEvents() {
+		if _, listed := slices.BinarySearchFunc(counted.timeEvents, timeEvent, evidence.Compare); listed {
 			continue
 		}
-		if !c.expects(carrier, c.event) {
+		if !c.expects(timeEvent, c.event) {
 			strangers++
-			if strangers > maxStrangers {
+			if strangers > maxListedStrangers {
 				continue
 			}
 		}
-		for _, m := range c.readTime(carrier, c.event) {
+		for _, m := range c.readTime(timeEvent, c.event) {
 			if m.Trusted { // a relay served it only to the search that is open to strangers
 				m.Trusted = false
 				m.Refused = "a relay left it out when asked for it"
@@ -234,7 +231,7 @@ func (c *check) timeline(relays []RelayReport) []Moment {
 // dependentStatements returns what the signer, the operator, a bundle's author
 // and we ourselves say. None of it gives a bound.
 func (c *check) dependentStatements(relays []RelayReport) (moments []Moment) {
-	add := func(m Moment) { moments = append(moments, writable(m)) }
+	add := func(m Moment) { moments = append(moments, withWritableTime(m)) }
 	add(Moment{At: c.event.Date(), Source: SaidBySigner, Who: c.event.PubKey, Says: "claims this as created_at"})
 	served := func(source TimeSource, reports []RelayReport) {
 		for _, r := range filter(reports, func(r RelayReport) bool { return r.Status == relay.Served }) {

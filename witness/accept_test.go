@@ -1,0 +1,217 @@
+package witness_test
+
+import (
+	"crypto/x509"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nbd-wtf/go-nostr"
+
+	"github.com/nostranchor/nostr-anchor/relay"
+	"github.com/nostranchor/nostr-anchor/witness"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/content"
+	"github.com/nostranchor/nostr-anchor/witness/digest"
+	"github.com/nostranchor/nostr-anchor/witness/policy"
+	"github.com/nostranchor/nostr-anchor/witness/stamp"
+	"github.com/nostranchor/nostr-anchor/witness/stamp/stamptest"
+)
+
+// In these tests, an operator tries for a decision that the evidence does not earn.
+
+// policyWith lists the signer and one relay. The lines go at its top, and under the key.
+func policyWith(topLines, keyLines string, url relay.URL) *policy.Policy {
+	return readPolicy("%s\n[[signers]]\nkey = %q\n%s\n[[relays]]\nurl = %q", topLines, signer, keyLines, url)
+}
+
+// refused fails the test if a decision is signed.
+func refused(t *testing.T, q witness.Query) *witness.Report {
+	t.Helper()
+	q.Timeout = time.Minute
+	r, decision, err := witness.Accept(t.Context(), q, stranger, "")
+	if err != nil || decision != nil {
+		t.Fatalf("the decision is %v, %v", decision, err)
+	}
+	return r
+}
+
+func run(list string, name anchor.Construction) anchor.Claim {
+	c := claimOf(read(list), name)
+	c.Scope = "run/1"
+	return c
+}
+
+func TestOneRootCannotStandForTwoLists(t *testing.T) {
+	leaf := func(s string) string { return digest.Sum([]byte(s)).String() + "\n" }
+	three := leaf("a") + leaf("b") + leaf("c")
+	digested := run(three+leaf("c"), anchor.Bitcoin)
+	digested.Passport.LeafCount = 0
+	digested.Passport.ManifestDigest = new(must(read(three + leaf("c")).Digest()))
+
+	// With "do not " in its prefix, this root is also that of "pay A" and "pay B".
+	plain := run("do not pay A\ndo not pay B\n", anchor.RFC6962)
+	prefixed := plain
+	prefixed.Passport.Construction = ""
+	prefixed.Passport.LeafPrefix = "00646f206e6f7420"
+
+	const step = `[{"seq":1,"receipt_id":"a","output_hash":"%s","receipt_hash":"%s"}]`
+	x, y := digest.Sum([]byte("x")), digest.Sum([]byte("y"))
+	for name, pair := range map[string][2]anchor.Claim{
+		"a count against a digest": {run(three, anchor.Bitcoin), digested},
+		"another prefix":           {plain, prefixed},
+		"another leaf rule":        {run(fmt.Sprintf(step, x, y), anchor.AER1SeqOutput), run(fmt.Sprintf(step, y, x), anchor.AER1SeqReceiptHash)},
+	} {
+		if pair[0].Root != pair[1].Root {
+			t.Fatalf("%s: the roots differ", name)
+		}
+		p := policyWith("", "", honest(t, sign(pair[0]), sign(pair[1])))
+		for _, c := range pair {
+			says(t, refused(t, witness.Query{Target: witness.EventTarget(sign(c)), Policy: p}), witness.History, witness.Fail, "the same root over another list")
+		}
+	}
+}
+
+func TestTwoMigrationsCannotReplaceTheSteps(t *testing.T) {
+	first, between, last := run("pay 10\n", anchor.RFC6962), run(hash+"\n", anchor.Bitcoin), run("pay 99\n", anchor.RFC6962)
+	between.Supersedes = new(must(first.ID()))
+	last.Supersedes = new(must(between.ID()))
+	p := policyWith("successors = 'migration'", "", honest(t, sign(first), sign(between), sign(last)))
+	r := refused(t, witness.Query{Target: witness.ScopeTarget("run/1"), Policy: p, Manifest: read("pay 99\n")})
+	says(t, r, witness.History, witness.Fail, "which is no migration")
+}
+
+func TestARivalCannotBeMadeToLookUnsettled(t *testing.T) {
+	missing := anchor.ID{7}
+	rival := variant("x")
+	rival.Supersedes = &missing
+
+	var longLine []*nostr.Event
+	previous := rival
+	for i := range 70 {
+		next := variant(fmt.Sprint(i), previous)
+		next.Scope = ""
+		longLine = append(longLine, sign(next))
+		previous = next
+	}
+	// This spoils the search for the rival's predecessor.
+	huge := signed(signer, anchor.Kind, epoch, anchor.IDTag(missing), nostr.Tag{"padding", strings.Repeat("x", 1<<20)})
+
+	for _, others := range [][]*nostr.Event{longLine, {huge}} {
+		url := honest(t, append(others, sign(claim()), sign(rival))...)
+		r := refused(t, witness.Query{Target: witness.EventTarget(sign(claim())), Policy: policyWith("", "", url)})
+		if !strings.Contains(r.Findings[witness.History].Detail, "There is a rival") {
+			t.Errorf("history: %v", r.Findings[witness.History])
+		}
+	}
+}
+
+func TestNothingGetsPastAPolicysSources(t *testing.T) {
+	events := []*nostr.Event{signed(signer, 1, epoch)}
+	for _, source := range []anchor.Source{"_journal", "_batch"} {
+		c := claimOf(read(logOf(4)), anchor.RFC6962)
+		c.Source = source
+		c.Series = "log"
+		events = append(events, sign(c))
+	}
+	for _, ev := range events {
+		r := refused(t, witness.Query{Target: witness.EventTarget(ev), Policy: policyWith("", "sources = ['app']", honest(t, ev))})
+		says(t, r, witness.Signer, witness.Fail, "source")
+	}
+}
+
+func TestAnAnchorThatExpiresLeavesTheSearchIncomplete(t *testing.T) {
+	ev := sign(claim())
+	ev.Tags = append(ev.Tags, nostr.Tag{"expiration", "4000000000"})
+	must(0, signer.Sign(ev))
+	q := witness.Query{Target: witness.EventTarget(ev), Policy: policyWith("require = ['history']", "", honest(t, ev))}
+	says(t, refused(t, q), witness.History, witness.Unknown, "to expire")
+	if listing := must(witness.List(t.Context(), q, time.Time{}, time.Time{})); len(listing.Gaps) != 1 {
+		t.Errorf("the listing's gaps are %v", listing.Gaps)
+	}
+}
+
+func TestAProofInABundleAnswersOnlyForItsStep(t *testing.T) {
+	log := read(logOf(4))
+	longest := head(logOf(4), 4)
+	q := byRoot(honest(t, head("as it was\n", 1), longest))
+	q.Target = witness.EventTarget(longest)
+	q.Proof = must(log.Prove(must(anchor.ReadEvent(longest)).Passport, 1))
+	bundle := fromFile(bundleFile(check(t, q), false)).Target
+	r := refused(t, witness.Query{Target: bundle.WithSeries("log"), Policy: policyWith("", "", q.Relays[0])})
+	says(t, r, witness.Root, witness.Unknown, "its heads were not held to a log")
+
+	workflow := read(readFile("../docs/example/workflow.json"))
+	c := claimOf(workflow, anchor.AER1SeqOutput)
+	bundle = fromFile(bundleFile(offline(t, c, witness.Query{Proof: must(workflow.Prove(c.Passport, 1))}), false)).Target
+	receipts := folder("1.json", readFile("../docs/example/receipts/1.json"), "3.json", readFile("../docs/example/receipts/3.json"))
+	r = refused(t, witness.Query{Target: bundle, Policy: policyWith("", "", honest(t, sign(c))), Receipts: must(content.ReadReceipts(receipts))})
+	says(t, r, witness.Receipts, witness.Unknown, "the other receipts that you gave were not checked")
+}
+
+func TestAProofsOwnCountIsNotReportedAsCovered(t *testing.T) {
+	log := read(logOf(5))
+	c := claimOf(log, anchor.RFC6962)
+	c.Passport.LeafCount = 0
+	proof := must(log.Prove(c.Passport, 5))
+	proof.Index, proof.LeafCount = 1, 2 // the same path fits the last of two
+	r := offline(t, c, witness.Query{Proof: proof})
+	says(t, r, witness.Root, witness.Pass, "not bound")
+	if *r.Covered != (witness.StepRange{}) {
+		t.Errorf("it covers %+v", *r.Covered)
+	}
+}
+
+func TestAReceiptOfAnotherOutputFails(t *testing.T) {
+	workflow := strings.Replace(readFile("../docs/example/workflow.json"), `"output_hash": "`, `"output_hash": "`+hash+`", "was": "`, 1)
+	m := read(workflow).Prefix(1)
+	c := claimOf(m, anchor.AER1ReceiptID)
+	c.Passport.ManifestDigest = new(must(m.Digest()))
+	receipts := must(content.ReadReceipts(folder("1.json", readFile("../docs/example/receipts/1.json"))))
+	says(t, offline(t, c, witness.Query{Manifest: m, Receipts: receipts}), witness.Receipts, witness.Fail, "not the one that the anchor binds")
+}
+
+func TestASeriesNameDoesNotExcuseAnUnclosedTimeline(t *testing.T) {
+	unclosed := `[{"id":"a","job_id":"j","tool":"t","provenance_class":"LOGGED BY AGENT","seq":1,"canonical_bytes":"eA==","prev_digest":"` + strings.Repeat("0", 64) + `"}]`
+	c := run(unclosed, anchor.AER1Timeline)
+	c.Series = "anything"
+	p := policyWith("require = ['construction']", "", honest(t, sign(c)))
+	r := refused(t, witness.Query{Target: witness.ScopeTarget("run/1"), Policy: p, Manifest: read(unclosed)})
+	says(t, r, witness.Construction, witness.Unknown, "not as a whole one")
+}
+
+func TestADigestDoesNotBindTheLastDigitsOfAHugeNumber(t *testing.T) {
+	withAccount := func(number string) string { return `[{"seq":1,"receipt_id":"a","account":` + number + `}]` }
+	anchored := read(withAccount("12345678901234567890"))
+	c := claimOf(anchored, anchor.AER1ReceiptID)
+	c.Passport.ManifestDigest = new(must(anchored.Digest()))
+	if r := offline(t, c, witness.Query{Manifest: read(withAccount("12345678901234567001"))}); !unproven(r, "each step is as it was anchored") {
+		t.Errorf("not established: %q", r.NotEstablished)
+	}
+}
+
+func TestAFloodCannotExcuseALateAnchor(t *testing.T) {
+	ev, authority := sign(claim()), stamptest.New(t)
+	late := must(authority.Token(ev, epoch.Add(5*time.Hour)).Sign(signer, ev, epoch))
+	huge := signed(stranger, stamp.Kind, epoch, nostr.Tag{"e", ev.ID}, nostr.Tag{"padding", strings.Repeat("x", 1<<20)})
+	for _, others := range [][]*nostr.Event{{late}, {late, huge}, {huge}, nil} {
+		p := policyWith("", "", honest(t, append(others, ev)...))
+		p.TSARoots = []*x509.Certificate{authority.Root}
+		p.MaxDelay = 10 * time.Minute
+		r := refused(t, witness.Query{Target: witness.EventTarget(ev), Policy: p})
+		if slices.Contains(others, huge) {
+			says(t, r, witness.Time, witness.Unknown, "could not be searched to the end")
+		}
+	}
+}
+
+func TestARivalOfAnyDateIsFound(t *testing.T) {
+	for _, at := range []nostr.Timestamp{-1 << 63, -1, 0, 1 << 40, 1<<63 - 1} {
+		rival := sign(variant("x"))
+		rival.CreatedAt = at
+		must(0, signer.Sign(rival))
+		says(t, check(t, byRoot(honest(t, sign(claim()), rival))), witness.History, witness.Fail, "There is a rival")
+	}
+}

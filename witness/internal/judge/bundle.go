@@ -1,0 +1,112 @@
+package judge
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/nostranchor/nostr-anchor/relay"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
+	"github.com/nostranchor/nostr-anchor/witness/manifest"
+	"github.com/nostranchor/nostr-anchor/witness/policy"
+)
+
+// A bundle's author chooses what it holds, and can edit all that it states. Each
+// function here lets a bundle repeat a failure or a doubt, or looks for one that
+// was taken out of it. None of them passes anything.
+
+// bundleStatesFailure reports whether a finding failed for the bundle's author.
+func (c *check) bundleStatesFailure(q Question) bool {
+	return c.File.Statements != nil && c.File.Statements.Findings[q].Status == Fail
+}
+
+// bundleStatesAbsence reports whether, by its bundle, too few of the auditor's
+// relays could have served the event. An absence is not signed, so only the
+// statement can make it fail again.
+func (c *check) bundleStatesAbsence() bool {
+	stated := c.File.Statements
+	switch {
+	case stated == nil || c.File.Event.ID != c.event.ID:
+		return false
+	case len(c.trust.Relays) == 0 || len(stated.Relays) == 0:
+		return c.bundleStatesFailure(Witnessed)
+	}
+	possible := filter(c.trust.Relays, func(r policy.Relay) bool {
+		return !slices.ContainsFunc(stated.Relays, func(said RelayReport) bool {
+			return said.URL == r.URL.String() && (said.Status == relay.Absent || said.Status == relay.Invalid)
+		})
+	})
+	return policy.Voices(possible) < c.trust.Quorum
+}
+
+// bundleStatesMisfit reports whether the very steps that the auditor has failed
+// for the bundle's author. A bundle of version 1 does not keep the head that failed.
+func (c *check) bundleStatesMisfit() bool {
+	if c.subject.Claim.Series == "" || c.Manifest == nil || !c.bundleStatesFailure(Root) {
+		return false
+	}
+	isOurManifest := func(stated EvidenceDigest) bool { return stated.Ref == "manifest" && slices.Contains(c.given, stated) }
+	return slices.ContainsFunc(c.File.Statements.Evidence, isOurManifest)
+}
+
+// headsInFile returns the file's heads of the subject's log.
+func (c *check) headsInFile() []*evidence.Event {
+	series := evidence.Query{Topic: evidence.Anchors, Tag: evidence.Tag(anchor.SeriesTag(c.subject.Claim.Series))}
+	return filter(evidence.Sorted(c.inFile.Find(series)), c.isHead)
+}
+
+// bundleIsOfSeries reports whether the file comes from a check of every head. If it
+// does not say so, it may still hold a head that the check of one would not have met.
+func (c *check) bundleIsOfSeries() bool {
+	if c.File.Asked.Series != "" {
+		return true
+	}
+	others := filter(c.headsInFile(), func(e *evidence.Event) bool { return *e.AnchorID != *c.subject.AnchorID })
+	if len(others) == 0 {
+		return false
+	}
+	met := c.familyOf([]*evidence.Event{c.subject}, nil).byID
+	return slices.ContainsFunc(others, func(e *evidence.Event) bool { return met[*e.AnchorID] == nil })
+}
+
+// omittedHeads are the shorter heads that relays have and a bundle lacks.
+type omittedHeads struct {
+	queries []evidence.Query
+	heads   []*evidence.Event
+	// misfit is the shortest that does not fit the log, or nil.
+	misfit *evidence.Event
+}
+
+// findOmittedHeads looks them up, if a bundle is checked online with a log. The head
+// that shows a log to be rewritten is the one that its operator would take out.
+func (c *check) findOmittedHeads() {
+	ours := c.subject.Claim
+	isBundleOfHead := c.File.Statements != nil && ours != nil && ours.Series != ""
+	if !isBundleOfHead || c.Manifest == nil || len(c.heard.Relays) == 0 || c.asksForSeries() {
+		return
+	}
+	c.omitted.queries = c.anchorsInPeriod(c.subject.PubKey, anchor.SeriesTag(ours.Series))
+	c.omitted.heads = filter(c.find(c.omitted.queries...), func(e *evidence.Event) bool {
+		if !c.isHead(e) || e.Claim.Passport.LeafCount >= ours.Passport.LeafCount {
+			return false
+		}
+		return c.trusted(e) && len(c.inFile.Find(evidence.Query{ID: e.ID})) == 0
+	})
+	slices.SortFunc(c.omitted.heads, byLength)
+}
+
+func (c *check) compareOmittedHeads() {
+	if len(c.omitted.heads) == 0 || c.steps.covered == nil {
+		return
+	}
+	claims := make([]anchor.Claim, len(c.omitted.heads))
+	for i, e := range c.omitted.heads {
+		claims[i] = *e.Claim
+	}
+	for i, err := range c.Manifest.CheckHeads(claims) {
+		if err != nil && !errors.Is(err, manifest.ErrNotRecomputable) {
+			c.omitted.misfit = c.omitted.heads[i]
+			return
+		}
+	}
+}
