@@ -42,6 +42,19 @@ func TestARelayThatLeavesTheAnchorOutOfItsScopeIsNotBelieved(t *testing.T) {
 	says(t, check(t, byRoot(holding(t, knowsNoScopes, sign(claim()), sign(variant("x"))))), witness.History, witness.Unknown, "left it out")
 }
 
+func TestARivalThatIsServedOnlyByItsIDStillCounts(t *testing.T) {
+	rival := sign(variant("x"))
+	hidesScopes := relaytest.Script{OnReq: func(c *relaytest.Conn, sub string, f nostr.Filter) {
+		if f.Tags["s"] != nil {
+			c.Send("EOSE", sub)
+		} else {
+			c.Serve(sub, f)
+		}
+	}}
+	request := signed(signer, nostr.KindDeletion, epoch, nostr.Tag{"e", rival.ID})
+	says(t, check(t, byRoot(holding(t, hidesScopes, sign(claim()), rival, request))), witness.History, witness.Fail, "There is a rival")
+}
+
 func TestAStrangersHugeEventsChangeNothing(t *testing.T) {
 	ours := sign(claim())
 	events := []*nostr.Event{ours, sign(variant("x"))}

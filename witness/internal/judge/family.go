@@ -30,9 +30,8 @@ type family struct {
 // scope is found at once, however long it is.
 const maxLinks = 64
 
-// findFamily looks up all that "history" rests on.
+// findFamily looks up the subjects' family, and any batch that could hide a part of it.
 func (c *check) findFamily() {
-	c.findHidingRequest(c.trust.keysWith(c.subject.PubKey))
 	if c.subject.Claim == nil {
 		return
 	}

@@ -173,8 +173,12 @@ func newCheck(asked Case, e evidence.Evidence, t *Trust, now time.Time) *check {
 	if c.event == nil || c.File.Forged != nil {
 		return c
 	}
+	hasHistory := c.subject != nil && c.counts(c.subject)
+	if hasHistory { // this comes first, since a deleted event may be any of those below
+		c.findHidingRequest(c.trust.keysWith(c.subject.PubKey))
+	}
 	c.findCopies()
-	if c.subject != nil && c.counts(c.subject) {
+	if hasHistory {
 		c.findHeads()
 		c.findOmittedHeads()
 		c.findFamily()

@@ -27,6 +27,7 @@ type search struct {
 	// served says when a relay was first seen to serve an event.
 	served map[serving]time.Time
 
+	foundByID   evidence.Index
 	inFile      evidence.Index
 	statedGaps  map[evidence.Query]string
 	timeByEvent map[eventKey]*timeEvidence
@@ -63,10 +64,23 @@ func (s *search) find(queries ...evidence.Query) (events []*evidence.Event) {
 		if _, known := s.found[q]; !known {
 			s.queries = append(s.queries, q)
 			s.found[q] = s.collect(q)
+			s.keepIfByID(q)
 		}
 		events = append(events, s.found[q]...)
+		events = append(events, s.foundByID.Find(q)...)
 	}
 	return evidence.Sorted(events)
+}
+
+// keepIfByID lets an event that was fetched by its id answer other queries too. A
+// relay may serve a rival when asked for it, and leave it out of a search.
+func (s *search) keepIfByID(q evidence.Query) {
+	if q.ID == "" {
+		return
+	}
+	for _, e := range s.found[q] {
+		s.foundByID.Add(e)
+	}
 }
 
 func (s *search) collect(q evidence.Query) []*evidence.Event {
