@@ -166,6 +166,8 @@ func (d *Decision) restsOn(held *Report) Finding {
 		return finding(Pass, "The decision cites no steps or receipts, and says nothing of any.")
 	case steps != nil && steps.First == 0:
 		return finding(Pass, "%s It covers only one step, and says nothing of the others.", exactly)
+	case steps != nil && steps.First == steps.Last && steps.Of != 1:
+		return finding(Pass, "%s It covers only step %d of %d, and says nothing of the others.", exactly, steps.First, steps.Of)
 	case steps != nil && (steps.First > 1 || steps.Last < steps.Of):
 		return finding(Pass, "%s It covers only steps %d to %d of %d, and says nothing of the others.", exactly, steps.First, steps.Last, steps.Of)
 	default:

@@ -70,7 +70,7 @@ func warnings(r *witness.Report) (sentences []string) {
 	}{
 		{witness.Rival, "Anchor %s may be a rival. See history."},
 		{witness.Successor, "Anchor %s supersedes this one. See history."},
-		{witness.Predecessor, "This anchor supersedes anchor %s. See history."},
+		{witness.Predecessor, "Anchor %s is superseded by this one. See history."},
 	} {
 		if i := slices.IndexFunc(r.Related, func(other witness.Relative) bool { return other.Relation == w.relation }); i >= 0 {
 			sentences = append(sentences, fmt.Sprintf(w.format, text.Clip(r.Related[i].AnchorID.String(), 12)))
