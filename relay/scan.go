@@ -137,8 +137,8 @@ func (s *scan) mayBeCut(ctx context.Context, size int) (bool, error) {
 		return false, nil
 	}
 	// It has nothing else to show, so only its own word tells a cap from the true count.
-	info, err := s.client.Info(ctx)
-	return err != nil || info.Limits.MaxLimit <= size, nil
+	info, _ := s.client.Info(ctx) // a relay without a document states no limit
+	return info.Limits.MaxLimit <= size, nil
 }
 
 // countAuthorsEvents asks twice for up to limit events of the filter's authors and
