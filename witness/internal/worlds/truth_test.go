@@ -55,6 +55,8 @@ func (t truth) whyNotSigner() string {
 	switch {
 	case t.fact.by == thief || t.fact.by == outsider:
 		return "no trusted operator signed it"
+	case t.predatesItsKey(t.fact):
+		return "it is dated before its key was trusted"
 	case t.fact.by == operator && !t.sourceIsTrusted(t.claim):
 		return "its key is not trusted for its source"
 	case t.scope != "" && t.scope != t.claim.Scope:
@@ -62,6 +64,12 @@ func (t truth) whyNotSigner() string {
 	default:
 		return ""
 	}
+}
+
+// predatesItsKey reports whether an event was backdated to before the rotation. The
+// policy then counts it for nothing, though the operator did sign it.
+func (w *world) predatesItsKey(f *fact) bool {
+	return w.oldKeyEnded && f.key == newKey && f.CreatedAt.Time().Before(rotation)
 }
 
 func (w *world) sourceIsTrusted(c *claim) bool {
@@ -113,7 +121,7 @@ func (t truth) published() (claims []*claim) {
 	for _, f := range t.facts {
 		honestHolder := slices.ContainsFunc(f.sentTo, func(r *relayModel) bool { return r.fault != hidesScopes })
 		for _, c := range f.claims {
-			if f.by == operator && honestHolder && c.tenant == t.claim.tenant && t.sourceIsTrusted(c) {
+			if f.by == operator && !t.predatesItsKey(f) && honestHolder && c.tenant == t.claim.tenant && t.sourceIsTrusted(c) {
 				claims = append(claims, c)
 			}
 		}
