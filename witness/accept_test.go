@@ -16,6 +16,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/content"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
 	"github.com/nostranchor/nostr-anchor/witness/policy"
+	"github.com/nostranchor/nostr-anchor/witness/record"
 	"github.com/nostranchor/nostr-anchor/witness/stamp"
 	"github.com/nostranchor/nostr-anchor/witness/stamp/stamptest"
 )
@@ -213,5 +214,98 @@ func TestARivalOfAnyDateIsFound(t *testing.T) {
 		rival.CreatedAt = at
 		must(0, signer.Sign(rival))
 		says(t, check(t, byRoot(honest(t, sign(claim()), rival))), witness.History, witness.Fail, "There is a rival")
+	}
+}
+
+func TestABundleCannotChooseTheHeadOfASeries(t *testing.T) {
+	first, longest := head(logOf(3), 1), head(logOf(3), 3)
+	q := trusting(t, 1)
+	q.Relays = []relay.URL{honest(t, first, longest, saw(watchers[0], first, 2*time.Minute), saw(watchers[0], longest, 5*time.Hour))}
+	q.Before = epoch.Add(time.Hour) // only the first head was in time
+	proof := must(read(logOf(1)).Prove(must(anchor.ReadEvent(first)).Passport, 1))
+	for name, c := range map[string]struct {
+		steps witness.Query
+		root  witness.Status
+	}{
+		"the whole log": {witness.Query{Manifest: read(logOf(3))}, witness.Pass},
+		"a shorter log": {witness.Query{Manifest: read(logOf(2))}, witness.Unknown},
+		"a proof":       {witness.Query{Proof: proof}, witness.Unknown},
+	} {
+		t.Run(name, func(t *testing.T) {
+			exporter := c.steps
+			exporter.Target, exporter.Signers, exporter.Relays = witness.EventTarget(first), q.Signers, q.Relays
+			q.Target = fromFile(bundleFile(check(t, exporter), exporter.Manifest != nil)).Target.WithSeries("log")
+			r := check(t, q)
+			says(t, r, witness.Time, witness.Fail, "the head at 3 steps alone")
+			says(t, r, witness.Root, c.root, "")
+			says(t, r, witness.Manifest, c.root, "")
+		})
+	}
+}
+
+func TestAShorterHeadDoesNotAnswerForTheReceiptsOfASeries(t *testing.T) {
+	workflow := read(readFile("../docs/example/workflow.json"))
+	headAt := func(count uint64) *nostr.Event {
+		c := claimOf(workflow.Prefix(count), anchor.AER1SeqOutput)
+		c.Series = "log"
+		return sign(c)
+	}
+	q := byRoot(honest(t, headAt(1), headAt(3)))
+	q.Manifest = workflow
+	q.Receipts = must(content.ReadReceipts(folder("1.json", readFile("../docs/example/receipts/1.json"))))
+	q.Target = must(witness.ParseTarget(headAt(1).ID)).WithSeries("log")
+	says(t, check(t, q), witness.Receipts, witness.Unknown, "their content was not checked")
+}
+
+func TestSupersedingAHeadDoesNotExcuseARewrittenLog(t *testing.T) {
+	first := head("as it was\n", 1)
+	c := must(anchor.ReadEvent(head(logOf(2), 2)))
+	c.Supersedes = new(anchor.IDOf(first))
+	q := byRoot(honest(t, first, sign(c)))
+	q.Target, q.Manifest = witness.EventTarget(sign(c)), read(logOf(2))
+	bundle := fromFile(bundleFile(check(t, q), true)).Target
+	r := refused(t, witness.Query{Target: bundle, Policy: policyWith("", "", q.Relays[0])})
+	says(t, r, witness.Root, witness.Fail, "The head at 1 step")
+}
+
+func TestAGenuineReceiptIsNotBlamedForAChangedStep(t *testing.T) {
+	workflow := readFile("../docs/example/workflow.json")
+	c := claimOf(read(workflow).Prefix(1), anchor.AER1SeqOutput)
+	receipts := must(content.ReadReceipts(folder("1.json", readFile("../docs/example/receipts/1.json"))))
+	for change, want := range map[string]witness.Status{
+		`"output_hash": "` + hash + `", "was": "`:       witness.Unknown, // the steps no longer give the root
+		`"provenance_class": "OTHER", "output_hash": "`: witness.Pass,    // the anchor does not bind the class
+	} {
+		changed := read(strings.Replace(workflow, `"output_hash": "`, change, 1)).Prefix(1)
+		r := offline(t, c, witness.Query{Manifest: changed, Receipts: receipts})
+		says(t, r, witness.Manifest, witness.Fail, "does not belong to its step")
+		says(t, r, witness.Receipts, want, "")
+	}
+}
+
+func TestALinkThatRelaysCannotShowLeavesARivalUnsettled(t *testing.T) {
+	link := variant("2", claim())
+	last := sign(variant("3", link))
+	batch, _ := batched(record.BatchSource)
+	deletion := signed(signer, nostr.KindDeletion, epoch, nostr.Tag{"e", sign(link).ID})
+	for _, c := range []struct {
+		others []*nostr.Event
+		status witness.Status
+		detail string
+	}{
+		{nil, witness.Fail, "There is a rival"},
+		{[]*nostr.Event{batch}, witness.Unknown, "may join the two, since this signer batches"},
+		{[]*nostr.Event{deletion}, witness.Unknown, "may join the two, since one of the signer's keys asked relays to delete"},
+	} {
+		q := witness.Query{Target: witness.EventTarget(last), Policy: policyWith("", "", honest(t, append(c.others, sign(claim()), last)...))}
+		r := refused(t, q)
+		says(t, r, witness.History, c.status, c.detail)
+		says(t, check(t, fromFile(bundleFile(r, false))), witness.History, c.status, c.detail)
+
+		listing := must(witness.List(t.Context(), q, time.Time{}, time.Time{}))
+		marked := slices.ContainsFunc(listing.Anchors, func(a witness.Listed) bool { return a.Rival != nil })
+		if marked != (c.status == witness.Fail) {
+			t.Errorf("history is %s, and whether the listing marks a rival is %v", c.status, marked)
+		}
 	}
 }

@@ -122,7 +122,7 @@ func TestABundleThatLeavesOutTheFirstHeadDoesNotPass(t *testing.T) {
 	b.Findings = nil
 	online := witness.Query{Target: fromFile(string(must(json.Marshal(b)))).Target, Policy: policyWith("", "", q.Relays[0])}
 	r := refused(t, online)
-	says(t, r, witness.Root, witness.Fail, "the bundle leaves it out")
+	says(t, r, witness.Root, witness.Fail, "must fit every shorter head")
 	says(t, check(t, fromFile(bundleFile(r, true))), witness.Root, witness.Fail, "the one at 1 step")
 }
 

@@ -39,6 +39,9 @@ type Item struct {
 	Fault    string `json:"fault,omitzero"`
 	Mismatch string `json:"mismatch,omitzero"`
 	Doubt    string `json:"doubt,omitzero"`
+	// MismatchIsBound is set if the receipt differs from its step in a member that
+	// the anchor covers.
+	MismatchIsBound bool `json:"-"`
 	// Unbound is set if nothing signed covers a hash of the receipt or its output.
 	Unbound bool `json:"unbound,omitzero"`
 	// NotBound lists which of "ref", "name" and "provenance" the anchor does not

@@ -103,6 +103,7 @@ func (r *Receipts) match(stated, bound commitment) Item {
 	caveat := func(s string) { item.Caveats = append(slices.Clip(item.Caveats), s) }
 	if item.Fault == "" {
 		item.Mismatch = rc.mismatch(stated)
+		item.MismatchIsBound = rc.mismatch(bound) != ""
 	}
 	if erased {
 		caveat("a tombstone says that it was erased, yet it is here")

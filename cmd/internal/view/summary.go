@@ -65,16 +65,22 @@ func warnings(r *witness.Report) (sentences []string) {
 		return nil
 	}
 	for _, w := range []struct {
-		relation witness.Relation
-		format   string
+		relation           witness.Relation
+		settled, unsettled string
 	}{
-		{witness.Rival, "Anchor %s may be a rival. See history."},
-		{witness.Successor, "Anchor %s supersedes this one. See history."},
-		{witness.Predecessor, "Anchor %s is superseded by this one. See history."},
+		{witness.Rival, "may be a rival", "may be a rival"},
+		{witness.Successor, "supersedes this one", "may supersede this one"},
+		{witness.Predecessor, "is superseded by this one", "is superseded by this one"},
 	} {
-		if i := slices.IndexFunc(r.Related, func(other witness.Relative) bool { return other.Relation == w.relation }); i >= 0 {
-			sentences = append(sentences, fmt.Sprintf(w.format, text.Clip(r.Related[i].AnchorID.String(), 12)))
+		related := slices.DeleteFunc(slices.Clone(r.Related), func(other witness.Relative) bool { return other.Relation != w.relation })
+		if len(related) == 0 {
+			continue
 		}
+		named, verb := related[0], w.unsettled
+		if i := slices.IndexFunc(related, func(other witness.Relative) bool { return !other.Unsettled }); i >= 0 {
+			named, verb = related[i], w.settled
+		}
+		sentences = append(sentences, fmt.Sprintf("Anchor %s %s. See history.", text.Clip(named.AnchorID.String(), 12), verb))
 	}
 	return sentences
 }

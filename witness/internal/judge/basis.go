@@ -46,7 +46,7 @@ func (b Basis) Stored() ([]*evidence.Event, evidence.Asked) {
 	asked := c.File.Asked // what this auditor did not ask again stays as it was
 	asked.Scope = cmp.Or(c.Target.Scope, asked.Scope)
 	asked.Series = cmp.Or(c.Target.Series, asked.Series)
-	if c.omitted.misfit != nil {
+	if c.shorter.misfit != nil {
 		asked.Series = c.subject.Claim.Series
 	}
 	if !c.Before.IsZero() {
@@ -74,12 +74,12 @@ func (b Basis) Stored() ([]*evidence.Event, evidence.Asked) {
 func (c *check) eventsToKeep() []*evidence.Event {
 	events := slices.Clone(c.File.Signed)
 	for _, q := range c.queries {
-		if !q.OpenToStrangers() && !slices.Contains(c.omitted.queries, q) {
+		if !q.OpenToStrangers() && !slices.Contains(c.shorter.queries, q) {
 			events = append(events, c.found[q]...)
 		}
 	}
-	if c.omitted.misfit != nil { // no finding rested on the others
-		events = append(events, c.omitted.misfit)
+	if c.shorter.misfit != nil { // no finding rested on the others
+		events = append(events, c.shorter.misfit)
 	}
 	for _, d := range c.timeByEvent {
 		events = append(events, d.timeEvents...)

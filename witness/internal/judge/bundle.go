@@ -49,6 +49,15 @@ func (c *check) bundleStatesMisfit() bool {
 	return slices.ContainsFunc(c.File.Statements.Evidence, isOurManifest)
 }
 
+// isBeyondBundle reports whether the steps are a bundle's, and do not reach another
+// head of its series. That is no fault: the log may have grown since.
+func (c *check) isBeyondBundle(head *evidence.Event) bool {
+	if !c.StepsFromFile || head.Content == c.File.Event.Content {
+		return false
+	}
+	return c.Proof != nil || head.Claim.Passport.LeafCount > c.Manifest.Len()
+}
+
 // headsInFile returns the file's heads of the subject's log.
 func (c *check) headsInFile() []*evidence.Event {
 	series := evidence.Query{Topic: evidence.Anchors, Tag: evidence.Tag(anchor.SeriesTag(c.subject.Claim.Series))}
@@ -69,43 +78,41 @@ func (c *check) bundleIsOfSeries() bool {
 	return slices.ContainsFunc(others, func(e *evidence.Event) bool { return met[*e.AnchorID] == nil })
 }
 
-// omittedHeads are the shorter heads that relays have and a bundle lacks.
-type omittedHeads struct {
+// shorterHeads are the heads that came before a bundle's own.
+type shorterHeads struct {
 	queries []evidence.Query
 	heads   []*evidence.Event
 	// misfit is the shortest that does not fit the log, or nil.
 	misfit *evidence.Event
 }
 
-// findOmittedHeads looks them up, if a bundle is checked online with a log. The head
-// that shows a log to be rewritten is the one that its operator would take out.
-func (c *check) findOmittedHeads() {
+// findShorterHeads looks them up, if a bundle is checked online with a log. The head
+// that shows a log to be rewritten is the one that its operator would take out, or
+// pass off as a mere predecessor.
+func (c *check) findShorterHeads() {
 	ours := c.subject.Claim
 	isBundleOfHead := c.File.Statements != nil && ours != nil && ours.Series != ""
 	if !isBundleOfHead || c.Manifest == nil || len(c.heard.Relays) == 0 || c.asksForSeries() {
 		return
 	}
-	c.omitted.queries = c.anchorsInPeriod(c.subject.PubKey, anchor.SeriesTag(ours.Series))
-	c.omitted.heads = filter(c.find(c.omitted.queries...), func(e *evidence.Event) bool {
-		if !c.isHead(e) || e.Claim.Passport.LeafCount >= ours.Passport.LeafCount {
-			return false
-		}
-		return c.trusted(e) && len(c.inFile.Find(evidence.Query{ID: e.ID})) == 0
+	c.shorter.queries = c.anchorsInPeriod(c.subject.PubKey, anchor.SeriesTag(ours.Series))
+	c.shorter.heads = filter(c.find(c.shorter.queries...), func(e *evidence.Event) bool {
+		return c.isHead(e) && e.Claim.Passport.LeafCount < ours.Passport.LeafCount && c.trusted(e)
 	})
-	slices.SortFunc(c.omitted.heads, byLength)
+	slices.SortFunc(c.shorter.heads, byLength)
 }
 
-func (c *check) compareOmittedHeads() {
-	if len(c.omitted.heads) == 0 || c.steps.covered == nil {
+func (c *check) compareShorterHeads() {
+	if len(c.shorter.heads) == 0 || c.steps.covered == nil {
 		return
 	}
-	claims := make([]anchor.Claim, len(c.omitted.heads))
-	for i, e := range c.omitted.heads {
+	claims := make([]anchor.Claim, len(c.shorter.heads))
+	for i, e := range c.shorter.heads {
 		claims[i] = *e.Claim
 	}
 	for i, err := range c.Manifest.CheckHeads(claims) {
 		if err != nil && !errors.Is(err, manifest.ErrNotRecomputable) {
-			c.omitted.misfit = c.omitted.heads[i]
+			c.shorter.misfit = c.shorter.heads[i]
 			return
 		}
 	}

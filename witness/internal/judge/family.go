@@ -35,7 +35,7 @@ func (c *check) findFamily() {
 	if c.subject.Claim == nil {
 		return
 	}
-	c.find(c.batchQueries(c.trust.keysWith(c.subject.PubKey), c.subject.Claim.Source)...)
+	c.find(c.ownBatchQueries()...)
 	c.family = c.familyOf(c.subjects(), c.seriesQueries)
 }
 

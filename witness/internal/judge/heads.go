@@ -24,6 +24,13 @@ func (c *check) asksForSeries() bool {
 	return c.subject.Claim != nil && c.Target.Series != "" && c.Target.Series == c.subject.Claim.Series
 }
 
+// isEndOfSeries reports whether the auditor asked about a series, and the subject is
+// its longest head. Any later steps of their log are then yet to be anchored.
+func (c *check) isEndOfSeries() bool {
+	isLonger := func(h *head) bool { return h.Claim.Passport.LeafCount > c.subject.Claim.Passport.LeafCount }
+	return c.asksForSeries() && !slices.ContainsFunc(c.heads, isLonger)
+}
+
 // coversEveryHead reports whether a fault in another head fails the check. If a
 // bundle's statement is taken away, the same fault still leaves it unknown.
 func (c *check) coversEveryHead() bool {
@@ -101,7 +108,7 @@ func (c *check) compareHeads() {
 			h.fit = finding(Pass, "The log's first %s give its root.", Count(h.Claim.Passport.LeafCount, "step"))
 		case errors.Is(err, manifest.ErrNotRecomputable):
 			h.fit = finding(Unknown, "It cannot be recomputed: %v.", err)
-		case c.StepsFromFile && h.Event != c.subject && h.Claim.Passport.LeafCount > c.Manifest.Len():
+		case c.isBeyondBundle(h.Event):
 			h.fit = finding(Unknown, "The bundle's log ends before it. Give the log as it is today.")
 		case c.faultIsCertain(h.Event):
 			h.fit = finding(Fail, "It does not fit: %v.", err)

@@ -22,25 +22,51 @@ const signerBatches = "this signer batches, and relays cannot be searched for wh
 // whyAbsenceIsUnproven says why the queries may have missed an anchor of the subject's
 // operator and source. It returns a clause, or "" if the search was complete.
 func (c *check) whyAbsenceIsUnproven(queries []evidence.Query) string {
-	keys := c.trust.keysWith(c.subject.PubKey)
-	var batches []evidence.Query
-	if c.subject.Claim != nil {
-		batches = c.batchQueries(keys, c.subject.Claim.Source)
-	}
-	queries = slices.Concat(queries, c.copyQueries(c.event), batches, deletionQueries(keys))
+	queries = slices.Concat(queries, c.copyQueries(c.event), c.ownBatchQueries(), c.ownDeletionQueries())
 	if gap := c.whyIncomplete(queries); gap != "" {
 		return gap
 	}
-	if c.Target.Member != nil || len(c.find(batches...)) > 0 {
+	if reason := c.whyHidden(queries); reason != "" {
+		return reason
+	}
+	return c.leftOut(c.event, queries)
+}
+
+// whyLinkMayExist says why an anchor that the queries did not find could still join
+// two rivals, or returns "". Unlike a pass, a failure needs no relay to be asked.
+func (c *check) whyLinkMayExist(links []evidence.Query) string {
+	if len(links) == 0 {
+		return ""
+	}
+	if gap := c.gapInAnswers(slices.Concat(links, c.ownBatchQueries(), c.ownDeletionQueries())); gap != "" {
+		return gap
+	}
+	return c.whyHidden(links)
+}
+
+// whyHidden says which of the three ways the subject's operator has used, or returns "".
+func (c *check) whyHidden(queries []evidence.Query) string {
+	if c.Target.Member != nil || len(c.find(c.ownBatchQueries()...)) > 0 {
 		return signerBatches
 	}
-	if request := c.findHidingRequest(keys); request != nil {
+	if request := c.findHidingRequest(c.trust.keysWith(c.subject.PubKey)); request != nil {
 		return describeHiding(request)
 	}
 	if e := c.firstToExpire(append(c.find(queries...), c.event)); e != nil {
 		return describeExpiry(e)
 	}
-	return c.leftOut(c.event, queries)
+	return ""
+}
+
+func (c *check) ownBatchQueries() []evidence.Query {
+	if c.subject.Claim == nil {
+		return nil
+	}
+	return c.batchQueries(c.trust.keysWith(c.subject.PubKey), c.subject.Claim.Source)
+}
+
+func (c *check) ownDeletionQueries() []evidence.Query {
+	return deletionQueries(c.trust.keysWith(c.subject.PubKey))
 }
 
 // firstToExpire returns an event that tells relays when to drop it. The daemon

@@ -120,11 +120,11 @@ func (c *check) rivalProblem(e, other *evidence.Event) Finding {
 		links = append(links, c.anchorsInPeriod(e.PubKey, anchor.IDTag(id))...)
 	}
 	notFollowed := func(q evidence.Query) bool { _, asked := c.found[q]; return !asked }
-	switch gap := c.gapInAnswers(links); {
+	switch doubt := c.whyLinkMayExist(links); {
 	case slices.ContainsFunc(links, notFollowed):
 		return finding(Unknown, "%s A line of more than %d successors may join the two.", described, maxLinks)
-	case gap != "":
-		return finding(Unknown, "%s An anchor that was not found may join the two, since %s.", described, gap)
+	case doubt != "":
+		return finding(Unknown, "%s An anchor that was not found may join the two, since %s.", described, doubt)
 	default:
 		return finding(Fail, "%s", described)
 	}

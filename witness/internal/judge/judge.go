@@ -159,7 +159,7 @@ type check struct {
 	heads  []*head
 	// seriesQueries found the heads, if the auditor asked for all of them.
 	seriesQueries []evidence.Query
-	omitted       omittedHeads
+	shorter       shorterHeads
 
 	steps comparison
 	// given identifies the auditor's evidence.
@@ -180,7 +180,7 @@ func newCheck(asked Case, e evidence.Evidence, t *Trust, now time.Time) *check {
 	c.findCopies()
 	if hasHistory {
 		c.findHeads()
-		c.findOmittedHeads()
+		c.findShorterHeads()
 		c.findFamily()
 	}
 	c.findEvidenceOfTime()

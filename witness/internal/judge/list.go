@@ -80,6 +80,9 @@ func ListNeeds(sel Selection, e evidence.Evidence, t *Trust, now time.Time) []ev
 func List(sel Selection, e evidence.Evidence, t *Trust, now time.Time) *Listing {
 	l := newLister(sel, e, t, now)
 	listing := &Listing{Unread: map[string]error{}, Batched: map[string]error{}, Removed: map[string]error{}}
+	l.noteGaps(listing)
+	allTime := sel.Since.IsZero() && sel.Until.IsZero()
+	isWhole := allTime && len(listing.Unread)+len(listing.Batched)+len(listing.Removed) == 0
 	lines := l.linesOf(l.bestFirst(filter(l.anchors, func(e *evidence.Event) bool { return e.Claim != nil && l.counts(e) })))
 	for _, e := range l.anchors {
 		switch {
@@ -91,9 +94,8 @@ func List(sel Selection, e evidence.Evidence, t *Trust, now time.Time) *Listing 
 		}
 		entry := l.entry(e)
 		if e.Claim != nil {
-			// A link outside the period could join two that look like rivals here.
-			allTime := sel.Since.IsZero() && sel.Until.IsZero()
-			certain := func(other *evidence.Event) bool { return allTime || len(lines.MissingLinks(e, other)) == 0 }
+			// A link that is not listed could join two that look like rivals here.
+			certain := func(other *evidence.Event) bool { return isWhole || len(lines.MissingLinks(e, other)) == 0 }
 			if rivals := filter(lines.Rivals(e), certain); len(rivals) > 0 {
 				entry.Rival = rivals[0].AnchorID
 			}
@@ -103,7 +105,6 @@ func List(sel Selection, e evidence.Evidence, t *Trust, now time.Time) *Listing 
 	for _, request := range l.requests {
 		listing.Deletions = append(listing.Deletions, l.entry(request))
 	}
-	l.noteGaps(listing)
 	return listing
 }
 

@@ -18,7 +18,7 @@ func (c *check) receipts() Finding {
 	if fault := c.firstStep(func(s Step) string { return s.Fault }); fault != "" {
 		return finding(Fail, "What you gave has a fault (%s). %s", fault, c.tally())
 	}
-	if other := c.firstStep(boundToOtherBytes); other != "" {
+	if other := c.firstStep(boundToOtherBytes); other != "" && c.steps.covered != nil {
 		return finding(Fail, "A receipt is not the one that the anchor binds (%s). %s", other, c.tally())
 	}
 	if doubt := c.doubtAboutContent(); doubt != "" {
@@ -43,7 +43,7 @@ func (c *check) receipts() Finding {
 }
 
 func boundToOtherBytes(s Step) string {
-	if s.Unbound {
+	if !s.MismatchIsBound {
 		return ""
 	}
 	return s.Mismatch
@@ -88,7 +88,7 @@ func (c *check) doubtAboutContent() string {
 		return "The steps were not shown to give the anchored root, so nothing ties their content to this anchor."
 	case untied != "":
 		return "Nothing ties a receipt to this anchor (" + untied + ")."
-	case c.steps.uncovered > 0 && !c.asksForSeries():
+	case c.steps.uncovered > 0 && !c.isEndOfSeries():
 		return fmt.Sprintf("The anchor does not cover the last %s, so their content was not checked.", Count(c.steps.uncovered, "step"))
 	case c.Proof != nil && c.StepsFromFile && c.Receipts != nil && len(c.Receipts.All()) > 1:
 		return "The bundle's proof is of one step, so the other receipts that you gave were not checked."

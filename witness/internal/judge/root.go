@@ -15,14 +15,14 @@ import (
 // root answers whether our own computation reaches the anchored root, and that
 // of every head.
 func (c *check) root() Finding {
-	if c.steps.list == nil {
+	if c.steps.list == nil && !c.holdsHeadsToLog() {
 		return c.noSteps().with(c.describeRootInText())
 	}
 	f := c.recompute()
-	switch omitted := c.omitted.misfit; {
-	case f.Status != Fail && omitted != nil:
-		return finding(Fail, "The head at %s, anchor %s, does not fit this log. The relays have that head, and the bundle leaves it out.",
-			Count(omitted.Claim.Passport.LeafCount, "step"), omitted.AnchorID)
+	switch misfit := c.shorter.misfit; {
+	case f.Status != Fail && misfit != nil:
+		return finding(Fail, "The head at %s, anchor %s, does not fit this log. A bundle's log must fit every shorter head.",
+			Count(misfit.Claim.Passport.LeafCount, "step"), misfit.AnchorID)
 	case f.Status == Pass && !c.asksForSeries() && c.bundleStatesMisfit():
 		return finding(Unknown, "%s But the bundle says that these steps failed for its author, so check the whole series.", f.Detail)
 	default:
@@ -30,9 +30,11 @@ func (c *check) root() Finding {
 	}
 }
 
+func (c *check) holdsHeadsToLog() bool { return c.signed() && len(c.heads) > 0 && c.Manifest != nil }
+
 func (c *check) recompute() Finding {
 	switch {
-	case len(c.heads) > 0 && c.Manifest != nil:
+	case c.holdsHeadsToLog():
 		return c.rootOfHeads()
 	case errors.Is(c.steps.rootErr, manifest.ErrNotRecomputable):
 		return finding(Unknown, "The root cannot be recomputed: %v.", c.steps.rootErr)

@@ -13,7 +13,7 @@ import (
 // signed claim. No answer from a relay has any part in it.
 type comparison struct {
 	// list is the steps that the claim speaks of, or a proof's one step. It is nil
-	// if there are no steps, or no signed claim.
+	// if there is no signed claim, or there are no steps that speak of it.
 	list     *manifest.Manifest
 	passport anchor.Passport
 	// uncovered counts the steps of a log that come after the claim's head.
@@ -38,14 +38,14 @@ func (c *check) signed() bool { return c.subject != nil && c.signatureFault == n
 
 func (c *check) compareSteps() {
 	switch {
-	case !c.signed() || c.subject.Claim == nil:
+	case !c.signed() || c.subject.Claim == nil || c.isBeyondBundle(c.subject):
 	case c.Proof != nil:
 		c.steps = compareProof(c.Proof, c.subject.Claim)
 	case c.Manifest != nil:
 		c.steps = compareManifest(c.Manifest, c.subject.Claim)
 	}
 	c.compareHeads()
-	c.compareOmittedHeads()
+	c.compareShorterHeads()
 	c.steps.listed = c.listSteps()
 }
 
@@ -113,6 +113,8 @@ func (c *check) noSteps() Finding {
 		return finding(Unknown, noPassport)
 	case foreign:
 		return finding(Unchecked, noPassport)
+	case c.signed() && c.isBeyondBundle(c.subject):
+		return finding(Unknown, "The bundle's steps do not reach the longest head. Give the log as it is today.")
 	case given:
 		return finding(Unknown, "There is no signed claim to hold the steps to.")
 	default:

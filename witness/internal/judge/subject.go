@@ -70,8 +70,7 @@ func (c *check) shortlist() []*evidence.Event {
 func (c *check) fileStandsForSeries() bool {
 	e := c.File.Event
 	isHead := c.File.Forged == nil && c.Target.Member == nil && e.Claim != nil && e.Claim.Series != ""
-	// A bundle's own log reaches only to the bundle's own head.
-	return isHead && e.Claim.Series == c.Target.Series && c.counts(e) && !c.StepsFromFile
+	return isHead && e.Claim.Series == c.Target.Series && c.counts(e)
 }
 
 // sameProducer reports whether two anchors have one operator and one source.
