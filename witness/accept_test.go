@@ -309,3 +309,22 @@ func TestALinkThatRelaysCannotShowLeavesARivalUnsettled(t *testing.T) {
 		}
 	}
 }
+
+func TestALineTooLongToFollowIsNoRival(t *testing.T) {
+	const links = 140 // the limit is 64, and the line is followed from both ends
+	link := claim()
+	events := []*nostr.Event{sign(link)}
+	for i := range links {
+		link = variant("2", link)
+		link.Scope = fmt.Sprint("link/", i)
+		events = append(events, sign(link))
+	}
+	last := variant("3", link)
+	last.Scope = claim().Scope
+	relayURL := honest(t, append(events, sign(last))...)
+
+	r := refused(t, witness.Query{Target: witness.EventTarget(sign(last)), Policy: policyWith("", "", relayURL)})
+	const detail = "A line of more than 64 successors may join the two"
+	says(t, r, witness.History, witness.Unknown, detail)
+	says(t, check(t, fromFile(bundleFile(r, false))), witness.History, witness.Unknown, detail)
+}

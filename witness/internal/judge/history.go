@@ -119,15 +119,14 @@ func (c *check) rivalProblem(e, other *evidence.Event) Finding {
 	for _, id := range c.family.lines.MissingLinks(e, other) {
 		links = append(links, c.anchorsInPeriod(e.PubKey, anchor.IDTag(id))...)
 	}
-	notFollowed := func(q evidence.Query) bool { _, asked := c.found[q]; return !asked }
-	switch doubt := c.whyLinkMayExist(links); {
-	case slices.ContainsFunc(links, notFollowed):
+	// This comes first, since looking a link up marks it as followed.
+	if !c.allLookedUp(links) {
 		return finding(Unknown, "%s A line of more than %d successors may join the two.", described, maxLinks)
-	case doubt != "":
-		return finding(Unknown, "%s An anchor that was not found may join the two, since %s.", described, doubt)
-	default:
-		return finding(Fail, "%s", described)
 	}
+	if doubt := c.whyLinkMayExist(links); doubt != "" {
+		return finding(Unknown, "%s An anchor that was not found may join the two, since %s.", described, doubt)
+	}
+	return finding(Fail, "%s", described)
 }
 
 func describeRival(e, other *evidence.Event) string {

@@ -72,6 +72,16 @@ func (s *search) find(queries ...evidence.Query) (events []*evidence.Event) {
 	return evidence.Sorted(events)
 }
 
+// allLookedUp reports whether find has been given each of the queries.
+func (s *search) allLookedUp(queries []evidence.Query) bool {
+	for _, q := range queries {
+		if _, known := s.found[q]; !known {
+			return false
+		}
+	}
+	return true
+}
+
 // keepIfByID lets an event that was fetched by its id answer other queries too. A
 // relay may serve a rival when asked for it, and leave it out of a search.
 func (s *search) keepIfByID(q evidence.Query) {
