@@ -26,22 +26,29 @@ func Summary(r *witness.Report) []string {
 	case len(open) > 0:
 		sentences = append(sentences, "Nothing failed, but what you require was not shown.")
 	case len(r.Heads) > 1:
-		sentences = append(sentences, fmt.Sprintf("No finding failed, and all that you require passed: %s. %s", Names(r.Required), shortfallOfHeads(r.Heads)))
+		passed := fmt.Sprintf("No finding failed, and all that you require passed: %s.", Names(r.Required))
+		sentences = append(sentences, passed+" "+shortfallOfHeads(r.Heads))
 	default:
 		sentences = append(sentences, fmt.Sprintf("Nothing failed, and all that you require passed: %s.", Names(r.Required)))
 	}
-	optional := slices.DeleteFunc(WithStatus(witness.Unknown, r.Findings, witness.Questions()), func(q witness.Question) bool { return slices.Contains(open, q) })
+	unknown := WithStatus(witness.Unknown, r.Findings, witness.Questions())
+	optional := without(unknown, open)
 	if len(optional) > 0 && r.Event != nil {
 		sentences = append(sentences, fmt.Sprintf("These were tried and not settled, and you do not require them: %s.", Names(optional)))
 	}
 	sentences = append(sentences, warnings(r)...)
 	if r.Statements != nil {
 		stated := WithStatus(witness.Fail, r.Statements.Findings, witness.Questions())
-		if others := slices.DeleteFunc(stated, func(q witness.Question) bool { return slices.Contains(failed, q) }); len(others) > 0 {
-			sentences = append(sentences, fmt.Sprintf("The bundle says that these failed for its author, who may have had other evidence or asked more: %s.", Names(others)))
+		if others := without(stated, failed); len(others) > 0 {
+			const format = "The bundle says that these failed for its author, who may have had other evidence or asked more: %s."
+			sentences = append(sentences, fmt.Sprintf(format, Names(others)))
 		}
 	}
 	return sentences
+}
+
+func without(questions, others []witness.Question) []witness.Question {
+	return slices.DeleteFunc(slices.Clone(questions), func(q witness.Question) bool { return slices.Contains(others, q) })
 }
 
 // shortfallOfHeads keeps a series' outcome from being read as that of each head.
@@ -64,25 +71,36 @@ func warnings(r *witness.Report) (sentences []string) {
 	if r.Findings[witness.History].Status == witness.Fail {
 		return nil
 	}
-	for _, w := range []struct {
-		relation           witness.Relation
-		settled, unsettled string
-	}{
-		{witness.Rival, "may be a rival", "may be a rival"},
-		{witness.Successor, "supersedes this one", "may supersede this one"},
-		{witness.Predecessor, "is superseded by this one", "is superseded by this one"},
-	} {
-		related := slices.DeleteFunc(slices.Clone(r.Related), func(other witness.Relative) bool { return other.Relation != w.relation })
-		if len(related) == 0 {
+	warn := func(other *witness.Relative, verb string) {
+		if other != nil {
+			sentences = append(sentences, fmt.Sprintf("Anchor %s %s. See history.", text.Clip(other.AnchorID.String(), 12), verb))
+		}
+	}
+	warn(firstRelated(r, witness.Rival), "may be a rival")
+	if successor := firstRelated(r, witness.Successor); successor != nil && successor.Unsettled {
+		warn(successor, "may supersede this one")
+	} else {
+		warn(successor, "supersedes this one")
+	}
+	warn(firstRelated(r, witness.Predecessor), "is superseded by this one")
+	return sentences
+}
+
+// firstRelated returns the first anchor with the relation, or nil. It prefers a settled one.
+func firstRelated(r *witness.Report, relation witness.Relation) *witness.Relative {
+	var unsettled *witness.Relative
+	for _, other := range r.Related {
+		if other.Relation != relation {
 			continue
 		}
-		named, verb := related[0], w.unsettled
-		if i := slices.IndexFunc(related, func(other witness.Relative) bool { return !other.Unsettled }); i >= 0 {
-			named, verb = related[i], w.settled
+		if !other.Unsettled {
+			return &other
 		}
-		sentences = append(sentences, fmt.Sprintf("Anchor %s %s. See history.", text.Clip(named.AnchorID.String(), 12), verb))
+		if unsettled == nil {
+			unsettled = &other
+		}
 	}
-	return sentences
+	return unsettled
 }
 
 // problems returns a line for each failure, and one for all that is not settled.

@@ -22,7 +22,7 @@ const signerBatches = "this signer batches, and relays cannot be searched for wh
 // whyAbsenceIsUnproven says why the queries may have missed an anchor of the subject's
 // operator and source. It returns a clause, or "" if the search was complete.
 func (c *check) whyAbsenceIsUnproven(queries []evidence.Query) string {
-	queries = slices.Concat(queries, c.copyQueries(c.event), c.ownBatchQueries(), c.ownDeletionQueries())
+	queries = slices.Concat(queries, c.copyQueries(c.event), c.ownBatchQueries(), deletionQueries(c.ownKeys()))
 	if gap := c.whyIncomplete(queries); gap != "" {
 		return gap
 	}
@@ -38,7 +38,7 @@ func (c *check) whyLinkMayExist(links []evidence.Query) string {
 	if len(links) == 0 {
 		return ""
 	}
-	if gap := c.gapInAnswers(slices.Concat(links, c.ownBatchQueries(), c.ownDeletionQueries())); gap != "" {
+	if gap := c.gapInAnswers(slices.Concat(links, c.ownBatchQueries(), deletionQueries(c.ownKeys()))); gap != "" {
 		return gap
 	}
 	return c.whyHidden(links)
@@ -49,7 +49,7 @@ func (c *check) whyHidden(queries []evidence.Query) string {
 	if c.Target.Member != nil || len(c.find(c.ownBatchQueries()...)) > 0 {
 		return signerBatches
 	}
-	if request := c.findHidingRequest(c.trust.keysWith(c.subject.PubKey)); request != nil {
+	if request := c.findHidingRequest(c.ownKeys()); request != nil {
 		return describeHiding(request)
 	}
 	if e := c.firstToExpire(append(c.find(queries...), c.event)); e != nil {
@@ -62,12 +62,11 @@ func (c *check) ownBatchQueries() []evidence.Query {
 	if c.subject.Claim == nil {
 		return nil
 	}
-	return c.batchQueries(c.trust.keysWith(c.subject.PubKey), c.subject.Claim.Source)
+	return c.batchQueries(c.ownKeys(), c.subject.Claim.Source)
 }
 
-func (c *check) ownDeletionQueries() []evidence.Query {
-	return deletionQueries(c.trust.keysWith(c.subject.PubKey))
-}
+// ownKeys returns every key of the subject's operator.
+func (c *check) ownKeys() []string { return c.trust.keysWith(c.subject.PubKey) }
 
 // firstToExpire returns an event that tells relays when to drop it. The daemon
 // makes none, and others like it may be gone already.
@@ -172,7 +171,7 @@ func (c *check) deletions() (found []deletion) {
 	if c.subject == nil || !c.counts(c.subject) {
 		return c.deletionsOfMissingEvent()
 	}
-	requests := c.deletionRequests(c.trust.keysWith(c.subject.PubKey))
+	requests := c.deletionRequests(c.ownKeys())
 	if len(requests) == 0 {
 		return nil
 	}

@@ -59,7 +59,8 @@ func (c *check) noProblemFound() Finding {
 	case c.family.tooLong:
 		return finding(Unknown, "%s, but its line of successors is longer than the limit of %d.", none, maxLinks)
 	case len(c.family.unreadable) > 0:
-		return finding(Unknown, "%s, but the signer has %s of this scope, series or line that cannot be read.", none, Count(len(c.family.unreadable), "event"))
+		events := Count(len(c.family.unreadable), "event")
+		return finding(Unknown, "%s, but the signer has %s of this scope, series or line that cannot be read.", none, events)
 	case !canHaveRival:
 		return finding(Pass, "These relays show no request to delete it.")
 	default:
@@ -104,7 +105,8 @@ func (c *check) rivalProblems(sure *rival.Set[*evidence.Event]) (problems []Find
 		}
 		// It has no rival if every link counts. It may have one without the unsettled links.
 		for _, other := range sure.Rivals(e) {
-			problems = append(problems, finding(Unknown, "%s Only an anchor by a key whose period has ended joins the two.", describeRival(e, other)))
+			f := finding(Unknown, "%s Only an anchor by a key whose period has ended joins the two.", describeRival(e, other))
+			problems = append(problems, f)
 		}
 	}
 	return problems

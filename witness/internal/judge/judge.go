@@ -175,7 +175,7 @@ func newCheck(asked Case, e evidence.Evidence, t *Trust, now time.Time) *check {
 	}
 	hasHistory := c.subject != nil && c.counts(c.subject)
 	if hasHistory { // this comes first, since a deleted event may be any of those below
-		c.findHidingRequest(c.trust.keysWith(c.subject.PubKey))
+		c.findHidingRequest(c.ownKeys())
 	}
 	c.findCopies()
 	if hasHistory {

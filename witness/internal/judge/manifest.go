@@ -98,6 +98,7 @@ func (c *check) describeUnboundMembers() string {
 	case p.OddNode == anchor.Chain:
 		return "No digest was signed, so members that the chain does not hash could have been changed."
 	default:
-		return fmt.Sprintf("No digest was signed, and the root covers only each step's %s, so its other members could have been changed.", strings.ReplaceAll(string(p.LeafRule), ":", " and "))
+		covered := strings.ReplaceAll(string(p.LeafRule), ":", " and ")
+		return fmt.Sprintf("No digest was signed, and the root covers only each step's %s, so its other members could have been changed.", covered)
 	}
 }
