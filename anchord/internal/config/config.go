@@ -57,6 +57,8 @@ type Config struct {
 	// TSA is an RFC 3161 authority. Without one, anchors get no token.
 	TSA struct {
 		URL AuthorityURL `toml:"url"`
+		// Rate bounds the requests to it.
+		Rate Rate `toml:"rate"`
 	} `toml:"tsa"`
 
 	doc *document
