@@ -4,24 +4,25 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
-	"encoding/asn1"
 	"errors"
 	"fmt"
 	"io"
 	"math/big"
 	"net/http"
 	"net/url"
-	"strings"
 
 	"github.com/digitorus/timestamp"
 	"github.com/nbd-wtf/go-nostr"
-
-	"github.com/nostranchor/nostr-anchor/witness/text"
 )
 
 // Request asks the authority at url for a token over the event, and checks that
 // the answer is to this very request. Its errors never repeat the URL, which may
 // hold a password.
+//
+// Two kinds of error have a method, to be found with [errors.As]:
+//
+//	RetryAfter() time.Duration // the wait that came with HTTP 429 or 503, unbounded
+//	Token() []byte             // a token that was granted, and failed the checks
 func Request(ctx context.Context, client *http.Client, authority string, ev *nostr.Event) (Token, Statement, error) {
 	nonce := new(big.Int).SetBytes([]byte(rand.Text()[:16]))
 	message, err := Message(ev)
@@ -44,7 +45,7 @@ func Request(ctx context.Context, client *http.Client, authority string, ev *nos
 		err = errors.New("the token does not repeat the request's nonce")
 	}
 	if err != nil {
-		return nil, Statement{}, err
+		return nil, Statement{}, &badTokenError{token: token, cause: err}
 	}
 	return token, s, nil
 }
@@ -61,25 +62,14 @@ func exchange(ctx context.Context, client *http.Client, authority string, query 
 	}
 	defer func() { _ = resp.Body.Close() }()
 	if resp.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("HTTP status %d", resp.StatusCode)
+		return nil, httpError(resp)
 	}
-	body, err := io.ReadAll(io.LimitReader(resp.Body, 2*MaxBytes))
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxResponseBytes+1))
 	if err != nil {
 		return nil, err
 	}
-	// The library's own reader takes "granted with modifications" for a refusal.
-	var answer struct {
-		Status struct {
-			Code timestamp.Status
-			Text []string `asn1:"optional,utf8"`
-		}
-		Token asn1.RawValue `asn1:"optional"`
+	if len(body) > maxResponseBytes {
+		return nil, fmt.Errorf("the answer is longer than the limit of %d bytes", maxResponseBytes)
 	}
-	if _, err := asn1.Unmarshal(body, &answer); err != nil {
-		return nil, errors.New("the answer is not an RFC 3161 response")
-	}
-	if code := answer.Status.Code; code != timestamp.Granted && code != timestamp.GrantedWithMods {
-		return nil, fmt.Errorf("%s: %s", code, text.Quote(strings.Join(answer.Status.Text, "; ")))
-	}
-	return answer.Token.FullBytes, nil
+	return grantedToken(body)
 }
