@@ -2,7 +2,6 @@
 package pull
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -36,7 +35,17 @@ func Each(ctx context.Context, consumer jetstream.Consumer, handle func(jetstrea
 }
 
 func open(consumer jetstream.Consumer, ahead int) (jetstream.MessagesContext, error) {
-	return consumer.Messages(jetstream.PullMaxMessages(ahead), jetstream.PullHeartbeat(AckWait), jetstream.WithMessagesErrOnMissingHeartbeat(false))
+	return consumer.Messages(batchOf(consumer, ahead), jetstream.PullHeartbeat(AckWait), jetstream.WithMessagesErrOnMissingHeartbeat(false))
+}
+
+// batchOf asks for n messages at once, or fewer if the consumer allows only that.
+// A server copies its max_request_batch to each consumer, and refuses a larger
+// request with a status that the client library drops.
+func batchOf(consumer jetstream.Consumer, n int) jetstream.PullMaxMessages {
+	if limit := consumer.CachedInfo().Config.MaxRequestBatch; limit > 0 {
+		n = min(n, limit)
+	}
+	return jetstream.PullMaxMessages(n)
 }
 
 // next returns neither a message nor an error once ctx has ended.
@@ -91,69 +100,4 @@ func hold(msg jetstream.Msg) (release func()) {
 	}
 	first := time.AfterFunc(AckWait/3, remind)
 	return func() { released.Store(true); first.Stop() }
-}
-
-// Ordered calls visit for each message after the given sequence, in order,
-// until ctx ends or visit fails. It always returns an error.
-func Ordered(ctx context.Context, stream jetstream.Stream, after uint64, visit func(msg jetstream.Msg, seq uint64) error) error {
-	consumer, err := stream.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{
-		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
-	})
-	if err != nil {
-		return err
-	}
-	messages, err := consumer.Messages(jetstream.PullHeartbeat(AckWait / 2))
-	if err != nil {
-		return err
-	}
-	defer messages.Stop()
-	defer context.AfterFunc(ctx, messages.Stop)()
-	for {
-		msg, err := messages.Next()
-		if err != nil {
-			return cmp.Or(ctx.Err(), err)
-		}
-		meta, err := msg.Metadata()
-		if err == nil {
-			err = visit(msg, meta.Sequence.Stream)
-		}
-		if err != nil {
-			return err
-		}
-	}
-}
-
-// stallLimit is how long [Stored] waits for the next message.
-const stallLimit = 30 * time.Second
-
-var errEnd = errors.New("the last message has been read")
-
-// Stored calls visit, in order, for each message that the stream held when it
-// was looked up. It returns nil only if it reached the last of them.
-func Stored(ctx context.Context, stream jetstream.Stream, visit func(jetstream.Msg) error) error {
-	state := stream.CachedInfo().State
-	if state.Msgs == 0 {
-		return nil
-	}
-	// The consumer would wait for ever for a server that is gone.
-	ctx, giveUp := context.WithCancelCause(ctx)
-	defer giveUp(nil)
-	stalled := time.AfterFunc(stallLimit, func() { giveUp(errors.New("the NATS server stopped answering")) })
-	defer stalled.Stop()
-
-	err := Ordered(ctx, stream, 0, func(msg jetstream.Msg, seq uint64) error {
-		stalled.Stop()
-		defer stalled.Reset(stallLimit)
-		if err := visit(msg); err != nil {
-			return err
-		}
-		if seq >= state.LastSeq {
-			return errEnd
-		}
-		return nil
-	})
-	if errors.Is(err, errEnd) {
-		return nil
-	}
-	return cmp.Or(context.Cause(ctx), err)
 }
