@@ -42,12 +42,16 @@ type Options struct {
 // A Client keeps one connection to one relay, and reconnects until it is
 // closed. Its methods may be called concurrently and share that connection.
 type Client struct {
-	url   URL
-	opts  Options
-	http  *http.Client
-	pacer *pacer
-	stop  context.CancelCauseFunc
-	done  chan struct{}
+	url    URL
+	opts   Options
+	http   *http.Client
+	pacer  *pacer
+	window *window
+	// turn admits one event at a time to wait for the window and the pace. The
+	// rest queue for it in order.
+	turn chan struct{}
+	stop context.CancelCauseFunc
+	done chan struct{}
 	// largest is the size of the largest answer that a scan has had.
 	largest atomic.Int64
 
@@ -79,10 +83,12 @@ func NewClient(url URL, opts Options) *Client {
 			// Following a redirect would credit one relay with another's answers.
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
-		pacer: newPacer(opts.Gap),
-		stop:  stop,
-		done:  make(chan struct{}),
-		link:  link{changed: make(chan struct{})},
+		pacer:  newPacer(opts.Gap),
+		window: newWindow(),
+		turn:   make(chan struct{}, 1),
+		stop:   stop,
+		done:   make(chan struct{}),
+		link:   link{changed: make(chan struct{})},
 	}
 	go c.maintain(ctx)
 	return c

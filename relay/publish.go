@@ -27,7 +27,7 @@ func (c *Client) PublishWhile(ctx, wanted context.Context, ev *nostr.Event) Answ
 	ctx, cancel := s.bind(ctx)
 	defer cancel()
 
-	answer := s.publish(ctx, wanted, ev)
+	answer := c.publish(ctx, wanted, s, ev)
 	if answer.Class != authRequired {
 		return answer
 	}
@@ -38,7 +38,7 @@ func (c *Client) PublishWhile(ctx, wanted context.Context, ev *nostr.Event) Answ
 	} else if err != nil {
 		return unanswered(err)
 	}
-	if answer = s.publish(ctx, wanted, ev); answer.Class == authRequired {
+	if answer = c.publish(ctx, wanted, s, ev); answer.Class == authRequired {
 		// To authenticate again now would loop. But the relay has not turned our
 		// key down, and may only have lost track of it.
 		answer.Class = Transient
@@ -46,18 +46,44 @@ func (c *Client) PublishWhile(ctx, wanted context.Context, ev *nostr.Event) Answ
 	return answer
 }
 
-func (s *session) publish(ctx, wanted context.Context, ev *nostr.Event) Answer {
-	queued, withdraw := context.WithCancel(ctx)
+// admit waits for the event's turn, a place in the window, and the pace. Unless it
+// fails, the caller must leave the window.
+func (c *Client) admit(ctx, wanted context.Context) error {
+	ctx, withdraw := context.WithCancel(ctx)
 	defer withdraw()
-	defer context.AfterFunc(wanted, withdraw)()
-	if err := cmp.Or(s.pacer.wait(queued), wanted.Err()); err != nil {
+	stop := context.AfterFunc(wanted, withdraw)
+	defer stop()
+
+	select {
+	case c.turn <- struct{}{}:
+		defer func() { <-c.turn }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	if err := c.window.enter(ctx); err != nil {
+		return err
+	}
+	err := cmp.Or(c.pacer.wait(ctx), wanted.Err())
+	if err != nil {
+		c.window.leave()
+	}
+	return err
+}
+
+func (c *Client) publish(ctx, wanted context.Context, s *session, ev *nostr.Event) Answer {
+	if err := c.admit(ctx, wanted); err != nil {
 		return unanswered(err)
 	}
-	sent := time.Now()
+	defer c.window.leave()
+	sent, load := time.Now(), c.window.load()
 	ok, err := s.exchange(ctx, "EVENT", ev)
+	if errors.Is(err, errSilence) {
+		c.window.unanswered()
+	}
 	if err != nil {
 		return unanswered(err)
 	}
+	c.window.answered(load, ok.at.Sub(sent))
 	answer := Answer{Class: Accepted, Text: ok.text, At: ok.at}
 	if ok.accepted {
 		s.useful.Store(true)
