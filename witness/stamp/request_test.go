@@ -32,15 +32,6 @@ func ask(t *testing.T, status int, header http.Header, body []byte) error {
 	return err
 }
 
-func marshal(t testing.TB, value any) []byte {
-	t.Helper()
-	der, err := asn1.Marshal(value)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return der
-}
-
 func TestRetryAfterIsPassedOn(t *testing.T) {
 	const none = -1
 	for _, c := range []struct {
@@ -78,10 +69,10 @@ func TestARefusalHasTheAuthoritysWords(t *testing.T) {
 		body   []byte
 		want   string
 	}{
-		{200, marshal(t, []any{[]any{2, []any{words}, unacceptedPolicy}}), `(rejection, unacceptedPolicy): "no \x1b[2Jcredit!!`},
-		{200, marshal(t, []any{[]any{2, unacceptedPolicy}}), `(rejection, unacceptedPolicy)`},
-		{200, marshal(t, []any{[]any{9}}), "status 9"},
-		{200, marshal(t, []any{[]any{0}}), "sent no token"},
+		{200, der([]any{[]any{2, []any{words}, unacceptedPolicy}}), `(rejection, unacceptedPolicy): "no \x1b[2Jcredit!!`},
+		{200, der([]any{[]any{2, unacceptedPolicy}}), `(rejection, unacceptedPolicy)`},
+		{200, der([]any{[]any{9}}), "status 9"},
+		{200, der([]any{[]any{0}}), "sent no token"},
 		{200, []byte("<html>"), "not an RFC 3161 response"},
 		{200, make([]byte, 1<<20), "longer than the limit"},
 		{402, words.Bytes, `HTTP status 402: "no \x1b[2Jcredit!!`},
@@ -100,8 +91,8 @@ func TestARefusalHasTheAuthoritysWords(t *testing.T) {
 }
 
 func TestATokenThatCannotBeReadIsHandedOver(t *testing.T) {
-	token := marshal(t, []any{"a form of token that is yet to come"})
-	err := ask(t, 200, nil, marshal(t, []any{[]any{0}, asn1.RawValue{FullBytes: token}}))
+	token := der([]any{"a form of token that is yet to come"})
+	err := ask(t, 200, nil, der([]any{[]any{0}, asn1.RawValue{FullBytes: token}}))
 	var bad interface{ Token() []byte }
 	if !errors.As(err, &bad) || !bytes.Equal(bad.Token(), token) {
 		t.Errorf("%v does not carry the token", err)

@@ -97,6 +97,11 @@ func retryAfter(header http.Header) (time.Duration, bool) {
 	return max(until.Sub(now), 0), true
 }
 
+type timeStampResp struct {
+	Status statusInfo
+	Token  asn1.RawValue `asn1:"optional"`
+}
+
 // statusInfo is the PKIStatusInfo of RFC 3161, section 2.4.2.
 type statusInfo struct {
 	Status   int
@@ -119,11 +124,7 @@ var failInfoNames = []string{
 
 // grantedToken returns the token in a TimeStampResp, or why there is none.
 func grantedToken(body []byte) (Token, error) {
-	var response struct {
-		Status statusInfo
-		Token  asn1.RawValue `asn1:"optional"`
-	}
-	_, err := asn1.Unmarshal(body, &response)
+	response, err := unmarshalBER[timeStampResp](body)
 	if err != nil {
 		return nil, errors.New("the answer is not an RFC 3161 response")
 	}
