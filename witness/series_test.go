@@ -123,7 +123,30 @@ func TestABundleThatLeavesOutTheFirstHeadDoesNotPass(t *testing.T) {
 	online := witness.Query{Target: fromFile(string(must(json.Marshal(b)))).Target, Policy: policyWith("", "", q.Relays[0])}
 	r := refused(t, online)
 	says(t, r, witness.Root, witness.Fail, "must fit every shorter head")
-	says(t, check(t, fromFile(bundleFile(r, true))), witness.Root, witness.Fail, "the one at 1 step")
+	says(t, check(t, fromFile(bundleFile(r, true))), witness.Root, witness.Fail, "must fit every shorter head")
+}
+
+func TestAShorterHeadThatFailsDoesNotWidenTheBundlesQuestion(t *testing.T) {
+	first, longest := head("as it was\n", 1), head(logOf(2), 2)
+	q := byRoot(honest(t, longest))
+	q.Target, q.Manifest = witness.EventTarget(longest), read(logOf(2))
+	q.Target = fromFile(bundleFile(check(t, q), true)).Target
+
+	// The operator asked for the first head to be deleted. That is no part of the longest's history.
+	deletion := signed(signer, nostr.KindDeletion, epoch.Add(time.Hour), nostr.Tag{"e", first.ID})
+	q.Relays = []relay.URL{holding(t, relaytest.Script{}, first, longest, deletion)}
+	online := check(t, q)
+	says(t, online, witness.Root, witness.Fail, "The head at 1 step")
+
+	file := bundleFile(online, true)
+	offline := check(t, fromFile(file))
+	for _, question := range witness.Questions() {
+		before, after := online.Findings[question], offline.Findings[question]
+		if (before.Status == witness.Fail) != (after.Status == witness.Fail) {
+			t.Errorf("%s went from %v to %v", question, before, after)
+		}
+	}
+	says(t, check(t, fromFile(strings.Replace(file, `"shorter_heads"`, `"unasked"`, 1))), witness.Root, witness.Unknown, "The first head that is not settled")
 }
 
 func TestTheBundleOfOneGoodHeadPasses(t *testing.T) {

@@ -10,6 +10,9 @@ type Asked struct {
 	Scope string `json:"scope,omitzero"`
 	// Series is set if the check was of every head of that series.
 	Series string `json:"series,omitzero"`
+	// ShorterHeads is set if the log was held to the heads that are shorter than the
+	// bundle's own, and one of them did not fit.
+	ShorterHeads bool `json:"shorter_heads,omitzero"`
 	// Before is the time by which the anchor had to exist, if there was one.
 	Before   time.Time `json:"before,omitzero"`
 	Searches []Search  `json:"searches"`

@@ -47,7 +47,7 @@ func (b Basis) Stored() ([]*evidence.Event, evidence.Asked) {
 	asked.Scope = cmp.Or(c.Target.Scope, asked.Scope)
 	asked.Series = cmp.Or(c.Target.Series, asked.Series)
 	if c.shorter.misfit != nil {
-		asked.Series = c.subject.Claim.Series
+		asked.ShorterHeads = true
 	}
 	if !c.Before.IsZero() {
 		asked.Before = c.Before

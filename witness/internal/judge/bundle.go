@@ -86,13 +86,16 @@ type shorterHeads struct {
 	misfit *evidence.Event
 }
 
-// findShorterHeads looks them up, if a bundle is checked online with a log. The head
-// that shows a log to be rewritten is the one that its operator would take out, or
-// pass off as a mere predecessor.
+// findShorterHeads looks them up, if a bundle is checked with a log. The head that
+// shows a log to be rewritten is the one that its operator would take out, or pass
+// off as a mere predecessor. Offline, it only repeats a check that the bundle states.
 func (c *check) findShorterHeads() {
 	ours := c.subject.Claim
 	isBundleOfHead := c.File.Statements != nil && ours != nil && ours.Series != ""
-	if !isBundleOfHead || c.Manifest == nil || len(c.heard.Relays) == 0 || c.asksForSeries() {
+	if !isBundleOfHead || c.Manifest == nil || c.asksForSeries() {
+		return
+	}
+	if len(c.heard.Relays) == 0 && !c.File.Asked.ShorterHeads {
 		return
 	}
 	c.shorter.queries = c.anchorsInPeriod(c.subject.PubKey, anchor.SeriesTag(ours.Series))

@@ -229,6 +229,7 @@ var edits = []func(t trial, b *witness.Bundle, asked *evidence.Asked){
 	},
 	func(_ trial, _ *witness.Bundle, asked *evidence.Asked) { asked.Series = "" },
 	func(t trial, _ *witness.Bundle, asked *evidence.Asked) { asked.Series = t.subject.Series },
+	func(_ trial, _ *witness.Bundle, asked *evidence.Asked) { asked.ShorterHeads = !asked.ShorterHeads },
 	func(_ trial, _ *witness.Bundle, asked *evidence.Asked) {
 		for _, search := range asked.Searches {
 			for i := range search.Answers {
