@@ -88,12 +88,13 @@ func (c *check) withoutBound(e *evidence.Event) Finding {
 		queries = c.timeQueries(e)
 	}
 	gap := c.gapInAnswers(queries)
+	shortfall := c.describeShortfall(d)
 	f := finding(Unchecked, "No independent evidence that you trust was found.")
 	switch {
 	case !c.trust.seeksTime():
-		f = finding(Unchecked, "You named no watcher or time-stamp authority to trust.")
-	case d.watchers > 0:
-		f = finding(Unknown, "Only %d of the %d watchers that must agree saw it.", d.watchers, c.trust.WatcherQuorum)
+		f = finding(Unchecked, "You named no %s to trust.", describeParties())
+	case shortfall != "":
+		f = finding(Unknown, "%s", shortfall)
 	case gap != "":
 		f = finding(Unknown, "No evidence that you trust was found, but %s.", gap)
 	case len(d.moments) > 0: // what the auditor was waiting for came, and was refused
@@ -103,6 +104,17 @@ func (c *check) withoutBound(e *evidence.Event) Finding {
 		f = finding(f.Status, "Nothing shows that it existed by %s. %s", zoned(c.Before), f.Detail)
 	}
 	return f.and("Its date is only the signer's claim. A relay that serves it shows only that it exists now.")
+}
+
+// describeShortfall says that some trusted parties dated the event, and too few.
+func (c *check) describeShortfall(d *timeEvidence) string {
+	for _, r := range timeReaders {
+		agreeing, quorum := len(d.agreeing[r.source]), r.quorum(c.trust)
+		if agreeing > 0 && agreeing < quorum {
+			return fmt.Sprintf("Only %d of the %s that must agree saw it.", agreeing, Count(quorum, r.party))
+		}
+	}
+	return ""
 }
 
 // withRefusals says why the evidence that the auditor expected did not count.
@@ -152,15 +164,7 @@ func (c *check) missedDeadline(d deadline, signings []*evidence.Event, copyQueri
 }
 
 func (c *check) describeBound(bound Moment) string {
-	noLater := "no later than " + bound.At.Format(time.RFC3339Nano)
-	switch {
-	case bound.Source != SaidByWatcher:
-		return noLater + ", by the time-stamp of " + bound.Who
-	case c.trust.WatcherQuorum > 1:
-		return fmt.Sprintf("%s, by when %d trusted watchers had seen it", noLater, c.trust.WatcherQuorum)
-	default:
-		return noLater + ", when watcher " + text.Clip(bound.Who, 12) + " saw it"
-	}
+	return "no later than " + bound.At.Format(time.RFC3339Nano) + ", " + readerOfSource(bound.Source).describe(c.trust, bound)
 }
 
 // zoned writes a time with the zone in which it was read.

@@ -2,16 +2,11 @@ package judge
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
-	"github.com/nostranchor/nostr-anchor/witness/internal/observation"
-	"github.com/nostranchor/nostr-anchor/witness/stamp"
-	"github.com/nostranchor/nostr-anchor/witness/text"
 )
 
 // An eventKey is one event with one signature, which is what evidence of time covers.
@@ -23,21 +18,11 @@ type timeEvidence struct {
 	moments []Moment
 	// bound is the earliest trusted "existed no later than", or zero.
 	bound Moment
-	// watchers is how many trusted watchers saw the event.
-	watchers int
+	// agreeing has, for each source, the trusted parties that dated the event.
+	agreeing map[TimeSource][]string
 	// timeEvents are the events that the moments came from.
 	timeEvents []*evidence.Event
 }
-
-// A timeReader turns one kind of event into statements about when another existed.
-type timeReader func(t *Trust, timeEvent, subject *evidence.Event) []Moment
-
-var timeReaders = map[int]timeReader{
-	stamp.Kind:       readToken,
-	observation.Kind: readObservation,
-}
-
-func (t *Trust) seeksTime() bool { return len(t.Watchers)+len(t.TSARoots) > 0 }
 
 // namedTimeQueries returns the queries for the evidence of time from the keys that
 // are meant to give it. Strangers cannot bury that.
@@ -54,7 +39,7 @@ func (s *search) timeQueries(e *evidence.Event) []evidence.Query {
 		return nil
 	}
 	queries := s.namedTimeQueries(e)
-	if len(s.trust.TSARoots) > 0 {
+	if s.trust.seeksAnyonesEvidence() {
 		queries = append(queries, evidence.Query{Topic: evidence.Tokens, Tag: evidence.Tag{"e", e.ID}})
 	}
 	return queries
@@ -64,7 +49,7 @@ func (s *search) timeEvidence(e *evidence.Event) *timeEvidence {
 	if d := s.timeByEvent[eventKey{e.ID, e.Sig}]; d != nil {
 		return d
 	}
-	d := &timeEvidence{}
+	d := &timeEvidence{agreeing: map[TimeSource][]string{}}
 	s.timeByEvent[eventKey{e.ID, e.Sig}] = d
 	for _, timeEvent := range s.find(s.timeQueries(e)...) {
 		moments := s.readTime(timeEvent, e)
@@ -75,17 +60,15 @@ func (s *search) timeEvidence(e *evidence.Event) *timeEvidence {
 	}
 	sortMoments(d.moments)
 
-	watchers := map[string]bool{}
 	for _, m := range filter(d.moments, func(m Moment) bool { return m.Trusted }) {
-		if m.Source == SaidByWatcher {
-			watchers[m.Who] = true
+		if !slices.Contains(d.agreeing[m.Source], m.Who) {
+			d.agreeing[m.Source] = append(d.agreeing[m.Source], m.Who)
 		}
-		// With k watchers required, the k-th to see it gives the bound.
-		if d.bound.At.IsZero() && (m.Source != SaidByWatcher || len(watchers) >= s.trust.WatcherQuorum) {
+		// With k parties required, the k-th to date it gives the bound.
+		if d.bound.At.IsZero() && len(d.agreeing[m.Source]) >= readerOfSource(m.Source).quorum(s.trust) {
 			d.bound = m
 		}
 	}
-	d.watchers = len(watchers)
 	return d
 }
 
@@ -96,8 +79,10 @@ func (s *search) expects(timeEvent, subject *evidence.Event) bool {
 
 // readTime returns at least one statement, which says why if it does not count.
 func (s *search) readTime(timeEvent, subject *evidence.Event) []Moment {
-	moments := timeReaders[timeEvent.Kind](s.trust, timeEvent, subject)
+	reader := readerOfKind(timeEvent.Kind)
+	moments := reader.read(s.trust, timeEvent, subject)
 	for i := range moments {
+		moments[i].Source = reader.source
 		moments[i].EventID = timeEvent.ID
 		moments[i] = withWritableTime(moments[i])
 	}
@@ -119,55 +104,6 @@ func sortMoments(moments []Moment) {
 	slices.SortStableFunc(moments, func(a, b Moment) int {
 		return cmp.Or(trueFirst(!a.At.IsZero(), !b.At.IsZero()), a.At.Compare(b.At))
 	})
-}
-
-// readToken does not ask who published the token: it speaks for itself.
-func readToken(t *Trust, timeEvent, subject *evidence.Event) []Moment {
-	m := Moment{Source: SaidByAuthority, Says: "a time-stamp token"}
-	token, err := stamp.ReadEvent(timeEvent.Event)
-	var stated stamp.Statement
-	if err == nil {
-		stated, err = token.Read(subject.Event)
-	}
-	if err == nil {
-		m = Moment{Source: SaidByAuthority, At: stated.Bound(), Who: stated.Authority, Says: "stamped its id and signature"}
-		if stated.Accuracy > 0 {
-			m.Says += fmt.Sprintf(" at %s, give or take %s", stated.Time.Format(time.RFC3339Nano), stated.Accuracy)
-		}
-		err = stated.Verify(t.TSARoots)
-	}
-	m.Trusted = err == nil
-	if err != nil {
-		m.Refused = err.Error()
-	}
-	return []Moment{m}
-}
-
-func readObservation(t *Trust, timeEvent, subject *evidence.Event) (moments []Moment) {
-	m := Moment{Source: SaidByWatcher, Who: timeEvent.PubKey, Says: "an observation"}
-	i := slices.IndexFunc(timeEvent.Observed, func(o observation.Observed) bool { return o.ID == subject.ID && o.Sig == subject.Sig })
-	if timeEvent.Malformed != nil || i < 0 {
-		m.Refused = cmp.Or(timeEvent.Malformed, errors.New("it is for another event or signature")).Error()
-		return []Moment{m}
-	}
-	switch {
-	case t.Operator(timeEvent.PubKey) == t.Operator(subject.PubKey):
-		m.Refused = "an anchor's own signer never counts as a watcher, under any of its keys"
-	case !slices.Contains(t.watchers, timeEvent.PubKey):
-		m.Refused = "you did not name this watcher"
-	default:
-		m.Trusted = true
-	}
-	m.Says = "saw the relay serve it"
-	for _, seen := range timeEvent.Observed[i].Seen {
-		m.At = seen.At
-		m.Relay = text.Clip(seen.Relay, 200)
-		moments = append(moments, m)
-		if !m.Trusted { // one line is enough for what does not count
-			break
-		}
-	}
-	return moments
 }
 
 // findEvidenceOfTime looks up what dates the event, its copies and the heads.
