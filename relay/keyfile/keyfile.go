@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness/text"
@@ -19,7 +18,8 @@ func Read(name string) (*relay.Key, error) { return Open(name, nil) }
 
 // Open returns the key in a file, written as hex, an nsec or an ncryptsec. It
 // asks for the passphrase only for the last, and refuses a file that others can
-// read.
+// read. One of the process's own groups may read it, if the file is read-only or
+// is another user's.
 func Open(name string, passphrase Passphrase) (*relay.Key, error) {
 	data, err := text.ReadFile(name, maxFile)
 	if err != nil {
@@ -45,22 +45,6 @@ func Open(name string, passphrase Passphrase) (*relay.Key, error) {
 }
 
 const maxFile = 4096
-
-func checkPrivate(name string) error {
-	info, err := os.Stat(name)
-	if err != nil || !info.Mode().IsRegular() || runtime.GOOS == "windows" {
-		return err
-	}
-	others := fs.FileMode(0o066)
-	// systemd grants a credential through an ACL, whose mask shows as the group's.
-	if dir := os.Getenv("CREDENTIALS_DIRECTORY"); dir != "" && filepath.Dir(name) == filepath.Clean(dir) {
-		others = 0o026
-	}
-	if mode := info.Mode().Perm(); mode&others != 0 {
-		return fmt.Errorf("others can read or write it (mode %04o); run `chmod 600 %s`", mode, name)
-	}
-	return nil
-}
 
 // ReadOrCreate returns the key in a file, making one with mode 0600 if there
 // is no such file.
@@ -94,9 +78,5 @@ func Create(name string, data []byte) error {
 	} else if err != nil {
 		return err
 	}
-	dir, err := os.Open(filepath.Dir(name))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return syncDir(filepath.Dir(name))
 }

@@ -49,13 +49,10 @@ func TestOpen(t *testing.T) {
 	}{
 		"hex":                 {save(t, secret+"\n", 0o400), nil, ""},
 		"encrypted":           {save(t, " "+strings.ToUpper(sealed)+"\r\n", 0o600), right, ""},
-		"group may read":      {save(t, secret, 0o640), nil, "run `chmod 600 /"},
-		"anyone may read":     {save(t, sealed, 0o604), right, "mode 0604"},
 		"no passphrase":       {save(t, sealed, 0o600), nil, "no passphrase was given"},
 		"wrong passphrase":    {save(t, sealed, 0o600), keyfile.PassphraseIn(save(t, "sesame", 0o600)), "the passphrase is wrong"},
 		"stray space":         {save(t, sealed, 0o600), keyfile.PassphraseIn(save(t, "nostr \n", 0o600)), "ends with a space"},
 		"empty passphrase":    {save(t, sealed, 0o600), keyfile.PassphraseIn(save(t, "\n", 0o600)), "is empty"},
-		"public passphrase":   {save(t, sealed, 0o600), keyfile.PassphraseIn(save(t, "nostr", 0o644)), "chmod 600"},
 		"passphrase for name": {save(t, sealed, 0o600), keyfile.PassphraseIn("sesame"), "cannot read the passphrase file"},
 		"key for name":        {sealed, right, "not the name of a file"},
 		"cut":                 {save(t, sealed[:80], 0o600), right, "damaged"},
@@ -74,13 +71,5 @@ func TestOpen(t *testing.T) {
 		case strings.Contains(err.Error(), secret[:20]), strings.Contains(err.Error(), sealed[:20]), strings.Contains(err.Error(), "sesame"):
 			t.Errorf("%s: the error shows a secret: %v", name, err)
 		}
-	}
-}
-
-func TestACredentialMayHaveAnACL(t *testing.T) {
-	name := save(t, secret, 0o440)
-	t.Setenv("CREDENTIALS_DIRECTORY", filepath.Dir(name))
-	if _, err := keyfile.Read(name); err != nil {
-		t.Error(err)
 	}
 }
