@@ -109,18 +109,28 @@ func UntilSignal(ctx context.Context) context.Context {
 	return ctx
 }
 
+// standardInput has a name in the working directory. A policy's relative paths
+// start at its own name, and would otherwise start in /dev.
+type standardInput struct{ *os.File }
+
+func (standardInput) Name() string { return "-" }
+
 // Read gives read the named file, or standard input for "-". Its errors say
 // which it was.
 func Read[T any](name string, read func(io.Reader) (T, error)) (v T, err error) {
-	f, shown := os.Stdin, "standard input"
+	var r io.Reader = standardInput{os.Stdin}
+	shown := "standard input"
 	if name != "-" {
-		if f, err = os.Open(name); err != nil {
+		f, err := os.Open(name)
+		if err != nil {
 			return v, err
 		}
 		defer func() { _ = f.Close() }()
+		r = f
 		shown = name
 	}
-	if v, err = read(f); err != nil {
+	v, err = read(r)
+	if err != nil {
 		return v, fmt.Errorf("%s: %w", shown, err)
 	}
 	return v, nil
