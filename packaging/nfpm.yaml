@@ -4,14 +4,13 @@ arch: ${ARCH}
 version: ${VERSION}
 section: net
 priority: optional
-maintainer: nostr-anchor <maintainers@users.noreply.nostranchor.example>
+maintainer: ${MAINTAINER}
 homepage: https://github.com/nostranchor/nostr-anchor
 description: |
   Anchors Merkle roots on Nostr relays
   anchord takes roots from NATS, publishes each as a signed Nostr event, and
   records what every relay answered. witness tells an auditor what those relays
   can and cannot support.
-depends: [passwd]
 recommends: [ca-certificates]
 umask: 0o022
 
@@ -27,6 +26,8 @@ contents:
   - {src: "${STAGE}/bash/*", dst: /usr/share/bash-completion/completions/, expand: true}
   - {src: "${STAGE}/zsh/*", dst: /usr/share/zsh/vendor-completions/, expand: true}
   - {src: "${STAGE}/fish/*", dst: /usr/share/fish/vendor_completions.d/, expand: true}
+  - {src: "${STAGE}/changelog.gz", dst: "/usr/share/doc/nostr-anchor/${CHANGELOG}", expand: true}
+  - {src: packaging/lintian-overrides, dst: /usr/share/lintian/overrides/nostr-anchor}
   - {src: README.md, dst: /usr/share/doc/nostr-anchor/README.md}
   - {src: docs, dst: /usr/share/doc/nostr-anchor/docs, type: tree}
   - {src: configs, dst: /usr/share/doc/nostr-anchor/configs, type: tree}
@@ -35,3 +36,8 @@ scripts:
   preinstall: packaging/preinst
   postinstall: packaging/postinst
   preremove: packaging/prerm
+  postremove: packaging/postrm
+
+deb:
+  # preinst runs useradd, before a plain dependency need be there.
+  predepends: [passwd]
