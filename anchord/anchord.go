@@ -45,6 +45,8 @@ type Options struct {
 	Reload <-chan os.Signal
 	// AskPassphrase, if set, is the last resort for an encrypted key.
 	AskPassphrase func() (string, error)
+	// AskAuthority lets [Doctor] ask the time-stamp authority for a token.
+	AskAuthority bool
 
 	now func() time.Time // for tests
 }

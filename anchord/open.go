@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"net"
 	"os"
@@ -20,9 +21,11 @@ import (
 	"github.com/nostranchor/nostr-anchor/anchord/internal/config"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/health"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/index"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/integrity"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/lifecycle"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/pause"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/recovery"
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/relay/localrelay"
 )
@@ -51,7 +54,15 @@ type daemon struct {
 }
 
 func (d *daemon) open(ctx context.Context) error {
-	for _, step := range []func(context.Context) error{d.lockDataDir, d.readKey, d.listen, d.chooseRelays, d.connect, d.openStreams, d.openInputs, d.openIndex} {
+	return inOrder(ctx,
+		d.lockDataDir, d.readKey, d.listen, d.chooseRelays, d.connect, d.openStreams,
+		d.refuseUnfinishedRestore, d.makeFirstKey, d.openInputs, d.openIndex,
+	)
+}
+
+// inOrder stops at the first step that fails.
+func inOrder(ctx context.Context, steps ...func(context.Context) error) error {
+	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -172,10 +183,30 @@ func (d *daemon) openInputs(ctx context.Context) error {
 	return nil
 }
 
+// refuseUnfinishedRestore keeps the daemon from signing anew what the journal has
+// yet to be given back.
+func (d *daemon) refuseUnfinishedRestore(ctx context.Context) error {
+	note, err := d.journal.Note(ctx)
+	if err != nil {
+		return err
+	}
+	if _, err := recovery.ReadPlan(d.path(recoveryDir)); note.Restoring || !errors.Is(err, fs.ErrNotExist) {
+		return integrity.ErrRestoring
+	}
+	return nil
+}
+
+const indexFile = "index.db"
+
+func (d *daemon) openIndexFile(ctx context.Context) (*index.Index, error) {
+	return index.Open(ctx, d.path(indexFile), d.journal, d.log)
+}
+
 func (d *daemon) openIndex(ctx context.Context) (err error) {
-	if d.index, err = index.Open(ctx, d.path("index.db"), d.journal, d.log); err != nil {
+	if d.index, err = d.openIndexFile(ctx); err != nil {
 		return err
 	}
 	d.closers = append(d.closers, d.index.Close)
+	d.journal.SetMemory(d.index)
 	return nil
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // reloadOnRequest runs until ctx ends.
-func (d *daemon) reloadOnRequest(ctx context.Context, couriers *delivery.Delivery) {
+func (d *daemon) reloadOnRequest(ctx context.Context, workers *delivery.Delivery) {
 	for {
 		select {
 		case <-ctx.Done():
@@ -17,7 +17,7 @@ func (d *daemon) reloadOnRequest(ctx context.Context, couriers *delivery.Deliver
 		case <-d.opts.Reload:
 		}
 		d.systemd.Reloading()
-		if err := d.reload(couriers); err != nil {
+		if err := d.reload(workers); err != nil {
 			d.log.Error("not reloaded; the running configuration stays", "err", err)
 			d.systemd.Ready(fmt.Sprintf("%s; not reloaded: %v", d.status(), err))
 		} else {
@@ -28,7 +28,7 @@ func (d *daemon) reloadOnRequest(ctx context.Context, couriers *delivery.Deliver
 
 // reload applies the relays, quorum and require of the file as it is now: all of
 // them, or with an error, none.
-func (d *daemon) reload(couriers *delivery.Delivery) error {
+func (d *daemon) reload(workers *delivery.Delivery) error {
 	next, _, err := d.opts.load()
 	if err != nil {
 		return err
@@ -39,8 +39,8 @@ func (d *daemon) reload(couriers *delivery.Delivery) error {
 			return errors.New("the configuration lists no relay; if anchors really should go only to the daemon's own, restart it")
 		}
 	}
-	// Couriers first, so that no new anchor names a relay that has none.
-	couriers.Employ(relays)
+	// Workers first, so that no new anchor names a relay that has none.
+	workers.SetRelays(relays)
 	terms := d.terms()
 	terms.Policy = next.Policy(relays)
 	d.present.Store(&terms)
@@ -53,6 +53,9 @@ func (d *daemon) reload(couriers *delivery.Delivery) error {
 }
 
 func (d *daemon) status() string {
+	if err := d.journal.Loss().Err(); err != nil {
+		return err.Error()
+	}
 	p := d.terms().Policy
 	return fmt.Sprintf("quorum %d of %d relays; status page at %s", p.Quorum, len(p.Relays), d.httpURL())
 }

@@ -6,33 +6,32 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"os"
 	"path/filepath"
 
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/nostranchor/nostr-anchor/anchord/internal/index"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/integrity"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/names"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/recovery"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 	"github.com/nostranchor/nostr-anchor/witness/trail"
 )
 
-// ErrBackup is wrapped by errors in the file given to [Restore].
+// ErrBackup is wrapped by errors in the file given to [Restore] or [Recover].
 var ErrBackup = errors.New("bad back-up")
 
 // Restore loads an exported journal, unless file is empty, and begins a new
 // series of checkpoints. No daemon may be running. It returns the series and
 // the number of records; after an error it is safe to call again.
 func Restore(ctx context.Context, opts Options, file string) (series string, records uint64, err error) {
-	cfg, log, err := opts.load()
+	d, err := opts.stoppedDaemon()
 	if err != nil {
 		return "", 0, err
 	}
-	// A key that was not put back must not quietly become a new one.
-	cfg.KeyFile = cmp.Or(cfg.KeyFile, filepath.Join(cfg.DataDir, "key"))
-	d := &daemon{cfg: cfg, log: log, opts: opts}
 	defer func() { err = errors.Join(err, d.close()) }()
 
 	var backup *os.File
@@ -41,18 +40,73 @@ func Restore(ctx context.Context, opts Options, file string) (series string, rec
 			return "", 0, fmt.Errorf("%w: %w", ErrBackup, err)
 		}
 	}
-	if err := d.open(ctx); err != nil {
+	if err := d.openForRestore(ctx); err != nil {
 		return "", 0, err
 	}
-	if _, err := d.nc.RequestWithContext(ctx, cfg.NATS.Prefix.Call(names.Status), nil); !errors.Is(err, nats.ErrNoResponders) {
-		return "", 0, cmp.Or(err, errors.New("a daemon is using this journal; stop it first"))
-	}
 	if backup != nil {
-		if err := d.journal.Restore(ctx, recordsIn(backup)); err != nil {
-			return "", 0, err
-		}
+		err = d.journal.Restore(ctx, recovery.RecordsIn(backup))
+	} else {
+		err = d.adoptJournal(ctx)
 	}
+	if err != nil {
+		return "", 0, err
+	}
+	if series, records, err = d.beginSeries(ctx); err != nil {
+		return "", 0, err
+	}
+	return series, records, d.journal.FinishRestore(ctx)
+}
 
+// stoppedDaemon returns a daemon that is to be opened for a restore, and not run.
+func (o Options) stoppedDaemon() (*daemon, error) {
+	cfg, log, err := o.load()
+	if err != nil {
+		return nil, err
+	}
+	// A key that was not put back must not quietly become a new one.
+	cfg.KeyFile = cmp.Or(cfg.KeyFile, filepath.Join(cfg.DataDir, "key"))
+	return &daemon{cfg: cfg, log: log, opts: o}, nil
+}
+
+func (d *daemon) openForRestore(ctx context.Context) error {
+	return inOrder(ctx, d.lockDataDir, d.readKey, d.chooseRelays, d.connect, d.refuseRunningDaemon, d.openStreams)
+}
+
+func (d *daemon) refuseRunningDaemon(ctx context.Context) error {
+	_, err := d.nc.RequestWithContext(ctx, d.cfg.NATS.Prefix.Call(names.Status), nil)
+	if errors.Is(err, nats.ErrNoResponders) {
+		return nil
+	}
+	return cmp.Or(err, errors.New("a daemon is using this journal; stop it first"))
+}
+
+// adoptJournal takes a journal that was put back by other means as it is.
+func (d *daemon) adoptJournal(ctx context.Context) error {
+	note, err := d.journal.Note(ctx)
+	if err != nil {
+		return err
+	}
+	if note.Restoring {
+		return integrity.ErrRestoring
+	}
+	holes, head, err := d.journal.Salvage(ctx, func(integrity.Message) error { return nil })
+	if err := cmp.Or(err, holes.Err()); err != nil {
+		return err
+	}
+	if head == 0 {
+		return errors.New("the journal is empty; give the file that anchord export wrote")
+	}
+	return d.journal.Adopt(ctx)
+}
+
+// beginSeries builds a new index, since a checkpoint needs the journal's tree.
+func (d *daemon) beginSeries(ctx context.Context) (series string, records uint64, err error) {
+	if err := index.Remove(d.path(indexFile)); err != nil {
+		return "", 0, err
+	}
+	if err := d.openIndex(ctx); err != nil {
+		return "", 0, err
+	}
 	g, following := errgroup.WithContext(ctx)
 	following, done := context.WithCancel(following)
 	g.Go(func() error { return d.index.Follow(following, func(record.Record) {}) })
@@ -72,7 +126,8 @@ func (d *daemon) openBackup(name string) (*os.File, error) {
 	d.closers = append(d.closers, f.Close)
 	audit, err := trail.Audit(f)
 	if err == nil && audit.Fault != nil {
-		err = fmt.Errorf("%s; nothing was restored, but the lines before that one can be", audit.Fault)
+		err = fmt.Errorf("%s; nothing was restored, but the lines before that one can be. "+
+			"If the journal had lost records before this export, `anchord recover --accept-loss` takes all of it", audit.Fault)
 	}
 	if err == nil {
 		_, err = f.Seek(0, io.SeekStart)
@@ -81,18 +136,4 @@ func (d *daemon) openBackup(name string) (*os.File, error) {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return f, nil
-}
-
-func recordsIn(r io.Reader) iter.Seq2[record.Stored, error] {
-	return func(yield func(record.Stored, error) bool) {
-		for line, err := range trail.Lines(r) {
-			var stored record.Stored
-			if err == nil {
-				stored, err = record.ParseLine(line.Bytes)
-			}
-			if !yield(stored, err) {
-				return
-			}
-		}
-	}
 }

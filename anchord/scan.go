@@ -15,8 +15,8 @@ import (
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/broker"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/config"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/integrity"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/names"
-	"github.com/nostranchor/nostr-anchor/anchord/internal/pull"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/wire"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
@@ -136,8 +136,8 @@ func (s scan) read(ctx context.Context, nc *nats.Conn, domain names.Name) error 
 	if err != nil {
 		return fmt.Errorf("read stream %s: %w", s.cfg.NATS.JournalStream, err)
 	}
-	err = pull.Stored(ctx, stream, func(msg jetstream.Msg) error {
-		r, err := wire.Record(s.cfg.NATS.Prefix, msg.Subject(), msg.Data())
+	return integrity.ReadAll(ctx, stream, func(msg integrity.Message) error {
+		r, err := wire.Record(s.cfg.NATS.Prefix, msg.Subject, msg.Data)
 		if errors.Is(err, record.ErrNewer) {
 			return err
 		}
@@ -146,12 +146,4 @@ func (s scan) read(ctx context.Context, nc *nats.Conn, domain names.Name) error 
 		}
 		return nil
 	})
-	if err != nil {
-		return err
-	}
-	// Nothing deletes from a journal, but a server drops what it finds damaged.
-	if state := stream.CachedInfo().State; state.Msgs < state.LastSeq {
-		return fmt.Errorf("the journal has lost %d of its %d messages", state.LastSeq-state.Msgs, state.LastSeq)
-	}
-	return nil
 }

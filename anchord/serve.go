@@ -7,6 +7,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/api"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/attest"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/board"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/checkpoint"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/config"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/control"
@@ -16,8 +18,6 @@ import (
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/members"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/metrics"
-	"github.com/nostranchor/nostr-anchor/anchord/internal/pause"
-	"github.com/nostranchor/nostr-anchor/anchord/internal/stamper"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
@@ -33,25 +33,27 @@ func (d *daemon) serve(ctx context.Context) error {
 	defer abandon()
 
 	meters := metrics.New()
-	couriers := delivery.New(d.journal, d.index, d.cfg.Reread, d.key, meters, d.log)
-	couriers.Employ(d.relays)
-	defer couriers.Close()
-	stamps := &stamper.Stamper{
-		Journal: d.journal, Index: d.index, Key: d.key, URL: d.cfg.TSA.URL.Secret(), Deliver: couriers.Offer, Log: d.log, Due: pause.NewBell(),
-	}
+	workers := delivery.New(delivery.Config{Journal: d.journal, Index: d.index, Reread: d.cfg.Reread, Key: d.key, Metrics: meters, Log: d.log})
+	workers.SetRelays(d.relays)
+	defer workers.Close()
+	attesters := d.attesters(workers.Offer)
 	batches := members.New(d.journal, d.index, d.log)
 	in := d.intake(func(e journal.Entry) {
 		if e.Batch != nil {
 			batches.Hold(e)
 			return
 		}
-		couriers.Offer(e)
-		stamps.Due.Ring()
+		workers.Offer(e)
+		for _, a := range attesters {
+			a.Notify()
+		}
 	})
-	acts := &control.Control{Journal: d.journal, Index: d.index, Delivery: couriers, Members: batches, Terms: d.terms, Log: d.log}
+	acts := &control.Control{Journal: d.journal, Index: d.index, Delivery: workers, Members: batches, Terms: d.terms, Log: d.log}
 	checkpoints := d.checkpoints(in)
-	view := d.board(couriers)
-	alive := d.aliveness(view.Queues)
+	view := &board.Board{
+		Journal: d.journal, Index: d.index, Delivery: workers, Attesters: attesters, Queues: d.queues(), Terms: d.terms, Signer: d.key.Public(),
+	}
+	alive := d.aliveness(workers)
 	calls := &api.API{Conn: d.nc, Prefix: d.cfg.NATS.Prefix, Intake: in, Control: acts, Board: view, Journal: d.journal, Index: d.index, Log: d.log}
 	stopCalls, err := calls.Start(work)
 	if err != nil {
@@ -60,22 +62,27 @@ func (d *daemon) serve(ctx context.Context) error {
 
 	following, stopFollowing := context.WithCancel(work)
 	defer stopFollowing()
+	g.Go(func() error { d.journal.Watch(stop, d.log); return nil })
 	g.Go(func() error {
-		return d.index.Follow(following, func(r record.Record) { couriers.Observe(r); batches.Observe(r) })
+		return d.index.Follow(following, func(r record.Record) {
+			workers.Observe(r)
+			batches.Observe(r)
+		})
 	})
-	g.Go(func() error { batches.Run(stop); return nil })
-	g.Go(func() error { return in.Consume(stop, work, d.requests, d.cfg.NATS.Prefix) })
-	for i, input := range d.cfg.Inputs {
-		g.Go(func() error { return in.ConsumeInput(stop, work, d.inputs[i], mapping(input)) })
-	}
-	g.Go(func() error { couriers.Run(stop, work); return nil })
-	g.Go(func() error { acts.FinishCancellations(stop); return nil })
-	g.Go(func() error { checkpoints.Run(stop, d.cfg.Checkpoint.Interval.Duration); return nil })
 	g.Go(func() error { return d.serveHTTP(stop, view, alive, meters) })
-	if d.terms().Timestamp {
-		g.Go(func() error { stamps.Run(stop); return nil })
-	} else {
-		d.log.Warn("no time-stamp authority is set (tsa.url), so anchors get no token; that evidence cannot be added afterwards")
+
+	// These write records, so they end once the journal is known to be damaged.
+	writing := d.untilDamaged(stop)
+	g.Go(func() error { batches.Run(writing); return nil })
+	g.Go(func() error { return in.Consume(writing, work, d.requests, d.cfg.NATS.Prefix) })
+	for i, input := range d.cfg.Inputs {
+		g.Go(func() error { return in.ConsumeInput(writing, work, d.inputs[i], mapping(input)) })
+	}
+	g.Go(func() error { workers.Run(writing, work); return nil })
+	g.Go(func() error { acts.FinishCancellations(writing); return nil })
+	g.Go(func() error { checkpoints.Run(writing, d.cfg.Checkpoint.Interval.Duration); return nil })
+	for _, a := range attesters {
+		g.Go(func() error { a.Run(writing); return nil })
 	}
 	if d.embedded != nil {
 		g.Go(func() error { return d.embedded.Watch(stop) })
@@ -91,10 +98,51 @@ func (d *daemon) serve(ctx context.Context) error {
 		return nil
 	})
 
+	d.awaitFirstScan(stop)
+	d.warnOfAnotherKey(stop)
 	d.announce()
-	g.Go(func() error { d.reloadOnRequest(stop, couriers); return nil })
+	g.Go(func() error { d.reloadOnRequest(stop, workers); return nil })
 	g.Go(func() error { d.systemd.Watchdog(stop, alive); return nil })
 	return g.Wait()
+}
+
+// attesters returns one for each kind of evidence of time that is configured.
+func (d *daemon) attesters(deliver func(journal.Entry)) (attesters []attest.Attester) {
+	cfg := attest.Config{Journal: d.journal, Index: d.index, Key: d.key, Deliver: deliver, Log: d.log}
+	if tsa := d.cfg.TSA; tsa.URL.Secret() != "" {
+		attesters = append(attesters, attest.NewRFC3161(cfg, tsa.URL, tsa.Rate.Gap, d.path("unread-tokens")))
+	} else {
+		d.log.Warn("no time-stamp authority is set (tsa.url), so anchors get no token; that evidence cannot be added afterwards")
+	}
+	return attesters
+}
+
+func (d *daemon) untilDamaged(ctx context.Context) context.Context {
+	ctx, cancel := context.WithCancel(ctx)
+	go func() {
+		defer cancel()
+		select {
+		case <-d.journal.Damaged():
+		case <-ctx.Done():
+		}
+	}()
+	return ctx
+}
+
+// firstScanWait is how long a start waits to know that the journal is whole. A large
+// one takes longer, and is read through while the daemon works.
+const firstScanWait = time.Second
+
+// awaitFirstScan also sees that a loss is noted before an export could follow the start.
+func (d *daemon) awaitFirstScan(ctx context.Context) {
+	select {
+	case <-d.journal.Scanned():
+	case <-time.After(firstScanWait):
+	case <-ctx.Done():
+	}
+	if d.journal.Loss().Err() != nil {
+		_ = d.journal.NoteLoss(ctx) // Watch tries again, and logs a failure
+	}
 }
 
 // announce tells everyone who waits that the daemon takes requests.

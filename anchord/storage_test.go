@@ -36,17 +36,20 @@ func TestANamedKeyIsNeverMadeUp(t *testing.T) {
 	newRig(t, "key_file = '"+strings.Repeat("01", 32)+"'").run("key_file: this is a key, not the name of a file")
 }
 
-func TestAnIndexOfAnotherJournalIsRebuilt(t *testing.T) {
+func TestAKeyIsNotMadeForAJournalThatHasRecords(t *testing.T) {
 	t.Parallel()
 	r := start(t, relays(honest(t)))
 	r.submit(requestFor(1))
 	r.await(idOf(1), "complete served")
 	r.stop()
-	must(0, os.RemoveAll(r.dataFile("jetstream")))
-	r.forgetWitnesses()
+	must(0, os.Remove(r.dataFile("key")))
+	r.run("is missing, and the journal has records; put the key back, or run `anchord key generate")
+
+	must(0, os.WriteFile(r.dataFile("key"), []byte(rootOf(1).String()), 0o600))
 	r.start()
-	r.submit(requestFor(2))
-	r.await(idOf(2), "complete served")
+	if !strings.Contains(r.log.String(), "another key signed the newest anchor") {
+		t.Error("the change of key was not logged")
+	}
 }
 
 func store(r *rig, subject string, data []byte) {

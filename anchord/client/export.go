@@ -5,10 +5,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/nats-io/nats.go/jetstream"
 	"github.com/nbd-wtf/go-nostr"
 
-	"github.com/nostranchor/nostr-anchor/anchord/internal/pull"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/integrity"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/wire"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/record"
@@ -16,15 +15,16 @@ import (
 
 // Export calls handle for every record that was stored before the call, in the
 // journal's order. It needs NATS but no daemon. It returns how many messages it
-// passed over as not being records.
+// passed over as not being records. If the journal has lost records, it handles
+// all the others and then returns an error that names them.
 func (c *Client) Export(ctx context.Context, handle func(Record) error) (foreign int, err error) {
 	stream, err := c.js.Stream(ctx, c.journal)
 	if err != nil {
 		return 0, fmt.Errorf("read stream %s: %w", c.journal, err)
 	}
 	batches := map[anchor.ID]*nostr.Event{} // each is stored ahead of its members
-	err = pull.Stored(ctx, stream, func(msg jetstream.Msg) error {
-		r, err := wire.Record(c.prefix, msg.Subject(), msg.Data())
+	err = integrity.ReadAll(ctx, stream, func(msg integrity.Message) error {
+		r, err := wire.Record(c.prefix, msg.Subject, msg.Data)
 		if r.Source == record.BatchSource {
 			batches[r.AnchorID] = r.Event
 		} else if r.Batch != nil {

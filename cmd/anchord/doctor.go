@@ -13,22 +13,25 @@ import (
 
 func doctorCommand() *cobra.Command {
 	var (
-		config          string
-		publish, asJSON bool
+		config                        string
+		publish, askAuthority, asJSON bool
 	)
 	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Check the configuration, key, NATS, clock and relays",
-		Long: `Check the configuration, the key, NATS, the clock and each relay, and say what to
-do about each problem. It changes nothing, and publishes nothing without
---publish. The daemon may be running or not.
+		Short: "Check the configuration, key, NATS, journal, clock, relays and authority",
+		Long: `Check the configuration, the key, NATS, the journal, the clock, each relay and the
+time-stamp authority, and say what to do about each problem. It changes nothing,
+and publishes nothing without --publish. The daemon may be running or not, but
+only a running one can show that the journal has every record.
 
 The exit code is 1 if a check fails. A warning, or a check that could not be
 made, leaves it 0.`,
 		Example: "  anchord doctor --config /etc/anchord/anchord.toml",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			findings, err := anchord.Doctor(cmd.Context(), daemonOptions(config, slog.LevelError), publish)
+			opts := daemonOptions(config, slog.LevelError)
+			opts.AskAuthority = askAuthority
+			findings, err := anchord.Doctor(cmd.Context(), opts, publish)
 			if err != nil {
 				return err
 			}
@@ -51,6 +54,7 @@ made, leaves it 0.`,
 	}
 	cmd.Flags().StringVar(&config, "config", "", configUsage)
 	cmd.Flags().BoolVar(&publish, "publish", false, "send each relay one empty, public test event (kind 30078), and read it back")
+	cmd.Flags().BoolVar(&askAuthority, "ask-authority", false, "ask the time-stamp authority for one token, which it may charge for")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print each check as one line of JSON")
 	return cmd
 }

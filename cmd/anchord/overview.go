@@ -16,9 +16,19 @@ func (f clientFlags) printOverview(ctx context.Context, c *client.Client) error 
 	o, err := c.Overview(ctx)
 	if err != nil {
 		return callError(err)
-	} else if f.json {
-		return cli.JSONLine(o)
 	}
+	if f.json {
+		err = cli.JSONLine(o)
+	} else {
+		printOverview(o)
+	}
+	if err == nil && o.Journal.Loss != "" {
+		return cli.Failed(fmt.Errorf("%s. %s", o.Journal.Loss, o.Journal.Advice()))
+	}
+	return err
+}
+
+func printOverview(o client.Overview) {
 	if o.Behind {
 		cli.Stderr.Line("The index is still reading the journal, so the newest records are not counted or listed yet.")
 	}
@@ -43,9 +53,24 @@ func (f clientFlags) printOverview(ctx context.Context, c *client.Client) error 
 		}
 		cli.Stdout.Toned(view.Tone(word), word, "  %-2d %-10s %s  owed %d  %s", i+1, word, url, r.Backlog, r.Trouble)
 	}
+	printAttesters(o)
 	printGrid(o, "Unfinished, oldest first", o.Unfinished)
 	printGrid(o, "Recent", o.Recent)
-	return nil
+}
+
+func printAttesters(o client.Overview) {
+	if len(o.Attesters) == 0 {
+		return
+	}
+	cli.Stdout.Line("")
+	cli.Stdout.Line("Time-stamps")
+	for _, a := range o.Attesters {
+		waiting := "none waiting"
+		if a.Waiting > 0 {
+			waiting = fmt.Sprintf("%d waiting, the oldest for %s", a.Waiting, o.Age(a.WaitingSince))
+		}
+		cli.Stdout.Line("  %s  %s  %s", a.URL, waiting, a.Trouble)
+	}
 }
 
 // printGrid gives the relays' statuses in the order in which they were listed.

@@ -4,14 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/nostranchor/nostr-anchor/anchord"
 	"github.com/nostranchor/nostr-anchor/cmd/internal/cli"
+	"github.com/nostranchor/nostr-anchor/cmd/internal/hangup"
 )
 
 func runCommand() *cobra.Command {
@@ -32,9 +30,8 @@ its own, all on loopback. That relay is no outside witness.`,
 			if level.UnmarshalText([]byte(levelName)) != nil {
 				return fmt.Errorf("--log-level: %q is not debug, info, warn or error", levelName)
 			}
-			opts, hangUps := daemonOptions(config, level), make(chan os.Signal, 1)
-			signal.Notify(hangUps, syscall.SIGHUP)
-			opts.Reload = hangUps
+			opts := daemonOptions(config, level)
+			opts.Reload = hangup.Signals()
 			keepHeapTight()
 			return daemonError(anchord.Run(cli.UntilSignal(cmd.Context()), opts))
 		},

@@ -18,6 +18,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/anchord/internal/control"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/index"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/intake"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/integrity"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/names"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/wire"
@@ -57,7 +58,9 @@ func (a *API) Start(work context.Context) (stop func(), err error) {
 		// Requests wait together for one commit, or one window, so only room bounds them.
 		endpoint{"submit", a.Prefix.Submit(">"), queueBytes, callTimeout + 2*a.Intake.Window, a.submit},
 		a.call(names.Status, a.status), a.call(names.Find, a.find), a.call(names.Overview, a.overview),
-		a.call(names.Retry, a.retry), a.call(names.RetryAll, a.retryAll), a.call(names.Cancel, a.cancel), a.call(names.Retire, a.retire),
+		// A cancellation stops the sending at once, and then waits for relays. No other may wait behind that.
+		endpoint{string(names.Cancel), a.Prefix.Call(names.Cancel), queueBytes, callTimeout, a.cancel},
+		a.call(names.Retry, a.retry), a.call(names.RetryAll, a.retryAll), a.call(names.Retire, a.retire),
 		a.call(names.Use, a.use), a.call(names.Redeem, a.redeem),
 	)
 }
@@ -130,7 +133,9 @@ func (a *API) reply(subject string, body []byte, err error) {
 	msg := &nats.Msg{Subject: subject, Data: body}
 	if err != nil {
 		problem, ok := errors.AsType[*record.Error](err)
-		if !ok {
+		if loss, damaged := errors.AsType[integrity.LossError](err); damaged {
+			problem = record.Errorf(record.CodeUnavailable, "%s", loss)
+		} else if !ok {
 			a.Log.Warn("call failed", "err", err)
 			problem = unavailable(err.Error())
 		}

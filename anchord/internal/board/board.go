@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nostranchor/nostr-anchor/anchord/internal/attest"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/delivery"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/index"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
@@ -22,12 +23,13 @@ import (
 
 // A Board reads a running daemon.
 type Board struct {
-	Journal  *journal.Journal
-	Index    *index.Index
-	Delivery *delivery.Delivery
-	Queues   []journal.Queue
-	Terms    func() lifecycle.Terms
-	Signer   relay.PublicKey
+	Journal   *journal.Journal
+	Index     *index.Index
+	Delivery  *delivery.Delivery
+	Attesters []attest.Attester
+	Queues    []journal.Queue
+	Terms     func() lifecycle.Terms
+	Signer    relay.PublicKey
 }
 
 // Figures returns what it could read, even with an error.
@@ -44,6 +46,11 @@ func (b *Board) figures(ctx context.Context) (overview.Figures, index.Tally, err
 		States: tally.States, UnfinishedSince: tally.UnfinishedSince, EventsLastHour: tally.EventsLastHour,
 		Relays: b.Delivery.Health(), Completions: tally.Completions,
 	}
+	f.Journal = b.journalHealth()
+	f.Rebuilding = !b.Index.IsCaughtUp()
+	for _, a := range b.Attesters {
+		f.Attesters = append(f.Attesters, a.Health())
+	}
 	for i := range f.Relays {
 		f.Relays[i].Local = f.Relays[i].URL == terms.LocalRelay
 	}
@@ -59,12 +66,27 @@ func (b *Board) figures(ctx context.Context) (overview.Figures, index.Tally, err
 	return f, tally, err
 }
 
+func (b *Board) journalHealth() (health overview.Journal) {
+	select {
+	case <-b.Journal.Scanned():
+		health.Scanned = true
+	default:
+	}
+	if loss := b.Journal.Loss(); loss.Err() != nil {
+		health.LostRecords = loss.Count()
+		health.Loss = loss.String()
+	}
+	return health
+}
+
 // Overview adds the anchors most worth a look.
 func (b *Board) Overview(ctx context.Context) (overview.Overview, error) {
 	behind := !b.catchUp(ctx)
 	f, tally, err := b.figures(ctx)
 	o := overview.Overview{Figures: f, Behind: behind}
-	if err != nil {
+	if f.Journal.Loss != "" {
+		return overview.Overview{Figures: f}, nil // no record can be read
+	} else if err != nil {
 		return o, err
 	}
 	unfinished, err := b.read(ctx, tally.Unfinished)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/go-json-experiment/json"
 	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/config"
@@ -35,4 +36,17 @@ func EmbedPrivately(ctx context.Context, dir string, log *slog.Logger) (Server, 
 		ServerName: "anchord", DontListen: true, MaxPayload: maxPayload, NoSigs: true,
 		JetStream: true, StoreDir: dir, DisableJetStreamBanner: true,
 	}, log)
+}
+
+// JournalDescription reads the journal stream's description from a server's directory.
+func JournalDescription(cfg config.NATS, dir string) (string, error) {
+	data, err := os.ReadFile(filepath.Join(JournalDir(cfg, dir), server.JetStreamMetaFile))
+	if err != nil {
+		return "", err
+	}
+	var stream struct {
+		Description string `json:"description"`
+	}
+	err = json.Unmarshal(data, &stream)
+	return stream.Description, err
 }

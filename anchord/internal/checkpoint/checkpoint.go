@@ -52,7 +52,7 @@ func (c *Checkpoints) BeginSeries(ctx context.Context) (series string, records u
 	if err != nil {
 		return "", 0, err
 	} else if t.Size == 0 {
-		return "", 0, errors.New("the journal is empty; give the file that anchord export wrote")
+		return "", 0, errors.New("the journal holds no record")
 	}
 	series = c.FirstSeries + record.RestoredMark + c.Intake.Journal.Now().UTC().Format("2006-01-02T15:04:05.000Z")
 	return series, t.Size, c.anchor(ctx, t, series)

@@ -20,21 +20,22 @@ const rereadPage = 100
 
 // reread passes over every anchor that the relay has served, again and again,
 // to see that it still does.
-func (c *courier) reread(stop, work context.Context) {
-	interval := c.schedule.Interval.Duration
-	budget := rate.NewLimiter(rate.Every(c.schedule.Rate.Gap), 1)
+func (w *relayWorker) reread(stop, work context.Context) {
+	interval := w.Reread.Interval.Duration
+	budget := rate.NewLimiter(rate.Every(w.Reread.Rate.Gap), 1)
 	for wait := time.Duration(0); interval > 0 && pause.For(stop, wait); {
-		pass, err := c.index.Pass(c.url)
+		pass, err := w.Index.Pass(w.url)
 		// Abs, so that a clock that went back does not suspend the passes.
-		if age := c.journal.Now().Sub(pass.Began).Abs(); err == nil && pass.After == nil && age < interval {
+		if age := w.Journal.Now().Sub(pass.Began).Abs(); err == nil && pass.After == nil && age < interval {
 			wait = interval - age
 			continue
 		}
 		if err == nil {
-			err = c.rereadPage(stop, work, pass, budget)
+			err = w.rereadPage(stop, work, pass, budget)
 		}
-		if wait = 0; err != nil && stop.Err() == nil {
-			c.log.Warn("old anchors were not re-read; will retry", "relay", c.url, "err", err)
+		wait = 0
+		if err != nil && stop.Err() == nil {
+			w.Log.Warn("old anchors were not re-read; will retry", "relay", w.url, "err", err)
 			wait = min(interval, time.Minute)
 		}
 	}
@@ -42,55 +43,62 @@ func (c *courier) reread(stop, work context.Context) {
 
 // rereadPage takes the pass one page further. A page that the relay does not
 // answer is left to the next pass, so that none can hold up the rest.
-func (c *courier) rereadPage(stop, work context.Context, pass index.Pass, budget *rate.Limiter) error {
-	if _, err := c.client.Connected(stop); err != nil {
+func (w *relayWorker) rereadPage(stop, work context.Context, pass index.Pass, budget *rate.Limiter) error {
+	if _, err := w.client.Connected(stop); err != nil {
 		return err
 	}
 	if pass.After == nil {
-		pass.Began = c.journal.Now()
-		if err := c.index.Sync(stop); err != nil {
+		pass.Began = w.Journal.Now()
+		if err := w.Index.Sync(stop); err != nil {
 			return err
 		}
 	}
-	keys, err := c.index.Page(pass.After, rereadPage)
+	keys, err := w.Index.Page(pass.After, rereadPage)
 	if err != nil {
 		return err
 	}
-	entries, events, err := c.served(stop, keys)
+	entries, events, err := w.served(stop, keys)
 	if err != nil {
 		return err
 	}
-	shown := c.client.ConfirmWithin(stop, budget, events...)
+	shown := w.client.ConfirmWithin(stop, budget, events...)
 	if stop.Err() != nil {
 		return stop.Err() // the next start reads this page again
 	}
 	for i, presence := range shown {
-		known, _ := c.standing(entries[i].Record)
-		if news := newsOf(known, presence); len(news) > 0 && presence.Status != relay.Served {
-			c.log.Warn("relay has lost an event; sending it again", "relay", c.url, "id", entries[i].AnchorID)
-			if _, err := c.Note(work, entries[i], news); err != nil {
-				return err
-			}
+		known, _ := w.statusIn(entries[i].Record)
+		results := resultsOf(known, presence)
+		if len(results) == 0 || presence.Status == relay.Served {
+			continue
+		}
+		w.Log.Warn("relay has lost an event; sending it again", "relay", w.url, "id", entries[i].AnchorID)
+		_, err := w.recorder.write(work, entries[i], results)
+		w.resend(journal.KeyOf(entries[i].Record)) // even a write that failed may have been stored
+		if err != nil {
+			return err
 		}
 	}
-	if pass.After = nil; len(keys) == rereadPage {
+	pass.After = nil
+	if len(keys) == rereadPage {
 		pass.After = &keys[len(keys)-1].ID
-		c.log.Debug("re-read a page", "relay", c.url)
+		w.Log.Debug("re-read a page", "relay", w.url)
 	} else {
-		c.log.Debug("re-read old anchors", "relay", c.url)
+		w.Log.Debug("re-read old anchors", "relay", w.url)
 	}
-	return c.index.SavePass(c.url, pass)
+	return w.Index.SavePass(w.url, pass)
 }
 
 // served returns those of the anchors that count on this relay's serving them.
-func (c *courier) served(ctx context.Context, keys []journal.Key) (entries []journal.Entry, events []*nostr.Event, err error) {
+func (w *relayWorker) served(ctx context.Context, keys []journal.Key) (entries []journal.Entry, events []*nostr.Event, err error) {
 	for _, key := range keys {
-		e, err := c.journal.Latest(ctx, key)
+		e, err := w.Journal.Latest(ctx, key)
 		if err != nil && !errors.Is(err, journal.ErrForeign) {
 			return nil, nil, err
 		}
-		if known, _ := c.standing(e.Record); e.Event != nil && e.State.Open() && known.Status == record.Served && e.Policy.Names(c.url) {
-			entries, events = append(entries, e), append(events, e.Event)
+		known, _ := w.statusIn(e.Record)
+		if e.Event != nil && e.State.Open() && known.Status == record.Served && e.Policy.Names(w.url) {
+			entries = append(entries, e)
+			events = append(events, e.Event)
 		}
 	}
 	return entries, events, nil

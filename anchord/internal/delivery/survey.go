@@ -14,12 +14,13 @@ import (
 func (d *Delivery) Survey(ctx context.Context, r record.Record, enough func(heard []record.Relay) bool) (heard []record.Relay) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	couriers := d.couriers()
-	answers, asked := make(chan []record.Relay, len(couriers)), 0
-	for _, c := range couriers {
-		if known, ok := c.standing(r); ok {
+	workers := d.workers()
+	answers := make(chan []record.Relay, len(workers))
+	asked := 0
+	for _, w := range workers {
+		if known, ok := w.statusIn(r); ok {
 			asked++
-			go func() { answers <- newsOf(known, c.client.Confirm(ctx, r.Event)[0]) }()
+			go func() { answers <- resultsOf(known, await(ctx, w.readBack.ask(r.Event))) }()
 		}
 	}
 	for ; asked > 0 && !enough(heard); asked-- {
@@ -28,19 +29,9 @@ func (d *Delivery) Survey(ctx context.Context, r record.Record, enough func(hear
 	return heard
 }
 
-// standing returns what the record says of this courier's relay.
-func (c *courier) standing(r record.Record) (record.Relay, bool) {
-	for _, known := range r.Relays {
-		if known.URL == c.url {
-			return known, true
-		}
-	}
-	return record.Relay{}, false
-}
-
-// newsOf returns what a read shows, if anything. Only a finished answer can
+// resultsOf returns what a read shows, if anything. Only a finished answer can
 // show a loss: a relay that is unreachable or silent has shown nothing.
-func newsOf(known record.Relay, p relay.Presence) []record.Relay {
+func resultsOf(known record.Relay, p relay.Presence) []record.Relay {
 	switch p.Status {
 	case relay.Served:
 		return []record.Relay{{URL: known.URL, Status: record.Served, ServedAt: p.At}}
@@ -51,17 +42,20 @@ func newsOf(known record.Relay, p relay.Presence) []record.Relay {
 	}
 }
 
-// Note records what was heard outside a delivery, and sends what was lost again.
+// Note records what a survey heard, and sends what was lost again.
 func (d *Delivery) Note(ctx context.Context, e journal.Entry, heard []record.Relay) (journal.Entry, error) {
-	p := newParcel(e)
-	if err := p.record(ctx, d.journal, d.log, heard...); err != nil {
-		for _, c := range d.couriers() {
-			c.behind.Store(true) // it may have been stored all the same
+	if len(heard) == 0 {
+		return e, nil
+	}
+	latest, err := d.recorder.write(ctx, e, heard)
+	if err != nil {
+		for _, w := range d.workers() {
+			w.sweeper.request(e.Source) // it may have been stored all the same
 		}
 		return e, err
 	}
-	if p.latest.Seq != e.Seq {
-		d.Offer(p.latest)
+	if latest.Seq != e.Seq {
+		d.Offer(latest)
 	}
-	return p.latest, nil
+	return latest, nil
 }

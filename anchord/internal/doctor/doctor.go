@@ -56,6 +56,8 @@ type Exam struct {
 	KeyErr error
 	// Publish lets it send each relay one test event.
 	Publish bool
+	// AskAuthority lets it ask for one time-stamp token.
+	AskAuthority bool
 }
 
 // Run makes every check. Relays are asked at once, so that dead ones cost one
@@ -66,14 +68,17 @@ func (e Exam) Run(ctx context.Context) []Finding {
 	for i, r := range e.Config.Relays {
 		wg.Go(func() { visits[i] = e.visit(ctx, r) })
 	}
+	var authority []Finding
+	wg.Go(func() { authority = e.authority(ctx) })
 	server, running := e.nats(ctx)
+	journal := e.journal(ctx, running)
 	wg.Wait()
 
-	findings := slices.Concat(e.configuration(), e.key(), server)
+	findings := slices.Concat(e.configuration(), e.key(), server, journal)
 	for _, v := range visits {
 		findings = append(findings, v.findings...)
 	}
-	return slices.Concat(findings, clock(visits), e.timestamps(), e.rates(running))
+	return slices.Concat(findings, clock(visits), authority, attesters(running), e.rates(running))
 }
 
 func (e Exam) configuration() []Finding {
@@ -98,23 +103,13 @@ func (e Exam) key() []Finding {
 	case e.Key != nil:
 		c.pass("it signs as %s", e.Key)
 	case missing && e.Config.KeyFile == "":
-		c.note(Warn, "there is none yet, so the first run will make one", "afterwards, keep a copy of "+filepath.Join(e.Config.DataDir, "key"))
+		c.note(Warn, "there is none yet; a first run makes one, unless the journal already has records", "afterwards, keep a copy of "+filepath.Join(e.Config.DataDir, "key"))
 	case missing:
 		c.note(Fail, e.KeyErr.Error(), "put the key back, or make one: anchord key generate "+e.Config.KeyFile)
 	case errors.Is(e.KeyErr, fs.ErrPermission):
 		c.note(Fail, e.KeyErr.Error(), "run this as the key's owner; for the packaged service, that is root")
 	default:
 		c.note(Fail, e.KeyErr.Error(), "key_file must be a private file that holds hex, an nsec, or an ncryptsec that passphrase_file opens")
-	}
-	return c.findings
-}
-
-func (e Exam) timestamps() []Finding {
-	c := chart{subject: "time-stamps"}
-	if url := e.Config.TSA.URL; url.Secret() == "" {
-		c.note(Warn, "no time-stamp authority is set, and its evidence cannot be added afterwards", "set tsa.url to an RFC 3161 authority that your auditors trust")
-	} else {
-		c.pass("%s is set as the authority; it was not asked", url)
 	}
 	return c.findings
 }

@@ -3,6 +3,7 @@ package health
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -14,44 +15,62 @@ type Stage struct {
 	// Read returns a count that moves with each piece of work, and whether any
 	// is waiting.
 	Read func(context.Context) (done uint64, waiting bool, err error)
-
-	done  uint64
-	since time.Time // when work was first seen to wait at that count
 }
+
+// ErrUnreadable is wrapped by the error for a stage that could not be read.
+var ErrUnreadable = errors.New("cannot be read")
 
 // A Check finds stages that are stuck. It does nothing between calls.
 type Check struct {
-	Stages []Stage
+	// Stages returns those that there are now.
+	Stages func() []Stage
 	// Patience is how long work may wait while none is done.
 	Patience time.Duration
 
-	mu sync.Mutex
+	mu    sync.Mutex
+	waits map[string]wait // by the stage's name
+}
+
+// A wait is since when work has been seen to wait at one count.
+type wait struct {
+	done  uint64
+	since time.Time
 }
 
 // Alive returns an error that names the first stage that is stuck or unreadable.
 func (c *Check) Alive(ctx context.Context) error {
-	for i := range c.Stages {
-		s := &c.Stages[i]
+	for _, s := range c.Stages() {
 		done, waiting, err := s.Read(ctx)
 		if err != nil {
-			return fmt.Errorf("%s: %w", s.Name, err)
+			return fmt.Errorf("%s %w: %w", s.Name, ErrUnreadable, err)
 		}
-		if waited := c.note(s, done, waiting); waited > c.Patience {
+		if waited := c.note(s.Name, done, waiting); waited > c.Patience {
 			return fmt.Errorf("%s has had work for %s, and has done none", s.Name, waited.Round(time.Second))
 		}
 	}
 	return nil
 }
 
-func (c *Check) note(s *Stage, done uint64, waiting bool) (waited time.Duration) {
+// Reset forgets how long work has waited, after a time in which none could be done.
+func (c *Check) Reset() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	clear(c.waits)
+}
+
+func (c *Check) note(stage string, done uint64, waiting bool) (waited time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !waiting {
-		s.since = time.Time{}
+		delete(c.waits, stage)
 		return 0
 	}
-	if s.since.IsZero() || done != s.done {
-		s.done, s.since = done, time.Now()
+	if w, ok := c.waits[stage]; ok && w.done == done {
+		return time.Since(w.since)
 	}
-	return time.Since(s.since)
+	if c.waits == nil {
+		c.waits = map[string]wait{}
+	}
+	c.waits[stage] = wait{done, time.Now()}
+	return 0
 }

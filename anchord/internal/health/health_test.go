@@ -17,9 +17,10 @@ func TestAStageIsStuckOnlyWhileWorkWaitsAndNoneIsDone(t *testing.T) {
 			{{5, true, false}, {6, true, false}, {7, true, false}},   // busy
 			{{5, true, false}, {5, true, true}, {6, true, false}},    // stuck, and then freed
 		} {
-			check := Check{Patience: time.Minute, Stages: []Stage{{Name: "intake"}}}
+			stage := Stage{Name: "intake"}
+			check := Check{Patience: time.Minute, Stages: func() []Stage { return []Stage{stage} }}
 			for i, step := range steps {
-				check.Stages[0].Read = func(context.Context) (uint64, bool, error) { return step.done, step.waiting, nil }
+				stage.Read = func(context.Context) (uint64, bool, error) { return step.done, step.waiting, nil }
 				if err := check.Alive(t.Context()); (err != nil) != step.stuck {
 					t.Errorf("step %d of %v: got %v", i, steps, err)
 				}

@@ -44,18 +44,6 @@ func (x *Index) Tally() (t Tally, err error) {
 	return t, err
 }
 
-// Backlog returns how many anchors are owed to a relay. It reads only the
-// headers of their pages.
-func (x *Index) Backlog(url string) (n int) {
-	_ = x.db.View(func(tx *bolt.Tx) error { // fails only once the index is closed
-		if owed := tx.Bucket(owedBucket).Bucket([]byte(relayPrefix + url)); owed != nil {
-			n = owed.Stats().KeyN
-		}
-		return nil
-	})
-	return n
-}
-
 // Progress returns how far the index has read, and whether the journal has more.
 func (x *Index) Progress(ctx context.Context) (cursor uint64, behind bool, err error) {
 	head, err := x.journal.Head(ctx)

@@ -25,7 +25,7 @@ func (x *Index) ByID(ctx context.Context, id anchor.ID) (journal.Entry, error) {
 			return journal.Entry{}, journal.ErrNotFound
 		}
 	}
-	return x.journal.Latest(ctx, journal.Key{Source: source, ID: id})
+	return x.journal.Known(ctx, journal.Key{Source: source, ID: id})
 }
 
 // Has reports whether the index has read a record of the id. It may lag.

@@ -46,7 +46,11 @@ func (x *Index) Follow(ctx context.Context, seen func(record.Record)) error {
 			for range len(entries) {
 				batch = append(batch, <-entries)
 			}
-			if err := x.commit(batch); err != nil {
+			err := catchDamage(func() error { return x.commit(batch) })
+			if errors.Is(err, errDamaged) {
+				x.broken.Store(true)
+				return fmt.Errorf("write the index: %w; the next start rebuilds it", err)
+			} else if err != nil {
 				return fmt.Errorf("write the index: %w", err)
 			}
 		}
@@ -58,10 +62,11 @@ func (x *Index) Follow(ctx context.Context, seen func(record.Record)) error {
 	return nil
 }
 
-// read outlasts a server that is gone and a cluster that has no leader.
+// read outlasts a server that is gone and a cluster that has no leader. It ends,
+// with no error, once the journal is known to have lost records.
 func (x *Index) read(ctx context.Context, entries chan<- journal.Entry, seen func(record.Record)) error {
 	cursor, _ := x.position()
-	for {
+	for x.journal.Loss().Err() == nil {
 		tailing, cancel := context.WithCancel(ctx)
 		x.restart.Store(&cancel)
 		err := x.journal.Tail(tailing, cursor, func(e journal.Entry, err error) error {
@@ -85,6 +90,7 @@ func (x *Index) read(ctx context.Context, entries chan<- journal.Entry, seen fun
 		}
 		x.log.Warn("cannot read the journal; retrying", "err", err)
 	}
+	return nil
 }
 
 // commit moves the cursor in the transaction that applies the entries, so a
@@ -106,7 +112,7 @@ func (x *Index) commit(batch []journal.Entry) error {
 				return err
 			}
 		}
-		if err := cmp.Or(growTree(tx, batch), tally(tx, batch)); err != nil {
+		if err := cmp.Or(growTree(tx, batch), tally(tx, batch), x.saveFurthest(tx)); err != nil {
 			return err
 		}
 		return tx.Bucket(metaBucket).Put(cursorKey, cursorValue(last.Seq, last.Bytes))
@@ -116,8 +122,12 @@ func (x *Index) commit(batch []journal.Entry) error {
 	}
 	x.mu.Lock()
 	defer x.mu.Unlock()
+	if x.cursor < x.headAtOpen && last.Seq >= x.headAtOpen {
+		close(x.caughtUp)
+	}
+	x.cursor = last.Seq
 	close(x.advanced)
-	x.cursor, x.advanced = last.Seq, make(chan struct{})
+	x.advanced = make(chan struct{})
 	return nil
 }
 
@@ -148,6 +158,8 @@ func (x *Index) Reach(ctx context.Context, head uint64) error {
 			if restart := x.restart.Swap(nil); restart != nil {
 				(*restart)()
 			}
+		case <-x.journal.Damaged():
+			return x.journal.Loss().Err()
 		case <-ctx.Done():
 			return fmt.Errorf("the index has read %d of %d records: %w", cursor, head, ctx.Err())
 		}

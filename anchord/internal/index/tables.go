@@ -1,18 +1,15 @@
 package index
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
 	"errors"
-	"iter"
 	"slices"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
-	"github.com/nostranchor/nostr-anchor/anchord/internal/lifecycle"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
 	"github.com/nostranchor/nostr-anchor/witness/record"
@@ -24,7 +21,6 @@ var (
 	idBucket    = []byte("ids")    // id
 	rootBucket  = []byte("roots")  // start of the root, inverted sequence
 	scopeBucket = []byte("scopes") // start of the scope's SHA-256, inverted sequence
-	owedBucket  = []byte("owed")   // one bucket for each relay: created_at, id
 
 	cancellingBucket = []byte("cancelling") // id
 	unstampedBucket  = []byte("unstamped")  // created_at, id
@@ -33,9 +29,6 @@ var (
 // shortKey is how much of a root or a scope's hash is kept. Each hit is checked
 // against its record, and short keys keep a large index in memory.
 const shortKey = 8
-
-// relayPrefix starts the name of a relay's bucket, which bbolt needs non-empty.
-const relayPrefix = "relay "
 
 func keyAt(k, v []byte) journal.Key {
 	return journal.Key{Source: anchor.Source(v), ID: anchor.ID(k[len(k)-len(anchor.ID{}):])}
@@ -69,16 +62,7 @@ func apply(tx *bolt.Tx, e journal.Entry) (err error) {
 			return err
 		}
 	}
-	for _, r := range e.Relays {
-		owed, err := tx.Bucket(owedBucket).CreateBucketIfNotExists([]byte(relayPrefix + r.URL))
-		if err == nil {
-			err = setIf(owed, key, source, lifecycle.Owed(e.Record, r))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return applyOwed(tx, e)
 }
 
 func setIf(b *bolt.Bucket, key, value []byte, present bool) error {
@@ -116,11 +100,6 @@ func (x *Index) Cancelling(limit int) ([]journal.Key, error) {
 	return x.page(cancellingBucket, nil, limit)
 }
 
-// Unstamped returns up to limit anchors that await a time-stamp, oldest first.
-func (x *Index) Unstamped(limit int) ([]journal.Key, error) {
-	return x.page(unstampedBucket, nil, limit)
-}
-
 func (x *Index) page(bucket []byte, after *anchor.ID, limit int) (keys []journal.Key, err error) {
 	var from []byte
 	if after != nil {
@@ -134,56 +113,4 @@ func (x *Index) page(bucket []byte, after *anchor.ID, limit int) (keys []journal
 		return nil
 	})
 	return keys, err
-}
-
-// owedPage bounds a read, since an open transaction stops the file from growing.
-const owedPage = 256
-
-// Owed yields the anchors that are owed to a relay and whose events are dated
-// from since up to until, oldest first. A zero until sets no bound.
-func (x *Index) Owed(url string, since, until time.Time) iter.Seq[journal.Key] {
-	return func(yield func(journal.Key) bool) {
-		for from := timeKey(since); from != nil; {
-			var page []journal.Key
-			page, from = x.owedFrom(url, from, until)
-			for _, key := range page {
-				if !yield(key) {
-					return
-				}
-			}
-		}
-	}
-}
-
-func (x *Index) owedFrom(url string, from []byte, until time.Time) (page []journal.Key, next []byte) {
-	end := timeKey(until.Add(time.Second))
-	_ = x.db.View(func(tx *bolt.Tx) error { // fails only once the index is closed
-		owed := tx.Bucket(owedBucket).Bucket([]byte(relayPrefix + url))
-		if owed == nil {
-			return nil
-		}
-		c := owed.Cursor()
-		for k, v := c.Seek(from); k != nil && (until.IsZero() || bytes.Compare(k, end) < 0); k, v = c.Next() {
-			if len(page) == owedPage {
-				next = slices.Clone(k)
-				break
-			}
-			page = append(page, keyAt(k, v))
-		}
-		return nil
-	})
-	return page, next
-}
-
-// Creditors returns the relays to which any anchor is owed.
-func (x *Index) Creditors() (urls []string) {
-	_ = x.db.View(func(tx *bolt.Tx) error { // fails only once the index is closed
-		return tx.Bucket(owedBucket).ForEachBucket(func(name []byte) error {
-			if first, _ := tx.Bucket(owedBucket).Bucket(name).Cursor().First(); first != nil {
-				urls = append(urls, string(bytes.TrimPrefix(name, []byte(relayPrefix))))
-			}
-			return nil
-		})
-	})
-	return urls
 }

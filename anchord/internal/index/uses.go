@@ -3,8 +3,6 @@ package index
 import (
 	"context"
 	"encoding/binary"
-	"errors"
-	"fmt"
 	"slices"
 
 	bolt "go.etcd.io/bbolt"
@@ -58,9 +56,5 @@ func (x *Index) use(ctx context.Context, latest journal.Entry, bucket, name []by
 	if err != nil {
 		return journal.Entry{}, err
 	}
-	e, err := x.journal.At(ctx, seq)
-	if errors.Is(err, journal.ErrNotFound) { // which must not pass for "never redeemed"
-		err = fmt.Errorf("journal message %d has been removed", seq)
-	}
-	return e, err
+	return x.journal.At(ctx, seq)
 }

@@ -4,6 +4,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/config"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/integrity"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/names"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/parallel"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/wire"
@@ -35,6 +37,8 @@ type Journal struct {
 	cfg     config.NATS
 	writer  committer
 	recent  recent
+	guard   *guard
+	contact contact
 }
 
 // An Entry is a stored record.
@@ -66,15 +70,20 @@ var (
 // Latest returns an anchor's last record.
 func (j *Journal) Latest(ctx context.Context, k Key) (Entry, error) {
 	msg, err := j.records.GetLastMsgForSubject(ctx, j.subject(k))
-	if err != nil {
-		return Entry{}, readError(err)
-	}
-	return j.decode(msg.Subject, msg.Data, msg.Sequence)
+	return j.read(ctx, msg, err)
 }
 
 // First returns an anchor's first record.
 func (j *Journal) First(ctx context.Context, k Key) (Entry, error) {
 	msg, err := j.records.GetMsg(ctx, 1, jetstream.WithGetMsgSubject(j.subject(k)))
+	return j.read(ctx, msg, err)
+}
+
+// read takes the server's answer, unless it is that of a journal that has lost records.
+func (j *Journal) read(ctx context.Context, msg *jetstream.RawStreamMsg, err error) (Entry, error) {
+	if err == nil || errors.Is(err, jetstream.ErrMsgNotFound) {
+		err = cmp.Or(j.intact(ctx), err)
+	}
 	if err != nil {
 		return Entry{}, readError(err)
 	}
@@ -99,6 +108,9 @@ func (j *Journal) Attached(ctx context.Context, e Entry) (Entry, error) {
 func readError(err error) error {
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		return ErrNotFound
+	}
+	if _, lost := errors.AsType[integrity.LossError](err); lost {
+		return err
 	}
 	return fmt.Errorf("read the journal: %w", err)
 }
@@ -127,8 +139,11 @@ func (j *Journal) Update(ctx context.Context, prev Entry, change Change) (Entry,
 		if err != nil || w == nil {
 			return prev, err
 		}
-		j.writer.commit(w)
-		e, err := w.wait(ctx)
+		await, err := j.commit(ctx, w)
+		if err != nil {
+			return prev, err
+		}
+		e, err := await(w)
 		if err == nil {
 			return e, nil
 		} else if errors.Is(err, errConflict) {
@@ -164,9 +179,12 @@ func (j *Journal) UpdateAll(ctx context.Context, entries []Entry, change Change)
 			return err
 		}
 		writes = slices.DeleteFunc(writes, func(w *write) bool { return w == nil })
-		j.writer.commit(writes...)
+		await, err := j.commit(ctx, writes...)
+		if err != nil {
+			return err
+		}
 		for _, w := range writes {
-			if _, err = w.wait(ctx); errors.Is(err, errConflict) {
+			if _, err = await(w); errors.Is(err, errConflict) {
 				var e Entry
 				if e, err = j.Latest(ctx, KeyOf(w.entry.Record)); err == nil {
 					_, err = j.Update(ctx, e, change)
@@ -199,33 +217,54 @@ const pipeline = 2 * maxGroup
 // for it. It returns each anchor's current entry, which for an anchor that
 // already existed is not the record given.
 func (j *Journal) Create(ctx context.Context, records []record.Record, created func(Entry)) ([]Entry, error) {
-	entries := make([]Entry, 0, len(records))
-	for chunk := range slices.Chunk(records, pipeline) {
-		writes := make([]*write, len(chunk))
-		err := parallel.For(len(chunk), func(i int) (err error) {
-			r := chunk[i]
-			r.Revision = 1
-			writes[i], err = j.prepare(r, 0)
-			return err
-		})
-		if err != nil {
+	if err := j.AwaitSafeToSign(ctx); err != nil {
+		return nil, err
+	}
+	entries := make([]Entry, len(records))
+	for from := 0; from < len(records); from += pipeline {
+		to := min(from+pipeline, len(records))
+		if err := j.createChunk(ctx, records[from:to], entries[from:to], created); err != nil {
 			return nil, err
-		}
-		j.writer.commit(writes...)
-		for _, w := range writes {
-			e, err := w.wait(ctx)
-			if err == nil {
-				created(e)
-			} else if errors.Is(err, errConflict) {
-				e, err = j.winner(ctx, KeyOf(w.entry.Record), 0)
-			}
-			if err != nil {
-				return nil, err
-			}
-			entries = append(entries, e)
 		}
 	}
 	return entries, nil
+}
+
+// createChunk fills entries.
+func (j *Journal) createChunk(ctx context.Context, records []record.Record, entries []Entry, created func(Entry)) error {
+	writes := make([]*write, len(records)) // nil for an anchor that is known to exist
+	err := parallel.For(len(records), func(i int) (err error) {
+		r := records[i]
+		if j.remembers(r.AnchorID) {
+			entries[i], err = j.Known(ctx, KeyOf(r))
+			return err
+		}
+		r.Revision = 1
+		writes[i], err = j.prepare(r, 0)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	await, err := j.commit(ctx, slices.DeleteFunc(slices.Clone(writes), func(w *write) bool { return w == nil })...)
+	if err != nil {
+		return err
+	}
+	for i, w := range writes {
+		if w == nil {
+			continue
+		}
+		entries[i], err = await(w)
+		if err == nil {
+			created(entries[i])
+		} else if errors.Is(err, errConflict) {
+			entries[i], err = j.winner(ctx, KeyOf(w.entry.Record), 0)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // prepare returns a write on the condition that the anchor's last sequence is still after.

@@ -5,15 +5,19 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"iter"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/nostranchor/nostr-anchor/anchord/internal/integrity"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
 // Restore writes exported records into a journal that is empty, or that holds
-// just their beginning because an earlier attempt was cut short.
+// just their beginning because an earlier attempt was cut short. Once it is sure of
+// that it calls [Journal.BeginRestore], and the caller must call FinishRestore.
 func (j *Journal) Restore(ctx context.Context, records iter.Seq2[record.Stored, error]) error {
 	head, err := j.Head(ctx)
 	if err != nil {
@@ -27,25 +31,114 @@ func (j *Journal) Restore(ctx context.Context, records iter.Seq2[record.Stored, 
 		if err != nil {
 			return err
 		}
-		if seq++; seq <= head {
-			if stored, err := j.BytesAt(ctx, seq); err != nil || !bytes.Equal(stored, r.Bytes) {
+		seq++
+		if seq <= head {
+			stored, err := j.BytesAt(ctx, seq)
+			if errors.Is(err, ErrNotFound) {
+				return integrity.LossOf(seq, seq).Err()
+			} else if err != nil || !bytes.Equal(stored, r.Bytes) {
 				return cmp.Or(err, errNotEmpty)
 			}
 			continue
 		}
+		if seq == head+1 {
+			if err := j.BeginRestore(ctx); err != nil {
+				return err
+			}
+		}
 		// Conditional on the whole stream, so that nothing else gets in between.
 		w := j.conditional(r, jetstream.ExpectedLastSeqHeader, seq-1)
 		go j.writer.sendEach([]*write{w})()
-		if inFlight = append(inFlight, w); len(inFlight) == j.restoreWindow() {
-			if inFlight, err = nil, waitAll(ctx, inFlight); err != nil {
+		inFlight = append(inFlight, w)
+		if len(inFlight) == j.restoreWindow() {
+			if err := waitAll(ctx, inFlight); err != nil {
 				return err
 			}
+			inFlight = nil
 		}
 	}
 	if seq < head {
 		return errNotEmpty
 	}
+	if seq == head {
+		return j.BeginRestore(ctx)
+	}
 	return waitAll(ctx, inFlight)
+}
+
+// BeginRestore keeps every daemon from starting until [Journal.FinishRestore], and
+// excuses all that was lost before.
+func (j *Journal) BeginRestore(ctx context.Context) error {
+	return j.editNote(ctx, j.noteRestoring)
+}
+
+func (j *Journal) noteRestoring(n *integrity.Note) {
+	now := j.Now().UTC()
+	if !now.After(n.Restored) { // the clock went back
+		now = n.Restored.Add(time.Second)
+	}
+	*n = integrity.Note{Restored: now, Restoring: true}
+}
+
+// Adopt excuses all that was lost before, for a journal that is as it should be.
+func (j *Journal) Adopt(ctx context.Context) error {
+	return j.editNote(ctx, func(n *integrity.Note) {
+		j.noteRestoring(n)
+		n.Restoring = false
+	})
+}
+
+// FinishRestore lets daemons start again.
+func (j *Journal) FinishRestore(ctx context.Context) error {
+	return j.editNote(ctx, func(n *integrity.Note) { n.Restoring = false })
+}
+
+// Clear replaces the journal with an empty one that awaits a restore. The stream's
+// settings stay, and its durable consumers are made again, to start from the beginning.
+func (j *Journal) Clear(ctx context.Context) error {
+	stream, err := j.lookUp(ctx)
+	if err != nil {
+		return err
+	}
+	var durables []jetstream.ConsumerConfig
+	consumers := stream.ListConsumers(ctx)
+	for info := range consumers.Info() {
+		if info.Config.Durable != "" {
+			durables = append(durables, info.Config)
+		}
+	}
+	if err := consumers.Err(); err != nil {
+		return fmt.Errorf("list the journal's subscribers: %w", err)
+	}
+
+	cfg := stream.CachedInfo().Config
+	if cfg.Description, err = integrity.EditNote(cfg.Description, j.noteRestoring); err != nil {
+		return err
+	}
+	if err := j.js.DeleteStream(ctx, cfg.Name); err != nil {
+		return fmt.Errorf("delete stream %s: %w", cfg.Name, err)
+	}
+	if stream, err = j.js.CreateStream(ctx, cfg); err != nil {
+		return fmt.Errorf("create stream %s: %w", cfg.Name, err)
+	}
+	for _, durable := range durables {
+		if _, err := stream.CreateConsumer(ctx, durable); err != nil {
+			return fmt.Errorf("create consumer %s: %w", durable.Durable, err)
+		}
+	}
+	return nil
+}
+
+// Salvage visits each message that can still be read, and returns the holes between
+// them and the number of the last that was stored.
+func (j *Journal) Salvage(ctx context.Context, visit func(integrity.Message) error) (holes integrity.Loss, head uint64, err error) {
+	stream, err := j.lookUp(ctx)
+	if err != nil {
+		return holes, 0, err
+	}
+	scan := integrity.Scan{Stream: stream, Visit: visit}
+	holes, err = scan.Run(ctx)
+	return holes, stream.CachedInfo().State.LastSeq, err
 }
 
 // restoreWindow is one in a cluster, which checks a stream's last sequence only

@@ -39,7 +39,7 @@ func Open(ctx context.Context, nc *nats.Conn, cfg config.NATS) (*Journal, error)
 
 func attach(nc *nats.Conn, cfg config.NATS) (*Journal, error) {
 	js, err := names.JetStream(nc, cfg.Domain, jetstream.WithPublishAsyncTimeout(writeTimeout), jetstream.WithDefaultTimeout(writeTimeout))
-	return &Journal{Now: time.Now, js: js, cfg: cfg}, err
+	return &Journal{Now: time.Now, js: js, cfg: cfg, guard: newGuard()}, err
 }
 
 func (j *Journal) recordsStream() jetstream.StreamConfig {

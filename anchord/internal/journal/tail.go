@@ -2,20 +2,30 @@ package journal
 
 import (
 	"context"
+	"errors"
 
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/pull"
 )
 
+// lookUp returns the stream as it is now. Stream.Info would race with other users
+// of j.records.
+func (j *Journal) lookUp(ctx context.Context) (jetstream.Stream, error) {
+	stream, err := j.js.Stream(ctx, string(j.cfg.JournalStream))
+	if err != nil {
+		return nil, readError(err)
+	}
+	return stream, nil
+}
+
 // Head returns the sequence of the journal's last message.
 func (j *Journal) Head(ctx context.Context) (uint64, error) {
-	// Stream.Info would race with other users of j.records.
-	s, err := j.js.Stream(ctx, string(j.cfg.JournalStream))
+	stream, err := j.lookUp(ctx)
 	if err != nil {
-		return 0, readError(err)
+		return 0, err
 	}
-	return s.CachedInfo().State.LastSeq, nil
+	return stream.CachedInfo().State.LastSeq, j.intact(ctx)
 }
 
 // BytesAt returns the message that has the given sequence.
@@ -27,20 +37,30 @@ func (j *Journal) BytesAt(ctx context.Context, seq uint64) ([]byte, error) {
 	return msg.Data, nil
 }
 
-// At returns the record that has the given sequence.
+// At returns the record that is known to have been stored with the given sequence.
 func (j *Journal) At(ctx context.Context, seq uint64) (Entry, error) {
 	msg, err := j.records.GetMsg(ctx, seq)
-	if err != nil {
-		return Entry{}, readError(err)
+	e, err := j.read(ctx, msg, err)
+	if errors.Is(err, ErrNotFound) {
+		err = j.missing()
 	}
-	return j.decode(msg.Subject, msg.Data, seq)
+	return e, err
 }
 
 // Tail calls visit for each message after the given sequence, in order, until
-// ctx ends or visit fails. A message that is no record comes with an error, and
-// only its bytes and sequence.
+// ctx ends or visit fails. It never passes over one. A message that is no record
+// comes with an error, and only its bytes and sequence.
 func (j *Journal) Tail(ctx context.Context, after uint64, visit func(Entry, error) error) error {
-	return pull.Ordered(ctx, j.records, after, func(msg jetstream.Msg, seq uint64) error {
-		return visit(j.decode(msg.Subject(), msg.Data(), seq))
+	return pull.Ordered(ctx, j.records, pull.Part{After: after}, func(msg jetstream.Msg, seq uint64) error {
+		if err := j.intact(ctx); err != nil {
+			return err
+		}
+		if seq != after+1 {
+			return j.missing()
+		}
+		after = seq
+		e, err := j.decode(msg.Subject(), msg.Data(), seq)
+		j.guard.advance(e)
+		return visit(e, err)
 	})
 }

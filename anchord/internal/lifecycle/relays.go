@@ -12,7 +12,10 @@ import (
 // acknowledgement does not end it, even where it counts: only serving shows
 // storage.
 func Owed(r record.Record, relay record.Relay) bool {
-	return r.Batch == nil && r.State.Open() && r.Policy.Names(relay.URL) && relay.Status != record.Served && relay.Status != record.Refused || TimestampOwed(r, relay)
+	if relay.Status == record.Served {
+		return len(OwedEvidence(r, relay)) > 0
+	}
+	return r.Batch == nil && r.State.Open() && r.Policy.Names(relay.URL) && relay.Status != record.Refused
 }
 
 // Advance returns the record that follows prev, given what was just heard from

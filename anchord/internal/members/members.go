@@ -35,7 +35,7 @@ type Keeper struct {
 	journal *journal.Journal
 	index   *index.Index
 	log     *slog.Logger
-	due     *pause.Bell
+	due     *pause.Signal
 
 	mu sync.Mutex
 	// held and older are two generations of records, by sequence.
@@ -44,7 +44,7 @@ type Keeper struct {
 
 // New returns a keeper. Give it every record through [Keeper.Observe].
 func New(j *journal.Journal, x *index.Index, log *slog.Logger) *Keeper {
-	return &Keeper{journal: j, index: x, log: log, due: pause.NewBell(), held: map[uint64]journal.Entry{}}
+	return &Keeper{journal: j, index: x, log: log, due: pause.NewSignal(), held: map[uint64]journal.Entry{}}
 }
 
 // Hold takes a member's record that has just been stored.
@@ -74,7 +74,7 @@ func (k *Keeper) read(ctx context.Context, seq uint64) (journal.Entry, error) {
 // Observe never blocks.
 func (k *Keeper) Observe(r record.Record) {
 	if r.Source == record.BatchSource || r.Batch != nil {
-		k.due.Ring()
+		k.due.Notify()
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nostranchor/nostr-anchor/anchord/internal/integrity"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 	"github.com/nostranchor/nostr-anchor/witness/text"
@@ -43,8 +44,41 @@ type Figures struct {
 	// EventsLastHour is what each relay was asked to take.
 	EventsLastHour uint64  `json:"events_last_hour"`
 	Relays         []Relay `json:"relays"`
+	// Attesters are those that are configured.
+	Attesters []Attester `json:"attesters,omitempty"`
+	Journal   Journal    `json:"journal"`
+	// Rebuilding means that the index has yet to read what was stored before this
+	// run, so that what is counted from it is too little.
+	Rebuilding bool `json:"-"`
 	// Completions is how long anchors took to become complete.
 	Completions Histogram `json:"-"`
+}
+
+// A Journal says whether the journal has every record.
+type Journal struct {
+	// Scanned means that this run has read all of it back.
+	Scanned bool `json:"scanned"`
+	// LostRecords counts those that are known to be lost, and Loss names them.
+	LostRecords uint64 `json:"lost_records"`
+	Loss        string `json:"loss,omitzero"`
+}
+
+// Advice says what a loss means, and what to do.
+func (Journal) Advice() string {
+	return "Nothing is signed, sent or looked up, and queued requests wait. To go on, " + integrity.Advice + "."
+}
+
+// An Attester is the health of one source of evidence of time.
+type Attester struct {
+	Kind string `json:"kind"`
+	URL  string `json:"url"`
+	// Waiting counts the anchors that await its evidence, and WaitingSince is when
+	// the oldest was made.
+	Waiting      int       `json:"waiting"`
+	WaitingSince time.Time `json:"waiting_since,omitzero"`
+	// Trouble is its latest failure since it last gave evidence. It may hold the
+	// server's own words.
+	Trouble string `json:"trouble,omitzero"`
 }
 
 // A Relay is the health of a configured relay, as this daemon sees it.

@@ -32,9 +32,9 @@ type Daemon interface {
 
 // A Site is everything that is served.
 type Site struct {
-	Daemon       Daemon
-	Alive, Ready func(context.Context) error
-	Metrics      http.Handler
+	Daemon         Daemon
+	Healthy, Ready func(context.Context) error
+	Metrics        http.Handler
 	// Hosts are the names, besides its own addresses, under which it is reached.
 	Hosts []string
 }
@@ -48,8 +48,8 @@ const (
 // Handler returns the site's routes.
 func (s *Site) Handler() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("GET /healthz", probe("alive", s.Alive))
-	mux.Handle("GET /readyz", probe("ready", s.Ready))
+	mux.Handle("GET /healthz", probe("alive", "not healthy", s.Healthy))
+	mux.Handle("GET /readyz", probe("ready", "not ready", s.Ready))
 	mux.Handle("GET /metrics", s.Metrics)
 	mux.Handle("GET /assets/{file}", http.FileServerFS(assets))
 	mux.HandleFunc("GET /{$}", s.front)
@@ -87,14 +87,14 @@ func hostname(host string) string {
 	return strings.ToLower(strings.Trim(host, "[]. "))
 }
 
-func probe(word string, check func(context.Context) error) http.HandlerFunc {
+func probe(good, bad string, check func(context.Context) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
 		defer cancel()
 		if err := check(ctx); err != nil {
-			http.Error(w, fmt.Sprintf("not %s: %v", word, err), http.StatusServiceUnavailable)
+			http.Error(w, fmt.Sprintf("%s: %v", bad, err), http.StatusServiceUnavailable)
 			return
 		}
-		_, _ = fmt.Fprintln(w, word)
+		_, _ = fmt.Fprintln(w, good)
 	}
 }

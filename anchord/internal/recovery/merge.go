@@ -1,0 +1,181 @@
+package recovery
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+
+	"github.com/nostranchor/nostr-anchor/anchord/internal/integrity"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/wire"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/digest"
+	"github.com/nostranchor/nostr-anchor/witness/record"
+	"github.com/nostranchor/nostr-anchor/witness/trail"
+)
+
+// ErrBackup is wrapped by errors in the back-up.
+var ErrBackup = errors.New("it cannot be used")
+
+// A back-up is the beginning of the journal as it was. So the back-up, followed by
+// the surviving records that it lacks, is the journal again, in its order.
+type merge struct {
+	Damage
+	backup map[revision]digest.Digest
+	// forked are the anchors whose surviving records contradict the back-up. Those
+	// were written after the loss, by a daemon that did not know of it.
+	forked map[anchor.ID]bool
+
+	holes integrity.Loss
+	head  uint64
+	// records counts those written to the result.
+	records uint64
+	// shared counts the survivors that the back-up has too, and overlapping those
+	// that it should have, going by their numbers.
+	shared, overlapping uint64
+	// foreign counts messages that are no records, and dropped the records of forks.
+	foreign, dropped uint64
+	hasFurthest      bool
+}
+
+// A revision names one record of one anchor.
+type revision struct {
+	id     anchor.ID
+	number uint64
+}
+
+func revisionOf(r record.Stored) revision { return revision{r.AnchorID, uint64(r.Revision)} }
+
+func newMerge(d Damage) *merge {
+	return &merge{Damage: d, backup: map[revision]digest.Digest{}, forked: map[anchor.ID]bool{}, hasFurthest: d.Furthest.Seq == 0}
+}
+
+func (m *merge) addBackup(merged io.Writer, name string) error {
+	if name == "" {
+		return nil
+	}
+	f, err := os.Open(name)
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrBackup, err)
+	}
+	defer func() { _ = f.Close() }()
+	for r, err := range RecordsIn(f) {
+		if err != nil {
+			return fmt.Errorf("%s: %w: %w", name, ErrBackup, err)
+		}
+		if _, repeated := m.backup[revisionOf(r)]; repeated {
+			return fmt.Errorf("%s: %w: it has revision %d of %s twice", name, ErrBackup, r.Revision, r.AnchorID)
+		}
+		m.backup[revisionOf(r)] = m.see(r.Bytes)
+		m.records++
+		if err := writeLine(merged, r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *merge) addSurvivors(ctx context.Context, merged, survivors io.Writer) (err error) {
+	m.holes, m.head, err = m.Journal.Salvage(ctx, func(msg integrity.Message) error {
+		sum := m.see(msg.Data)
+		r, err := wire.Record(m.Prefix, msg.Subject, msg.Data)
+		if errors.Is(err, record.ErrNewer) {
+			return err
+		} else if err != nil {
+			m.foreign++
+			return nil
+		}
+		if err := writeLine(survivors, r); err != nil {
+			return err
+		}
+		if msg.Seq <= uint64(len(m.backup)) {
+			m.overlapping++
+		}
+
+		backedUp, inBackup := m.backup[revisionOf(r)]
+		switch {
+		case inBackup && backedUp == sum:
+			m.shared++
+		case inBackup || m.forked[r.AnchorID]:
+			m.forked[r.AnchorID] = true
+			m.dropped++
+		default:
+			m.records++
+			return writeLine(merged, r)
+		}
+		return nil
+	})
+	return err
+}
+
+// see returns a message's digest, and notes if it is the furthest that was known.
+func (m *merge) see(data []byte) digest.Digest {
+	sum := digest.Sum(data)
+	if sum == m.Furthest.Digest {
+		m.hasFurthest = true
+	}
+	return sum
+}
+
+func writeLine(w io.Writer, r record.Stored) error {
+	_, err := fmt.Fprintf(w, "%s\n", r.Bytes)
+	return err
+}
+
+func (m *merge) checkBackupBelongs(name string) error {
+	if m.overlapping > 0 && m.shared == 0 && !m.hasFurthestInBackup() {
+		return fmt.Errorf("%s: %w: it shares no record with this journal, so it is a back-up of another", name, ErrBackup)
+	}
+	return nil
+}
+
+// hasFurthestInBackup tells a back-up of a journal that was wholly replaced from a
+// back-up of another journal.
+func (m *merge) hasFurthestInBackup() bool {
+	for _, sum := range m.backup {
+		if sum == m.Furthest.Digest {
+			return true
+		}
+	}
+	return false
+}
+
+func (m *merge) loss() integrity.Loss { return m.holes.With(m.Known) }
+
+func (m *merge) fromBackupAlone() uint64 { return uint64(len(m.backup)) - m.shared }
+
+// stillLost says what the result lacks, going by the journal's numbers.
+func (m *merge) stillLost() string {
+	beyondBackup := m.loss().After(uint64(len(m.backup)) + m.foreign)
+	once := max(m.head, m.loss().Last())
+	switch {
+	case beyondBackup.Err() != nil && len(m.backup) == 0:
+		return beyondBackup.String()
+	case beyondBackup.Err() != nil:
+		return fmt.Sprintf("%s, and the back-up ends at record %d", beyondBackup, len(m.backup))
+	case m.records+m.foreign < once || !m.hasFurthest:
+		return fmt.Sprintf("%s, and the back-up lacks some of that", m.loss())
+	case m.dropped > 0:
+		return fmt.Sprintf("%d records contradict the back-up, and are left out", m.dropped)
+	}
+	return ""
+}
+
+// RecordsIn reads an exported journal.
+func RecordsIn(r io.Reader) iter.Seq2[record.Stored, error] {
+	return func(yield func(record.Stored, error) bool) {
+		for line, err := range trail.Lines(r) {
+			var stored record.Stored
+			if err == nil {
+				if stored, err = record.ParseLine(line.Bytes); err != nil {
+					err = fmt.Errorf("line %d: %w", line.Number, err)
+				}
+			}
+			if !yield(stored, err) {
+				return
+			}
+		}
+	}
+}
