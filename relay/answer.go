@@ -52,11 +52,11 @@ func clip(text string) string {
 }
 
 // datedAhead matches the ways in which relays say that created_at is ahead of
-// their clock: khatru and nostream, strfry, and nostr-rs-relay.
-var datedAhead = regexp.MustCompile(`(in|into|from) the future|future (date|time)|created_at.*future|created_at too late|created_at.*\(\+\d+`)
+// their clock: khatru and nostream, strfry, nostr-rs-relay, and rnostr.
+var datedAhead = regexp.MustCompile(`(in|into|from) the future|future (date|time)|created_at.*future|created_at too late|too new|created_at.*\(\+\d+|must be older than`)
 
-// datedBehind matches strfry's, khatru's and nostream's words for the opposite.
-var datedBehind = regexp.MustCompile(`(?i)too old|created_at too early|in the past`)
+// datedBehind matches strfry's, khatru's, nostream's and rnostr's words for the opposite.
+var datedBehind = regexp.MustCompile(`(?i)too old|created_at too early|in the past|must be newer than|is older than`)
 
 // TooOld reports whether a refusal's text blames the event's age.
 func TooOld(text string) bool { return datedBehind.MatchString(text) }
@@ -67,7 +67,7 @@ func classify(text string) Class {
 	text = strings.ToLower(strings.TrimSpace(strings.TrimPrefix(text, "ERROR: ")))
 	prefix, rest, found := strings.Cut(text, ":")
 	if !found {
-		return Transient
+		return retryClass(text)
 	}
 	switch prefix {
 	case "duplicate":
@@ -88,6 +88,14 @@ func classify(text string) Class {
 	case "restricted", "pow", "mute", "unsupported", "deleted", "replaced":
 		return Refused
 	default:
-		return Transient
+		return retryClass(text)
 	}
+}
+
+// retryClass is for a text without a known prefix.
+func retryClass(text string) Class {
+	if rateWords.MatchString(text) {
+		return RateLimited
+	}
+	return Transient
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/nbd-wtf/go-nostr/nip42"
 	"golang.org/x/sync/singleflight"
@@ -22,14 +23,17 @@ type authState struct {
 
 const maxChallenge = 1024
 
-func (a *authState) onChallenge(challenge string) {
+func (s *session) onChallenge(challenge string) {
 	if challenge == "" || len(challenge) > maxChallenge {
 		return
 	}
-	if a.challenge == "" {
-		close(a.challenged)
+	if s.auth.challenge == "" {
+		close(s.auth.challenged)
+		if s.lastAnswer.IsZero() {
+			s.listeningSince = time.Now()
+		}
 	}
-	a.challenge = challenge
+	s.auth.challenge = challenge
 }
 
 // An authError is a failure to authenticate that is not mere silence.
@@ -57,7 +61,7 @@ func (c *Client) authenticate(ctx context.Context, s *session) error {
 }
 
 func (c *Client) answerChallenge(s *session) error {
-	ctx, cancel := s.withTimeout(s.ctx)
+	ctx, cancel := context.WithTimeoutCause(s.ctx, s.opts.Timeout, errSilence)
 	defer cancel()
 	select {
 	case <-s.auth.challenged:
@@ -75,7 +79,7 @@ func (c *Client) answerChallenge(s *session) error {
 	if err := c.opts.Key.Sign(&ev); err != nil {
 		return err
 	}
-	ok, err := s.exchange(ctx, "AUTH", &ev)
+	ok, err := s.sendForOK(s.ctx, "AUTH", &ev)
 	if err != nil {
 		return fmt.Errorf("authenticate: %w", err)
 	}

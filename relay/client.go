@@ -19,8 +19,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/cenkalti/backoff/v4"
 	"github.com/coder/websocket"
+	"golang.org/x/sync/semaphore"
 )
 
 // Options configures a [Client]. The zero value works.
@@ -31,8 +31,12 @@ type Options struct {
 	// relay allows.
 	Gap time.Duration
 	// Timeout bounds a dial, a write, a ping, and the wait for an OK or for
-	// the end of a read. The default is ten seconds.
+	// the end of a read. Those waits begin when the relay has answered what was
+	// sent before. The default is ten seconds.
 	Timeout time.Duration
+	// Patience bounds how long each read waits out a relay's rate limit. The
+	// default is two minutes.
+	Patience time.Duration
 	// PingInterval is the time between pings. The default is 30 seconds.
 	PingInterval time.Duration
 	// Logger hears of connections, their loss, and notices.
@@ -42,18 +46,27 @@ type Options struct {
 // A Client keeps one connection to one relay, and reconnects until it is
 // closed. Its methods may be called concurrently and share that connection.
 type Client struct {
-	url    URL
-	opts   Options
-	http   *http.Client
-	pacer  *pacer
-	window *window
+	url  URL
+	opts Options
+	http *http.Client
+	stop context.CancelCauseFunc
+	done chan struct{}
+	// busy is the relay's latest request to be left alone.
+	busy atomic.Pointer[busyError]
+
+	// A relay may limit the rate of events, of reads, or of all messages together.
+	events, reads, messages *pacer
+	window                  *window
 	// turn admits one event at a time to wait for the window and the pace. The
 	// rest queue for it in order.
 	turn chan struct{}
-	stop context.CancelCauseFunc
-	done chan struct{}
+
+	filterLimits *filterLimits
 	// largest is the size of the largest answer that a scan has had.
 	largest atomic.Int64
+	// probing guards onlyEvent, which names the one event of some authors and kinds.
+	probing   *semaphore.Weighted
+	onlyEvent string
 
 	mu   sync.Mutex
 	link link
@@ -72,6 +85,7 @@ var errClosed = errors.New("the client is closed")
 // NewClient starts connecting to the relay and returns at once.
 func NewClient(url URL, opts Options) *Client {
 	opts.Timeout = cmp.Or(opts.Timeout, 10*time.Second)
+	opts.Patience = cmp.Or(opts.Patience, 2*time.Minute)
 	opts.PingInterval = cmp.Or(opts.PingInterval, 30*time.Second)
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)).With("relay", url.String())
 	ctx, stop := context.WithCancelCause(context.Background())
@@ -83,12 +97,16 @@ func NewClient(url URL, opts Options) *Client {
 			// Following a redirect would credit one relay with another's answers.
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
-		pacer:  newPacer(opts.Gap),
-		window: newWindow(),
-		turn:   make(chan struct{}, 1),
-		stop:   stop,
-		done:   make(chan struct{}),
-		link:   link{changed: make(chan struct{})},
+		events:       newPacer(opts.Gap),
+		reads:        newPacer(0),
+		messages:     newPacer(0),
+		filterLimits: newFilterLimits(),
+		probing:      semaphore.NewWeighted(1),
+		window:       newWindow(),
+		turn:         make(chan struct{}, 1),
+		stop:         stop,
+		done:         make(chan struct{}),
+		link:         link{changed: make(chan struct{})},
 	}
 	go c.maintain(ctx)
 	return c
@@ -142,17 +160,9 @@ func (c *Client) setLink(s *session, err error) {
 }
 
 // steadyAfter is how long a connection must last to reset the backoff, unless
-// it got an event accepted. A relay that accepts connections only to drop them
+// it was of some use. A relay that accepts connections only to drop them
 // is thus tried ever more rarely.
 const steadyAfter = 10 * time.Second
-
-func reconnectDelays() backoff.BackOff {
-	return backoff.NewExponentialBackOff(
-		backoff.WithInitialInterval(200*time.Millisecond),
-		backoff.WithMaxInterval(2*time.Minute),
-		backoff.WithMaxElapsedTime(0),
-	)
-}
 
 func (c *Client) maintain(ctx context.Context) {
 	defer close(c.done)
@@ -177,7 +187,7 @@ func (c *Client) maintain(ctx context.Context) {
 			c.opts.Logger.Warn("relay unreachable; retrying", "err", err)
 			reported = true
 		}
-		if sleep(ctx, delays.NextBackOff()) != nil {
+		if sleep(ctx, max(delays.NextBackOff(), c.busyFor())) != nil {
 			return
 		}
 	}
@@ -189,8 +199,11 @@ func (c *Client) dial(ctx context.Context) (*session, error) {
 	ws, resp, err := websocket.Dial(dialCtx, c.url.http(), c.dialOptions()) //nolint:bodyclose // Dial owns the body
 	switch {
 	case err == nil:
-		return newSession(ctx, ws, c.opts, c.pacer), nil
+		return newSession(ctx, ws, c.opts, c.messages), nil
 	case resp != nil && resp.StatusCode != http.StatusSwitchingProtocols:
+		if busy := c.noteBusy(resp); busy != nil {
+			return nil, fmt.Errorf("cannot connect: %w", busy)
+		}
 		return nil, fmt.Errorf("cannot connect: HTTP status %d in place of a WebSocket", resp.StatusCode)
 	default:
 		return nil, fmt.Errorf("cannot connect: %w", withoutURL(err))

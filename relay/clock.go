@@ -15,7 +15,7 @@ func (c *Client) ClockOffset(ctx context.Context) (time.Duration, error) {
 	var resp *http.Response
 	req, err := http.NewRequestWithContext(ctx, http.MethodHead, c.url.http(), nil)
 	if err == nil {
-		resp, err = c.http.Do(req)
+		resp, err = c.do(req)
 	}
 	if err != nil {
 		return 0, withoutURL(err)

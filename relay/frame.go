@@ -14,6 +14,9 @@ import (
 // eventStart matches an EVENT message up to the event itself.
 var eventStart = regexp.MustCompile(`^\s*\[\s*"EVENT"\s*,\s*"\d+"\s*,`)
 
+// idListStart matches a NIP-77 message, which may be larger than any other.
+var idListStart = regexp.MustCompile(`^\s*\[\s*"NEG-MSG"`)
+
 // skippedEvent takes the place of an event that was too large to read.
 const skippedEvent = `"skipped"`
 
@@ -27,6 +30,13 @@ func (s *session) readFrame() (data []byte, size int, err error) {
 	data, err = io.ReadAll(io.LimitReader(message, maxFrame+1))
 	if err != nil || len(data) <= maxFrame {
 		return data, len(data), err
+	}
+	if idListStart.Match(data) {
+		rest, err := io.ReadAll(io.LimitReader(message, maxReadBytes))
+		if err == nil && len(rest) == maxReadBytes {
+			err = fmt.Errorf("a list of ids is too big; the limit is %d bytes", maxReadBytes)
+		}
+		return append(data, rest...), len(data) + len(rest), err
 	}
 	start := eventStart.Find(data)
 	if start == nil {
@@ -80,13 +90,15 @@ func (s *session) dispatch(data []byte) bool {
 	case "OK":
 		return s.onOK(subject, f)
 	case "EVENT":
-		return len(f) > 2 && s.subs[subject].onEvent(f[2])
+		return len(f) > 2 && s.onEvent(subject, f[2])
 	case "EOSE":
-		return s.subs[subject].onEOSE()
-	case "CLOSED":
-		return s.subs[subject].finish(&closedError{clip(f.text(2))})
+		return s.onEOSE(subject)
+	case "NEG-MSG":
+		return len(f) > 2 && s.onNegentropy(subject, f[2])
+	case "CLOSED", "NEG-ERR", "NEG-ERROR": // the last is khatru's spelling
+		return s.onClosed(subject, clip(f.text(2)))
 	case "AUTH":
-		s.auth.onChallenge(subject)
+		s.onChallenge(subject)
 	case "NOTICE":
 		s.onNotice(clip(subject))
 	}
@@ -99,20 +111,9 @@ func (s *session) onOK(id string, f frame) bool {
 	}
 	waiters := s.awaiting[id]
 	delete(s.awaiting, id)
-	for _, w := range waiters {
-		w <- okFrame{accepted: f[2].Kind() == 't', text: clip(f.text(3)), at: time.Now()}
+	for _, e := range waiters {
+		s.answered(&e.request)
+		e.finish(okFrame{accepted: f[2].Kind() == 't', text: clip(f.text(3)), at: time.Now()}, nil)
 	}
 	return len(waiters) > 0
-}
-
-// nostream reports its limit on messages only in a notice.
-var rateNotice = regexp.MustCompile(`(?i)rate.?limit`)
-
-func (s *session) onNotice(text string) {
-	s.notice = notice{count: s.notice.count + 1, text: text}
-	s.opts.Logger.Debug("relay notice", "text", text)
-	if rateNotice.MatchString(text) {
-		// The notice names no request; suppose it is about the last second's.
-		s.pacer.slowDown(time.Now().Add(-time.Second))
-	}
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
+	"strconv"
 
 	"github.com/go-json-experiment/json"
 )
@@ -32,29 +34,46 @@ type Limits struct {
 	CreatedAtUpperLimit int64 `json:"created_at_upper_limit"`
 }
 
+// A document is all that the client reads of NIP-11.
+type document struct {
+	Info
+	// SupportedNIPs should be a list of numbers. Another shape must not spoil the rest.
+	SupportedNIPs any `json:"supported_nips"`
+}
+
+func (d *document) supports(nip int) bool {
+	list, _ := d.SupportedNIPs.([]any)
+	return slices.ContainsFunc(list, func(n any) bool { return fmt.Sprint(n) == strconv.Itoa(nip) })
+}
+
 const maxInfo = 256 << 10
 
 // Info fetches the relay's NIP-11 document. The client does so itself on each
 // connection, and keeps its reads within the stated limits.
 func (c *Client) Info(ctx context.Context) (Info, error) {
+	d, err := c.fetchDocument(ctx)
+	return d.Info, err
+}
+
+func (c *Client) fetchDocument(ctx context.Context) (document, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.opts.Timeout)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, c.url.http(), nil)
 	if err != nil {
-		return Info{}, fmt.Errorf("fetch relay information: %w", withoutURL(err))
+		return document{}, fmt.Errorf("fetch relay information: %w", withoutURL(err))
 	}
 	req.Header.Set("Accept", "application/nostr+json")
-	resp, err := c.http.Do(req)
+	resp, err := c.do(req)
 	if err != nil {
-		return Info{}, fmt.Errorf("fetch relay information: %w", withoutURL(err))
+		return document{}, fmt.Errorf("fetch relay information: %w", withoutURL(err))
 	}
 	defer func() { _ = resp.Body.Close() }()
 	if resp.StatusCode != http.StatusOK {
-		return Info{}, fmt.Errorf("fetch relay information: HTTP status %d", resp.StatusCode)
+		return document{}, fmt.Errorf("fetch relay information: HTTP status %d", resp.StatusCode)
 	}
-	var info Info
+	var info document
 	if err := json.UnmarshalRead(io.LimitReader(resp.Body, maxInfo), &info, lenient); err != nil {
-		return Info{}, fmt.Errorf("read relay information (at most %d bytes): %w", maxInfo, err)
+		return document{}, fmt.Errorf("read relay information (at most %d bytes): %w", maxInfo, err)
 	}
 	return info, nil
 }
@@ -62,13 +81,14 @@ func (c *Client) Info(ctx context.Context) (Info, error) {
 // learnLimits runs beside a new connection. The limits are only hints, so
 // nothing waits for them.
 func (c *Client) learnLimits(s *session) {
-	info, err := c.Info(s.ctx)
+	defer close(s.documented)
+	info, err := c.fetchDocument(s.ctx)
 	if err != nil {
 		c.opts.Logger.Debug("no relay information", "err", err)
 		return
 	}
+	s.document.Store(&info)
 	l := info.Limits
-	s.limits.Store(&l)
 	if l.PaymentRequired || l.RestrictedWrites || l.MinPowDifficulty > 0 {
 		c.opts.Logger.Warn("relay says that it restricts writes; it may refuse our events",
 			"payment_required", l.PaymentRequired, "restricted_writes", l.RestrictedWrites,
@@ -76,11 +96,26 @@ func (c *Client) learnLimits(s *session) {
 	}
 }
 
+// document waits for the connection's NIP-11 document, which is empty if the
+// relay has none.
+func (c *Client) document(ctx context.Context) *document {
+	s, err := c.current(ctx)
+	if err != nil {
+		return &document{}
+	}
+	select {
+	case <-s.documented:
+	case <-ctx.Done():
+	}
+	return s.document.Load()
+}
+
 const (
-	// maxSubscriptions is below the smallest common default, nostream's ten.
-	maxSubscriptions = 8
+	// maxSubscriptions is for reads. Each may be open twice after a resend, and
+	// that leaves two of nostream's ten for Follow.
+	maxSubscriptions = 4
 	// subscriptionSlots divides evenly by every count up to maxSubscriptions.
-	subscriptionSlots = 840
+	subscriptionSlots = 12
 )
 
 // subscriptionWeight is the share of the slots that one subscription takes.

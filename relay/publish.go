@@ -11,8 +11,8 @@ import (
 )
 
 // Publish sends the event, at the relay's pace, and waits for the OK that
-// names its id. It sends a second time only after authenticating. While the
-// relay is unreachable it returns Unanswered at once.
+// names its id. It sends a second time only after authenticating, or if the relay
+// was not yet listening. While the relay is unreachable it returns Unanswered at once.
 func (c *Client) Publish(ctx context.Context, ev *nostr.Event) Answer {
 	return c.PublishWhile(ctx, ctx, ev)
 }
@@ -63,7 +63,11 @@ func (c *Client) admit(ctx, wanted context.Context) error {
 	if err := c.window.enter(ctx); err != nil {
 		return err
 	}
-	err := cmp.Or(c.pacer.wait(ctx), wanted.Err())
+	err := c.events.wait(ctx)
+	if err == nil {
+		err = c.messages.wait(ctx)
+	}
+	err = cmp.Or(err, wanted.Err())
 	if err != nil {
 		c.window.leave()
 	}
@@ -76,7 +80,11 @@ func (c *Client) publish(ctx, wanted context.Context, s *session, ev *nostr.Even
 	}
 	defer c.window.leave()
 	sent, load := time.Now(), c.window.load()
-	ok, err := s.exchange(ctx, "EVENT", ev)
+	ok, err := s.sendForOK(ctx, "EVENT", ev)
+	if refusal, dropped := errors.AsType[*refusalError](err); dropped {
+		// nostream drops a message that is over its rate, with only a notice.
+		return Answer{Class: RateLimited, Text: refusal.text, At: time.Now()}
+	}
 	if errors.Is(err, errSilence) {
 		c.window.unanswered()
 	}
@@ -84,49 +92,69 @@ func (c *Client) publish(ctx, wanted context.Context, s *session, ev *nostr.Even
 		return unanswered(err)
 	}
 	c.window.answered(load, ok.at.Sub(sent))
+
 	answer := Answer{Class: Accepted, Text: ok.text, At: ok.at}
-	if ok.accepted {
+	if !ok.accepted {
+		answer.Class = classify(ok.text)
+	}
+	switch answer.Class {
+	case Accepted:
 		s.useful.Store(true)
-		s.pacer.speedUp(sent)
-	} else if answer.Class = classify(ok.text); answer.Class == RateLimited {
-		s.pacer.slowDown(sent)
+		c.events.speedUp(sent)
+	case RateLimited:
+		c.events.slowDown(sent, ok.text)
+	default:
 	}
 	return answer
 }
 
-// exchange sends an EVENT or AUTH message and waits for its OK.
-func (s *session) exchange(ctx context.Context, label string, ev *nostr.Event) (okFrame, error) {
-	ctx, cancel := s.withTimeout(ctx)
-	defer cancel()
-	before := s.lastNotice()
-	reply, forget := s.expectOK(ev.ID)
-	defer forget()
-
-	if err := s.send(ctx, label, ev); err != nil {
-		return okFrame{}, err
-	}
-	select {
-	case ok := <-reply:
-		return ok, nil
-	case <-ctx.Done():
-		if len(reply) > 0 { // the relay answered and then hung up
-			return <-reply, nil
-		}
-		return okFrame{}, s.explain(context.Cause(ctx), before)
-	}
+// An exchange is an EVENT or AUTH message that awaits its OK. The session's mutex
+// guards it; ok and err may be read once done is closed.
+type exchange struct {
+	request
+	done     chan struct{}
+	finished bool
+	ok       okFrame
+	err      error
 }
 
-func (s *session) expectOK(id string) (reply chan okFrame, forget func()) {
-	reply = make(chan okFrame, 1)
+func (e *exchange) finish(ok okFrame, err error) {
+	if e.finished {
+		return
+	}
+	e.finished = true
+	e.ok, e.err = ok, err
+	close(e.done)
+}
+
+// sendForOK sends an EVENT or AUTH message and waits for its OK.
+func (s *session) sendForOK(ctx context.Context, label string, ev *nostr.Event) (okFrame, error) {
+	e := &exchange{done: make(chan struct{})}
+	e.fail = func(err error) { e.finish(okFrame{}, err) }
+	e.resend = func() { s.trySend(label, ev) }
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.awaiting[id] = append(s.awaiting[id], reply)
-	return reply, func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.awaiting[id] = slices.DeleteFunc(s.awaiting[id], func(c chan okFrame) bool { return c == reply })
-		if len(s.awaiting[id]) == 0 {
-			delete(s.awaiting, id)
+	s.awaiting[ev.ID] = append(s.awaiting[ev.ID], e)
+	s.track(&e.request)
+	s.mu.Unlock()
+
+	err := s.send(ctx, label, ev)
+	if err == nil {
+		select {
+		case <-e.done:
+		case <-ctx.Done():
+			err = context.Cause(ctx)
 		}
 	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err != nil {
+		e.fail(e.explain(err)) // unless the relay answered and then hung up
+	}
+	delete(s.requests, &e.request)
+	s.awaiting[ev.ID] = slices.DeleteFunc(s.awaiting[ev.ID], func(other *exchange) bool { return other == e })
+	if len(s.awaiting[ev.ID]) == 0 {
+		delete(s.awaiting, ev.ID)
+	}
+	return e.ok, e.err
 }

@@ -58,6 +58,10 @@ func TestAnswersAreClassedAndKept(t *testing.T) {
 		{false, "blocked: event too much in the future", relay.Transient},
 		{false, "rejected: created_at is more than 900 seconds in the future", relay.Transient},
 		{false, "invalid: The event created_at field is out of the acceptable range (+1800sec) for this relay.", relay.Transient},
+		{false, "invalid: event creation date must be older than 1798277400", relay.Transient},
+		{false, "invalid: event creation date must be newer than 1703668500", relay.Refused},
+		{false, "error: rate limit exceeded", relay.RateLimited},
+		{false, "blocked: slow down", relay.RateLimited},
 		{false, "invalid: created_at too early", relay.Refused},
 		{false, "invalid: bad signature", relay.Refused},
 		{false, "blocked: not on the list", relay.Refused},
@@ -167,7 +171,7 @@ func TestComplaintsSlowTheWholeRelay(t *testing.T) {
 		},
 	} {
 		c, _ := scripted(t, script{OnEvent: onEvent}, relay.Options{})
-		if c.Publish(t.Context(), note(0)); c.Penalty() == 0 {
+		if c.Publish(t.Context(), note(0)); c.Gap() == 0 {
 			t.Errorf("a complaint by %s imposed no gap", name)
 		}
 	}

@@ -1,9 +1,11 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -40,11 +42,11 @@ func (c *Client) Query(ctx context.Context, filter nostr.Filter) (Page, error) {
 	filter.Limit = atMost(MaxLimit, filter.Limit)
 	var page Page
 	seen := map[string]bool{}
-	err := c.readPatiently(ctx, filter, func(data jsontext.Value) bool {
+	visit := func(data jsontext.Value) {
 		ev, err := decodeServed(data)
 		if err == nil {
 			if seen[ev.ID] {
-				return true
+				return
 			}
 			err = checkFit(ev, filter)
 		}
@@ -54,8 +56,16 @@ func (c *Client) Query(ctx context.Context, filter nostr.Filter) (Page, error) {
 		} else if page.Invalid == nil {
 			page.Invalid = err
 		}
-		return true
+	}
+	parts := 0
+	err := c.inParts(filter, func(part nostr.Filter) error {
+		parts++
+		return c.read(ctx, part, func() {}, visit)
 	})
+	if parts > 1 { // each may have brought the limit
+		slices.SortStableFunc(page.Events, func(a, b Sighting) int { return cmp.Compare(b.Event.CreatedAt, a.Event.CreatedAt) })
+		page.Events = page.Events[:min(len(page.Events), filter.Limit)]
+	}
 	return page, err
 }
 
@@ -127,6 +137,9 @@ func (c *Client) ConfirmWithin(ctx context.Context, budget *rate.Limiter, events
 	return results
 }
 
+// eoseGrace is how long a read that has all its events waits for the EOSE.
+const eoseGrace = 100 * time.Millisecond
+
 // confirmRound moves the events that one request brings from wanted to found,
 // and returns what that request shows about the rest.
 func (c *Client) confirmRound(ctx context.Context, wanted map[string]*nostr.Event, found map[string]Presence) Presence {
@@ -135,7 +148,12 @@ func (c *Client) confirmRound(ctx context.Context, wanted map[string]*nostr.Even
 		filter.IDs = append(filter.IDs, id)
 	}
 	rest := Presence{Status: Absent}
-	err := c.read(ctx, filter, func(data jsontext.Value) bool {
+	// The EOSE is worth a short wait, since only then can the subscription's id be reused.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	timer := time.AfterFunc(math.MaxInt64, cancel)
+	defer timer.Stop()
+	visit := func(data jsontext.Value) {
 		ev, err := decodeServed(data)
 		// An exact copy of a good event needs no second signature check.
 		if err == nil && (wanted[ev.ID] == nil || !sameEvent(ev, wanted[ev.ID])) {
@@ -143,12 +161,15 @@ func (c *Client) confirmRound(ctx context.Context, wanted map[string]*nostr.Even
 		}
 		if err != nil {
 			rest = Presence{Status: Invalid, Err: fmt.Errorf("the relay returned a bad event: %w", err)}
-			return true
+			return
 		}
 		found[ev.ID] = Presence{Status: Served, At: time.Now()}
 		delete(wanted, ev.ID)
-		return len(wanted) > 0
-	})
+		if len(wanted) == 0 {
+			timer.Reset(eoseGrace)
+		}
+	}
+	err := c.inParts(filter, func(part nostr.Filter) error { return c.read(ctx, part, func() {}, visit) })
 	if err != nil {
 		return Presence{Status: Unknown, Err: err}
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -25,16 +26,17 @@ var ErrBadEvent = errors.New("the relay returned a bad event")
 // means that the relay was read to the end. With [ErrCrowded] or [ErrBadEvent]
 // the rest was read, and with any other error the scan stopped short.
 func (c *Client) Scan(ctx context.Context, filter nostr.Filter, v *Verifier, visit func(Sighting)) error {
-	s := c.newScan(filter, v, visit)
-	if err := s.run(ctx); err != nil {
-		return err
+	s := c.newScan(v, visit)
+	run := s.pageBack
+	if len(filter.IDs) > 0 {
+		run = s.fetchIDs
 	}
-	return s.gap
+	err := c.inParts(filter, func(part nostr.Filter) error { return run(ctx, part) })
+	return cmp.Or(err, s.gap, s.sharded)
 }
 
 type scan struct {
 	client   *Client
-	filter   nostr.Filter
 	verifier *Verifier
 	visit    func(Sighting)
 	seen     map[string]bool
@@ -42,10 +44,12 @@ type scan struct {
 	cap int
 	// gap is the first reason why an event may have been missed.
 	gap error
+	// sharded names the first second that could only be read by shard.
+	sharded error
 }
 
-func (c *Client) newScan(filter nostr.Filter, v *Verifier, visit func(Sighting)) *scan {
-	return &scan{client: c, filter: filter, verifier: v, visit: visit, seen: map[string]bool{}, cap: MaxLimit}
+func (c *Client) newScan(v *Verifier, visit func(Sighting)) *scan {
+	return &scan{client: c, verifier: v, visit: visit, seen: map[string]bool{}, cap: MaxLimit}
 }
 
 // firstSecond stands for every earlier date too. Some relays take an "until" of
@@ -54,67 +58,143 @@ const firstSecond nostr.Timestamp = 1
 
 // An extent describes one answer.
 type extent struct {
-	size           int
+	ids            map[string]bool
 	oldest, newest nostr.Timestamp
+	// tagged counts the events that have a shard tag.
+	tagged int
+}
+
+func (e extent) size() int { return len(e.ids) }
+
+func (e *extent) add(ev *nostr.Event) {
+	if e.ids[ev.ID] {
+		return
+	}
+	second := max(ev.CreatedAt, firstSecond)
+	if e.ids == nil {
+		*e = extent{ids: map[string]bool{}, oldest: second, newest: second}
+	}
+	e.ids[ev.ID] = true
+	e.oldest = min(e.oldest, second)
+	e.newest = max(e.newest, second)
+	if hasShardTag(ev) {
+		e.tagged++
+	}
 }
 
 // hasGivenMore reports whether the relay has given a larger answer than this,
 // which shows that no cap cut this one.
 func (s *scan) hasGivenMore(size int) bool { return int64(size) < s.client.largest.Load() }
 
-func (s *scan) run(ctx context.Context) error {
-	until := s.filter.Until
+func before(filter nostr.Filter, until nostr.Timestamp) nostr.Filter {
+	filter.Until = &until
+	return filter
+}
+
+func (s *scan) pageBack(ctx context.Context, filter nostr.Filter) error {
 	for {
-		page, err := s.ask(ctx, s.filter.Since, until, MaxLimit)
-		if err != nil || page.size == 0 {
+		page, err := s.ask(ctx, filter, MaxLimit)
+		if err != nil || page.size() == 0 {
+			return err
+		}
+		if whole, err := s.isPlainlyWhole(ctx, filter, page); whole || err != nil {
 			return err
 		}
 		// The next answer starts in this one's oldest second, which may have been
 		// cut anywhere, unless that is its only second.
 		oneSecond := page.oldest == page.newest
-		until = new(page.oldest)
+		next := before(filter, page.oldest)
 		if oneSecond {
-			until = new(page.oldest - 1)
+			next = before(filter, page.oldest-1)
 		}
-		if page.size < s.cap {
+		if page.size() < s.cap {
 			// Caps are silent. One shows itself when an answer has left something out.
-			leftOut, err := s.holdsMore(ctx, page, until)
+			leftOut, err := s.holdsMore(ctx, page, next)
 			switch {
 			case err != nil:
 				return err
 			case leftOut:
-				s.cap = page.size
+				s.cap = page.size()
 			case oneSecond:
-				return s.checkLastSecond(ctx, page)
+				return s.checkLastSecond(ctx, filter, page)
 			default:
 				return nil
 			}
 		}
 		if oneSecond {
-			if err := s.exhaustSecond(ctx, page); err != nil {
+			if err := s.exhaustSecond(ctx, filter, page); err != nil {
 				return err
 			}
+		}
+		filter = next
+	}
+}
+
+// fetchIDs asks again for the ids that are left, until an answer brings none of
+// them. No cap can have cut that one.
+func (s *scan) fetchIDs(ctx context.Context, filter nostr.Filter) error {
+	gapBefore := s.gap
+	for {
+		filter.IDs = slices.DeleteFunc(slices.Clone(filter.IDs), func(id string) bool { return s.seen[id] })
+		if len(filter.IDs) == 0 {
+			s.gap = gapBefore // nothing was displaced
+			return nil
+		}
+		page, err := s.ask(ctx, filter, MaxLimit)
+		if err != nil || page.size() == 0 {
+			return err
 		}
 	}
 }
 
-// holdsMore reports whether the next answer brings an event that is new.
-func (s *scan) holdsMore(ctx context.Context, page extent, until *nostr.Timestamp) (bool, error) {
-	if s.hasGivenMore(page.size) { // then its last second need not be read again
-		until = new(page.oldest - 1)
+// isPlainlyWhole spares a small answer the request that would follow it up. Most
+// answers of a check are of one event, so they share one test of the relay's cap.
+func (s *scan) isPlainlyWhole(ctx context.Context, filter nostr.Filter, page extent) (bool, error) {
+	isLookUp := page.size() == 1 && len(filter.Authors) > 0 && len(filter.Tags) > 0
+	if !isLookUp {
+		return page.size() < smallestUsualCap && s.hasGivenMore(page.size()), nil
 	}
-	known := len(s.seen)
-	_, err := s.ask(ctx, s.filter.Since, until, MaxLimit)
-	return len(s.seen) > known, err
+	c := s.client
+	if err := c.probing.Acquire(ctx, 1); err != nil {
+		return false, err
+	}
+	defer c.probing.Release(1)
+	subject := fmt.Sprint(filter.Authors, filter.Kinds, page.ids)
+	if s.hasGivenMore(1) || c.onlyEvent == subject {
+		return true, nil
+	}
+	shown, err := s.countAuthorsEvents(ctx, filter, 2)
+	if _, refused := errors.AsType[*refusalError](err); refused {
+		return false, nil
+	}
+	if err == nil && shown == 1 {
+		c.onlyEvent = subject
+		return true, nil
+	}
+	return s.hasGivenMore(1), err
+}
+
+// holdsMore reports whether the next answer brings an event that is new.
+func (s *scan) holdsMore(ctx context.Context, page extent, next nostr.Filter) (bool, error) {
+	if s.hasGivenMore(page.size()) { // then its last second need not be read again
+		next = before(next, page.oldest-1)
+	}
+	more, err := s.ask(ctx, next, MaxLimit)
+	for id := range more.ids {
+		if !page.ids[id] {
+			return true, err
+		}
+	}
+	return false, err
 }
 
 // checkLastSecond deals with a last answer whose events all share one second.
-func (s *scan) checkLastSecond(ctx context.Context, page extent) error {
-	cut, err := s.mayBeCut(ctx, page.size)
+func (s *scan) checkLastSecond(ctx context.Context, filter nostr.Filter, page extent) error {
+	cut, err := s.mayBeCut(ctx, filter, page.size())
 	if err != nil || !cut {
 		return err
 	}
-	return s.exhaustSecond(ctx, page)
+	return s.exhaustSecond(ctx, filter, page)
 }
 
 // smallestUsualCap is the smallest cap that is suspected without evidence of one.
@@ -123,11 +203,11 @@ const smallestUsualCap = 20
 // mayBeCut reports whether a cap may have cut an answer within one second. Paging
 // cannot show that, so the relay is asked for more of the same authors' events, to
 // see whether it can give a larger answer.
-func (s *scan) mayBeCut(ctx context.Context, size int) (bool, error) {
+func (s *scan) mayBeCut(ctx context.Context, filter nostr.Filter, size int) (bool, error) {
 	if size == 1 || s.hasGivenMore(size) {
 		return false, nil
 	}
-	shown, err := s.countAuthorsEvents(ctx, size+1)
+	shown, err := s.countAuthorsEvents(ctx, filter, size+1)
 	switch {
 	case err != nil || s.hasGivenMore(size):
 		return false, err
@@ -137,76 +217,54 @@ func (s *scan) mayBeCut(ctx context.Context, size int) (bool, error) {
 		return false, nil
 	}
 	// It has nothing else to show, so only its own word tells a cap from the true count.
-	info, _ := s.client.Info(ctx) // a relay without a document states no limit
-	return info.Limits.MaxLimit <= size, nil
+	return s.client.document(ctx).Limits.MaxLimit <= size, nil
+}
+
+// widened returns a filter for all events of the same authors and kinds, unless
+// that would be to ask for everyone's.
+func widened(filter nostr.Filter) (wider nostr.Filter, ok bool) {
+	ok = len(filter.Authors) > 0 || len(filter.Tags) == 0
+	return nostr.Filter{Authors: filter.Authors, Kinds: filter.Kinds}, ok
 }
 
 // countAuthorsEvents asks twice for up to limit events of the filter's authors and
-// kinds. It returns how many of those the relay has now shown.
-func (s *scan) countAuthorsEvents(ctx context.Context, limit int) (int, error) {
-	if len(s.filter.Authors) == 0 && len(s.filter.Tags)+len(s.filter.IDs) > 0 {
-		return 0, nil // that would be to ask for everyone's
+// kinds. It returns how many events the relay has now shown.
+func (s *scan) countAuthorsEvents(ctx context.Context, filter nostr.Filter, limit int) (int, error) {
+	wider, ok := widened(filter)
+	if !ok {
+		return 0, nil
 	}
-	wider := s.client.newScan(nostr.Filter{Authors: s.filter.Authors, Kinds: s.filter.Kinds}, s.verifier, func(Sighting) {})
-	page, err := wider.ask(ctx, nil, nil, limit)
-	if err == nil && page.size > 0 && page.size < limit {
-		_, err = wider.ask(ctx, nil, new(page.oldest-1), limit)
+	probe := s.client.newScan(s.verifier, func(Sighting) {})
+	page, err := probe.ask(ctx, wider, limit)
+	if err == nil && page.size() > 0 && page.size() < limit {
+		_, err = probe.ask(ctx, before(wider, page.oldest-1), limit)
 	}
-	maps.Copy(wider.seen, s.seen)
-	return len(wider.seen), err
+	maps.Copy(probe.seen, s.seen)
+	return len(probe.seen), err
 }
 
-// crowdedLimit is the most that any common relay returns when asked for it.
-const crowdedLimit = 1000
-
-// exhaustSecond tries to read all of a second that filled an answer. There is no
-// cursor within one, so all that is left is to ask for more.
-func (s *scan) exhaustSecond(ctx context.Context, full extent) error {
-	since := &full.oldest
-	if full.oldest == firstSecond {
-		since = s.filter.Since
-	}
-	page, err := s.ask(ctx, since, &full.oldest, crowdedLimit)
-	cut := page.size <= full.size || page.size >= crowdedLimit
-	if err == nil && !cut {
-		cut, err = s.mayBeCut(ctx, page.size)
-	}
-	if cut {
-		at := full.oldest.Time().UTC().Format(time.RFC3339)
-		s.gap = cmp.Or(s.gap, fmt.Errorf("an answer of %d events is all of the second %s: %w", full.size, at, ErrCrowded))
-	}
-	return err
-}
-
-func (s *scan) ask(ctx context.Context, since, until *nostr.Timestamp, limit int) (page extent, err error) {
-	if until != nil && (*until < firstSecond || since != nil && *until < *since) {
+func (s *scan) ask(ctx context.Context, filter nostr.Filter, limit int) (page extent, err error) {
+	if until := filter.Until; until != nil && (*until < firstSecond || filter.Since != nil && *until < *filter.Since) {
 		return page, nil
 	}
-	filter := s.filter
-	filter.Since, filter.Until, filter.Limit = since, until, limit
-	inPage := map[string]bool{}
-	err = s.client.readPatiently(ctx, filter, func(data jsontext.Value) bool {
+	filter.Limit = limit
+	forget := func() { page = extent{} }
+	err = s.client.read(ctx, filter, forget, func(data jsontext.Value) {
 		ev, err := s.verifier.decode(data, filter)
 		if err != nil {
 			s.gap = cmp.Or(s.gap, fmt.Errorf("%w: %w", ErrBadEvent, err))
-			return true
+			return
 		}
-		second := max(ev.CreatedAt, firstSecond)
-		if len(inPage) == 0 {
-			page.oldest, page.newest = second, second
-		}
-		inPage[ev.ID] = true
-		page = extent{len(inPage), min(page.oldest, second), max(page.newest, second)}
+		page.add(ev)
 		if !s.seen[ev.ID] {
 			s.seen[ev.ID] = true
 			s.visit(Sighting{Event: ev, At: time.Now()})
 		}
-		return true
 	})
 	if session, _ := s.client.current(ctx); session != nil {
-		s.cap = atMost(s.cap, session.limits.Load().MaxLimit)
+		s.cap = atMost(s.cap, s.client.maxLimit(session))
 	}
-	if size := int64(page.size); size > s.client.largest.Load() { // a lost race only forgets one
+	if size := int64(page.size()); size > s.client.largest.Load() { // a lost race only forgets one
 		s.client.largest.Store(size)
 	}
 	return page, err

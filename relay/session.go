@@ -30,55 +30,66 @@ const (
 
 // A session is one WebSocket connection.
 type session struct {
-	ws    *websocket.Conn
-	opts  Options
-	pacer *pacer
+	ws   *websocket.Conn
+	opts Options
+	// messages is the client's pacer of that name.
+	messages *pacer
 	// ctx ends with the connection, and its cause says why.
 	ctx    context.Context
 	end    context.CancelCauseFunc
 	outbox chan []byte
 
-	// useful is set once the relay has accepted an event on this connection.
+	// useful is set once the relay has accepted an event or finished an answer.
 	useful atomic.Bool
 
-	limits atomic.Pointer[Limits]
-	slots  *semaphore.Weighted // open subscriptions; see Limits.subscriptionWeight
+	// document is empty until documented is closed, and may stay so.
+	document   atomic.Pointer[document]
+	documented chan struct{}
+	slots      *semaphore.Weighted // open subscriptions; see Limits.subscriptionWeight
+	// readOneAtATime is set once the relay has refused a subscription as one too many.
+	readOneAtATime atomic.Bool
+	// requested wakes monitorLoop.
+	requested chan struct{}
 
-	mu       sync.Mutex
-	awaiting map[string][]chan okFrame // by event id
-	subs     map[string]*subscription
-	lastSub  int
-	notice   notice
-	auth     authState
+	mu        sync.Mutex
+	requests  map[*request]bool
+	awaiting  map[string][]*exchange // by event id
+	subs      map[string]*subscription
+	lastID    int
+	closedIDs []closedID
+	auth      authState
+
+	lastAnswer, lastReadAnswer time.Time
+	// delay is how long the latest answer took, once those ahead of it had come.
+	delay time.Duration
+	// listeningSince is the time of an AUTH that came before any answer.
+	listeningSince time.Time
 }
 
-// A notice is the latest NOTICE and the count so far.
-type notice struct {
-	count int
-	text  string
-}
-
-func newSession(ctx context.Context, ws *websocket.Conn, opts Options, pacer *pacer) *session {
+func newSession(ctx context.Context, ws *websocket.Conn, opts Options, messages *pacer) *session {
 	ws.SetReadLimit(maxSkipped)
 	s := &session{
-		ws:       ws,
-		opts:     opts,
-		pacer:    pacer,
-		outbox:   make(chan []byte, 64),
-		slots:    semaphore.NewWeighted(subscriptionSlots),
-		awaiting: map[string][]chan okFrame{},
-		subs:     map[string]*subscription{},
-		auth:     authState{challenged: make(chan struct{})},
+		ws:         ws,
+		opts:       opts,
+		messages:   messages,
+		documented: make(chan struct{}),
+		requested:  make(chan struct{}, 1),
+		requests:   map[*request]bool{},
+		outbox:     make(chan []byte, 64),
+		slots:      semaphore.NewWeighted(subscriptionSlots),
+		awaiting:   map[string][]*exchange{},
+		subs:       map[string]*subscription{},
+		auth:       authState{challenged: make(chan struct{})},
 	}
 	s.ctx, s.end = context.WithCancelCause(ctx)
-	s.limits.Store(&Limits{})
+	s.document.Store(&document{})
 	return s
 }
 
 // run serves the connection, with one side task, and returns why it ended.
 func (s *session) run(task func(*session)) error {
 	var wg sync.WaitGroup
-	for _, loop := range []func() error{s.readLoop, s.writeLoop, s.pingLoop} {
+	for _, loop := range []func() error{s.readLoop, s.writeLoop, s.pingLoop, s.monitorLoop} {
 		wg.Go(func() { s.end(fmt.Errorf("connection lost: %w", loop())) })
 	}
 	wg.Go(func() { task(s) })
@@ -123,13 +134,21 @@ func (s *session) pingLoop() error {
 		if err := sleep(s.ctx, s.opts.PingInterval); err != nil {
 			return err
 		}
+		sent := time.Now()
 		ctx, cancel := context.WithTimeout(s.ctx, s.opts.Timeout)
 		err := s.ws.Ping(ctx)
 		cancel()
-		if err != nil {
+		// At a slow relay, a ping waits behind our other messages.
+		if err != nil && !s.hasAnsweredSince(sent) {
 			return fmt.Errorf("no answer to a ping: %w", err)
 		}
 	}
+}
+
+func (s *session) hasAnsweredSince(t time.Time) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.lastAnswer.After(t)
 }
 
 func (s *session) send(ctx context.Context, message ...any) error {
@@ -145,30 +164,23 @@ func (s *session) send(ctx context.Context, message ...any) error {
 	}
 }
 
+// trySend queues a message unless the outbox is full.
+func (s *session) trySend(message ...any) bool {
+	frame, err := json.Marshal(message)
+	if err != nil {
+		return false
+	}
+	select {
+	case s.outbox <- frame:
+		return true
+	default:
+		return false
+	}
+}
+
 // bind returns a context that also ends with the connection.
 func (s *session) bind(ctx context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	stop := context.AfterFunc(s.ctx, func() { cancel(context.Cause(s.ctx)) })
 	return ctx, func() { stop(); cancel(nil) }
-}
-
-var errSilence = errors.New("the relay did not answer in time")
-
-func (s *session) withTimeout(ctx context.Context) (context.Context, func()) {
-	return context.WithTimeoutCause(ctx, s.opts.Timeout, errSilence)
-}
-
-func (s *session) lastNotice() notice {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.notice
-}
-
-// explain adds any notice heard since before to err. Some relays give their
-// reason only that way, but a notice is tied to no request, so it is a hint.
-func (s *session) explain(err error, before notice) error {
-	if n := s.lastNotice(); n.count != before.count {
-		return fmt.Errorf("%w; its last notice was %q", err, n.text)
-	}
-	return err
 }

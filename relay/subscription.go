@@ -3,9 +3,6 @@ package relay
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strconv"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/nbd-wtf/go-nostr"
@@ -14,184 +11,195 @@ import (
 // maxReadBytes bounds what one request may bring back.
 const maxReadBytes = 16 << 20
 
-// A subscription is one REQ, open until its EOSE. The session's mutex guards
-// it; err may be read once events is closed.
+// A subscription is one REQ, open until its EOSE, or one round of NIP-77. The
+// session's mutex guards it; err may be read once events is closed.
 type subscription struct {
+	request
+	filter nostr.Filter
+	// negentropy is the message that a round of NIP-77 opens with. Its one event
+	// is the relay's reply.
+	negentropy string
+	// A live one outlasts its EOSE. That closes ready, as does an earlier end. Its
+	// limits bound only what waits to be read.
+	live  bool
+	ready chan struct{}
+
+	// ids are those that it is open under: the first, and that of the latest
+	// resend. The one that the relay answers first is the owner.
+	ids   []string
+	owner string
+	// leftOver is the filter that the first id had before.
+	leftOver *nostr.Filter
+	// ended is set once the relay has said all that it will of stored events.
+	ended bool
+
 	events chan jsontext.Value
 	// What the relay may still send.
 	eventsLeft, bytesLeft int
 	finished              bool
-	// A live one outlasts its EOSE, for which it gets a nil event. Its limits
-	// bound only what waits to be read.
-	live bool
-	err  error
+	err                   error
 }
 
 var errTooMuch = errors.New("the relay sent far more than was asked for")
 
-func (sub *subscription) onEvent(event jsontext.Value) bool {
-	if sub == nil || sub.finished {
+// subscriptionFor returns the subscription that a message under the id is for,
+// or nil.
+func (s *session) subscriptionFor(id string) *subscription {
+	sub := s.subs[id]
+	if sub == nil || sub.finished || sub.owner != "" && sub.owner != id {
+		return nil
+	}
+	return sub
+}
+
+func (s *session) onEvent(id string, event jsontext.Value) bool {
+	sub := s.subscriptionFor(id)
+	if sub == nil || sub.isLeftOver(event) {
 		return false
 	}
+	sub.owner = id
+	sub.begun = true
 	sub.eventsLeft--
 	sub.bytesLeft -= len(event)
 	if sub.eventsLeft < 0 && !sub.live || sub.bytesLeft < 0 || len(sub.events) == cap(sub.events) {
-		return sub.finish(errTooMuch)
+		sub.finish(errTooMuch)
+		return true
 	}
 	sub.events <- event
 	return true
 }
 
-func (sub *subscription) onEOSE() bool {
-	if sub != nil && sub.live {
-		return sub.onEvent(nil)
-	}
-	return sub.finish(nil)
-}
-
-func (sub *subscription) finish(err error) bool {
-	if sub == nil || sub.finished {
+// isLeftOver reports whether a new event was sent for the id's last use, whose
+// CLOSE the relay must have dropped.
+func (sub *subscription) isLeftOver(event jsontext.Value) bool {
+	if sub.begun || sub.leftOver == nil {
 		return false
 	}
-	sub.finished, sub.err = true, err
-	close(sub.events)
+	ev, err := DecodeEvent(event)
+	return err == nil && sub.leftOver.Matches(ev) && !sub.filter.Matches(ev)
+}
+
+func (s *session) onEOSE(id string) bool {
+	sub := s.subscriptionFor(id)
+	if sub == nil || sub.ended {
+		return false
+	}
+	sub.owner = id
+	sub.ended = true
+	s.answered(&sub.request)
+	s.useful.Store(true)
+	switch {
+	case sub.notice != "" && !sub.live:
+		sub.finish(&refusalError{text: sub.notice, byNotice: true, answered: true})
+	case sub.live:
+		close(sub.ready)
+	default:
+		sub.finish(nil)
+	}
 	return true
 }
 
-// A closedError is a relay's refusal to answer a REQ.
-type closedError struct{ text string }
-
-func (e *closedError) Error() string { return fmt.Sprintf("the relay refused the read: %q", e.text) }
-
-var errDoubtful = errors.New("the relay complained while answering, so its answer may be short")
-
-// A visitor takes each event of a read, unverified, and says if more are wanted.
-type visitor func(event jsontext.Value) (more bool)
-
-// read runs one filter. A nil error means that the relay said EOSE, or that
-// visit wanted no more. visit may see an event twice.
-func (c *Client) read(ctx context.Context, filter nostr.Filter, visit visitor) error {
-	return c.withSession(ctx, func(ctx context.Context, s *session) error {
-		err := s.request(ctx, filter, visit)
-		if errors.Is(err, errDoubtful) { // the notice may have been a mere greeting
-			err = s.request(ctx, filter, visit)
-		}
-		return err
-	})
+func (s *session) onNegentropy(id string, reply jsontext.Value) bool {
+	sub := s.subscriptionFor(id)
+	return sub != nil && sub.negentropy != "" && s.onEvent(id, reply) && s.onEOSE(id)
 }
 
-// rateLimitWaits are the waits before a read that was refused as too frequent is
-// sent again.
-var rateLimitWaits = []time.Duration{250 * time.Millisecond, time.Second, 2 * time.Second}
-
-// readPatiently is read for a caller that has no retries of its own.
-func (c *Client) readPatiently(ctx context.Context, filter nostr.Filter, visit visitor) error {
-	err := c.read(ctx, filter, visit)
-	for _, wait := range rateLimitWaits {
-		if !isRateLimit(err) || sleep(ctx, wait) != nil {
-			break
-		}
-		err = c.read(ctx, filter, visit)
+func (s *session) onClosed(id, text string) bool {
+	sub := s.subscriptionFor(id)
+	if sub == nil {
+		return false
 	}
-	return err
+	s.answered(&sub.request)
+	sub.finish(&refusalError{text: text})
+	return true
 }
 
-func isRateLimit(err error) bool {
-	closed, ok := errors.AsType[*closedError](err)
-	return ok && classify(closed.text) == RateLimited
-}
-
-// withSession runs a request on the connection, and once more after
-// authenticating if the relay demands that.
-func (c *Client) withSession(ctx context.Context, request func(context.Context, *session) error) error {
-	s, err := c.current(ctx)
-	if err != nil {
-		return err
+func (sub *subscription) finish(err error) {
+	if sub.finished {
+		return
 	}
-	ctx, cancel := s.bind(ctx)
-	defer cancel()
-
-	err = request(ctx, s)
-	if closed, ok := errors.AsType[*closedError](err); ok && classify(closed.text) == authRequired {
-		if authErr := c.authenticate(ctx, s); authErr != nil {
-			return fmt.Errorf("%w; %w", err, authErr)
-		}
-		err = request(ctx, s)
-	}
-	return err
-}
-
-func (s *session) request(ctx context.Context, filter nostr.Filter, visit visitor) error {
-	limits := s.limits.Load()
-	weight := limits.subscriptionWeight()
-	if s.slots.Acquire(ctx, weight) != nil {
-		return context.Cause(ctx)
-	}
-	defer s.slots.Release(weight)
-
-	ctx, cancel := s.withTimeout(ctx)
-	defer cancel()
-	filter.Limit = atMost(filter.Limit, limits.MaxLimit)
-	// Events published meanwhile may come on top of the limit.
-	room := 2*filter.Limit + 16
-	sub := &subscription{events: make(chan jsontext.Value, room), eventsLeft: room}
-	id := s.subscribe(sub)
-	defer s.unsubscribe(ctx, id)
-	before, sent := s.lastNotice(), time.Now()
-	if err := s.send(ctx, "REQ", id, filter); err != nil {
-		return err
-	}
-	defer s.finishWith(ctx, sub)()
-	for event := range sub.events {
-		if !visit(event) {
-			return nil
-		}
-	}
-
-	if isRateLimit(sub.err) {
-		s.pacer.slowDown(sent)
-	}
-	switch {
-	case sub.err != nil:
-		return s.explain(sub.err, before)
-	case s.lastNotice() != before:
-		// khatru reports a failed query as a NOTICE and then an ordinary EOSE.
-		return s.explain(errDoubtful, before)
-	default:
-		return nil
+	sub.finished = true
+	sub.err = err
+	close(sub.events)
+	if sub.live && !sub.ended {
+		close(sub.ready)
 	}
 }
 
-func (s *session) subscribe(sub *subscription) (id string) {
+// subscribe sends the subscription's request, and ends it with ctx. Ending it,
+// and not its reader, lets what has arrived be seen. The caller must call
+// unsubscribe, also after an error.
+func (s *session) subscribe(ctx context.Context, sub *subscription) (unsubscribe func(), err error) {
+	sub.isRead = true
+	sub.bytesLeft = maxReadBytes
+	sub.fail = sub.finish
+	sub.resend = func() { s.resubscribe(sub) }
+
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.lastSub++
-	id = strconv.Itoa(s.lastSub)
-	s.subs[id], sub.bytesLeft = sub, maxReadBytes
-	return id
-}
+	id, leftOver := s.takeID()
+	sub.ids = []string{id}
+	sub.leftOver = leftOver
+	s.subs[id] = sub
+	s.track(&sub.request)
+	s.mu.Unlock()
 
-// finishWith ends the subscription with ctx. Ending it, and not its reader,
-// lets what has arrived be seen.
-func (s *session) finishWith(ctx context.Context, sub *subscription) (stop func() bool) {
-	return context.AfterFunc(ctx, func() {
+	stop := context.AfterFunc(ctx, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		sub.finish(context.Cause(ctx))
+		sub.finish(sub.explain(context.Cause(ctx)))
 	})
+	unsubscribe = func() {
+		stop()
+		s.unsubscribe(ctx, sub)
+	}
+	return unsubscribe, s.send(ctx, sub.opening(id)...)
 }
 
-func (s *session) unsubscribe(ctx context.Context, id string) {
+// resubscribe sends the request again under a new id. The first stays open, since
+// the relay may only be slow.
+func (s *session) resubscribe(sub *subscription) {
+	for _, id := range sub.ids[1:] {
+		delete(s.subs, id)
+		s.trySend(sub.closing(id)...)
+	}
+	id := s.newID()
+	sub.ids = []string{sub.ids[0], id}
+	s.subs[id] = sub
+	s.trySend(sub.opening(id)...)
+}
+
+func (s *session) unsubscribe(ctx context.Context, sub *subscription) {
 	s.mu.Lock()
-	delete(s.subs, id)
+	delete(s.requests, &sub.request)
+	ids := sub.ids
+	for _, id := range ids {
+		delete(s.subs, id)
+	}
+	reusable := sub.ended && sub.negentropy == ""
 	s.mu.Unlock()
-	frame := []byte(`["CLOSE","` + id + `"]`)
-	select {
-	case s.outbox <- frame: // even if ctx has ended: relays limit open subscriptions
-	default:
-		select {
-		case s.outbox <- frame:
-		case <-ctx.Done():
+
+	for _, id := range ids {
+		// Even if ctx has ended: relays limit open subscriptions.
+		if !s.trySend(sub.closing(id)...) {
+			_ = s.send(ctx, sub.closing(id)...)
 		}
 	}
+	// An id whose EOSE is still to come is never reused: that would end the wrong answer.
+	if reusable {
+		s.releaseID(sub.owner, sub.filter)
+	}
+}
+
+func (sub *subscription) opening(id string) []any {
+	if sub.negentropy != "" {
+		return []any{"NEG-OPEN", id, sub.filter, sub.negentropy}
+	}
+	return []any{"REQ", id, sub.filter}
+}
+
+func (sub *subscription) closing(id string) []any {
+	if sub.negentropy != "" {
+		return []any{"NEG-CLOSE", id}
+	}
+	return []any{"CLOSE", id}
 }

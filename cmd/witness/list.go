@@ -42,6 +42,9 @@ be given to witness check --from.`,
 			if !end.IsZero() && end.Before(start) {
 				return errors.New("--until is earlier than --since")
 			}
+			if !cmd.Flags().Changed("timeout") {
+				q.Timeout = 0 // a rate limit is then waited out for longer
+			}
 			listing, err := witness.List(cmd.Context(), q, start, end)
 			if err != nil {
 				return err
@@ -68,6 +71,9 @@ func listVerdict(l *witness.Listing) error {
 	found := fmt.Sprintf("%d found", len(l.Anchors))
 	if l.Untrusted > 0 {
 		found += fmt.Sprintf(", and %d left out whose key your policy does not trust for their date or source", l.Untrusted)
+	}
+	if len(l.Sharded) > 0 {
+		cli.Stderr.Line("%s: a crowded second was read by shard tag, which would not find an anchor whose signer left that tag off", strings.Join(l.Sharded, ", "))
 	}
 	if len(l.Gaps) == 0 {
 		cli.Stderr.Line("%s; each relay was read to the end", found)

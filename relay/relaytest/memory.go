@@ -27,6 +27,12 @@ func (r *Relay) Received() []*nostr.Event {
 	return slices.Clone(r.received)
 }
 
+func (r *Relay) receive(ev *nostr.Event) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.received = append(r.received, ev)
+}
+
 // Said reports whether the relay has ever answered OK true for the event id, and
 // whether it has ever served that event.
 func (r *Relay) Said(id string) (acked, served bool) {

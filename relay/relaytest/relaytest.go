@@ -1,5 +1,5 @@
-// Package relaytest provides relays on loopback for tests: a real one, and a
-// scripted one that misbehaves on demand.
+// Package relaytest provides relays on loopback for tests: a real one, a
+// scripted one that misbehaves on demand, and imitations of the common ones.
 package relaytest
 
 import (
@@ -39,6 +39,8 @@ type Script struct {
 	OnAuth    func(c *Conn, ev *nostr.Event)
 	OnReq     func(c *Conn, sub string, filter nostr.Filter)
 	OnClose   func(c *Conn, sub string)
+	// OnNegOpen takes a request of NIP-77, which is otherwise ignored.
+	OnNegOpen func(c *Conn, sub string)
 	// Info is the NIP-11 document. Without one, the relay answers 404.
 	Info string
 }
@@ -47,13 +49,20 @@ type Script struct {
 type Relay struct {
 	url    string
 	script Script
+	// imitation, if set, takes the place of the script's functions.
+	imitation *imitation
 	memory
 }
 
 // Scripted starts a relay that lasts as long as the test.
 func Scripted(t testing.TB, script Script) *Relay {
 	t.Helper()
-	r := &Relay{script: script}
+	return serve(t, script, nil)
+}
+
+func serve(t testing.TB, script Script, imitation *imitation) *Relay {
+	t.Helper()
+	r := &Relay{script: script, imitation: imitation}
 	r.byID, r.acked, r.served, r.conns = map[string]*nostr.Event{}, map[string]bool{}, map[string]bool{}, map[*Conn]bool{}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		switch {
@@ -124,6 +133,12 @@ func (c *Conn) serve() {
 		return
 	}
 	c.ws.SetReadLimit(-1)
+	handle := c.handle
+	if m := c.relay.imitation; m != nil {
+		disconnect := m.connect(c)
+		defer disconnect()
+		handle = func(message []jsontext.Value) { m.handle(c, message) }
+	}
 	if c.relay.script.OnConnect != nil {
 		c.relay.script.OnConnect(c)
 	}
@@ -132,7 +147,7 @@ func (c *Conn) serve() {
 		if err != nil {
 			return
 		}
-		c.handle(decode[[]jsontext.Value](data))
+		handle(decode[[]jsontext.Value](data))
 	}
 }
 
@@ -141,9 +156,7 @@ func (c *Conn) handle(message []jsontext.Value) {
 	switch decode[string](message[0]) {
 	case "EVENT":
 		ev := decode[*nostr.Event](message[1])
-		c.relay.mu.Lock()
-		c.relay.received = append(c.relay.received, ev)
-		c.relay.mu.Unlock()
+		c.relay.receive(ev)
 		if script.OnEvent == nil {
 			script.OnEvent = (*Conn).Accept
 		}
@@ -156,6 +169,10 @@ func (c *Conn) handle(message []jsontext.Value) {
 	case "AUTH":
 		if script.OnAuth != nil {
 			script.OnAuth(c, decode[*nostr.Event](message[1]))
+		}
+	case "NEG-OPEN":
+		if script.OnNegOpen != nil {
+			script.OnNegOpen(c, decode[string](message[1]))
 		}
 	case "CLOSE":
 		if script.OnClose != nil {

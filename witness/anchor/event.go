@@ -78,10 +78,13 @@ func (c Claim) Sign(key *relay.Key, at time.Time) (*nostr.Event, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The shard tag is no look-up tag: older events lack it, and it is not checked.
+	id := digest.Sum(canonical)
+	alt := nostr.Tag{"alt", "Merkle root anchor with its construction passport"}
 	ev := &nostr.Event{
 		Kind:      Kind,
 		CreatedAt: nostr.Timestamp(at.Unix()),
-		Tags:      append(c.lookupTags(canonical), nostr.Tag{"alt", "Merkle root anchor with its construction passport"}),
+		Tags:      append(c.lookupTags(canonical), alt, relay.ShardTag(id[0])),
 		Content:   string(canonical),
 	}
 	if err := key.Sign(ev); err != nil {

@@ -45,9 +45,22 @@ func TestTags(t *testing.T) {
 		{"i", "series:3e23e8160039594a33894f6564e1b1348bbd7a0088d42c4acb73eeaed59c009d"},
 		{"i", "supersedes:01" + strings.Repeat("0", 62)},
 		{"alt", "Merkle root anchor with its construction passport"},
+		{"b", "shard:" + digest.Sum([]byte(ev.Content)).String()[:2]},
 	}
 	if ev.Kind != 4262 || ev.CreatedAt != 1_700_000_000 || !reflect.DeepEqual(ev.Tags, want) {
 		t.Errorf("got %v", ev)
+	}
+}
+
+func TestTheShardTagIsNotChecked(t *testing.T) {
+	ev := must(fullClaim().Sign(key, time.Now()))
+	ev.Tags = slices.DeleteFunc(ev.Tags, func(tag nostr.Tag) bool { return tag[0] == "b" })
+	if _, err := anchor.ReadEvent(ev); err != nil {
+		t.Errorf("without it: %v", err)
+	}
+	ev.Tags = append(ev.Tags, nostr.Tag{"b", "anything"})
+	if _, err := anchor.ReadEvent(ev); err != nil {
+		t.Errorf("with another value: %v", err)
 	}
 }
 

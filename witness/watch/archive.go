@@ -11,6 +11,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"runtime"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -146,6 +147,9 @@ func openArchive(dir, watcher string, visit func(entry, span) error) (a *archive
 }
 
 func syncDir(name string) error {
+	if runtime.GOOS == "windows" { // it refuses to sync a directory
+		return nil
+	}
 	dir, err := os.Open(name)
 	if err != nil {
 		return err

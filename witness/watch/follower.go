@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/cenkalti/backoff/v4"
 	"github.com/nbd-wtf/go-nostr"
 
 	"github.com/nostranchor/nostr-anchor/relay"
@@ -50,56 +49,50 @@ func (f *follower) send(ctx context.Context, n note) {
 	}
 }
 
-func (f *follower) retries() backoff.BackOff {
-	return backoff.NewExponentialBackOff(backoff.WithInitialInterval(200*time.Millisecond), backoff.WithMaxInterval(min(f.Rescan, 5*time.Minute)), backoff.WithMaxElapsedTime(0))
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-}
+// maxWait bounds the wait between two tries of anything.
+func (f *follower) maxWait() time.Duration { return min(f.Rescan, 5*time.Minute) }
 
 // follow subscribes with no "since" and then scans to the end, so that an event
 // is seen whenever it arrives and whatever date it claims.
 func (f *follower) follow(ctx context.Context) {
-	for delays := f.retries(); ; sleep(ctx, delays.NextBackOff()) {
-		if _, err := f.client.Connected(ctx); err != nil || ctx.Err() != nil {
-			return
-		}
-		var caughtUp atomic.Bool
-		began, ready, ended := time.Now(), make(chan struct{}), make(chan error, 1)
-		go func() {
-			ended <- f.client.Follow(ctx, f.filter(), f.verifier(), func() { close(ready) }, func(s relay.Sighting) {
-				f.send(ctx, note{Sighting: s, live: caughtUp.Load()})
-			})
-		}()
-		var err error
-		select {
-		case <-ready:
-		case <-time.After(time.Minute):
-		case err = <-ended: // a relay that refuses to be followed can still be scanned
-		}
-		for rescans := f.retries(); ; {
-			next, scanErr := f.Rescan, f.scan(ctx)
-			if readAsFarAsCanBe(scanErr) {
-				caughtUp.Store(true)
-			} else {
-				next = rescans.NextBackOff()
-			}
-			if err == nil {
-				select {
-				case <-time.After(next):
-					continue
-				case err = <-ended:
-				}
-			}
-			break
-		}
+	_ = f.client.Retry(ctx, f.maxWait(), func() (done bool) { // it ends only with ctx
+		err := f.followOnce(ctx)
 		f.Logger.Debug("subscription ended", "relay", f.url, "err", err)
-		if time.Since(began) > time.Minute {
-			delays.Reset()
+		return false
+	})
+}
+
+// followOnce rescans for as long as one subscription lasts, and returns why it ended.
+func (f *follower) followOnce(ctx context.Context) error {
+	var caughtUp atomic.Bool
+	subscribed, end := context.WithCancelCause(ctx)
+	ready, ended := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(ended)
+		end(f.client.Follow(ctx, f.filter(), f.verifier(), func() { close(ready) }, func(s relay.Sighting) {
+			f.send(ctx, note{Sighting: s, live: caughtUp.Load()})
+		}))
+	}()
+	select {
+	case <-ready:
+	case <-ended: // a relay that refuses to be followed can still be scanned
+	}
+
+	scan := func() (done bool) {
+		done = readAsFarAsCanBe(f.scan(ctx))
+		if done {
+			caughtUp.Store(true)
+		}
+		return done
+	}
+	for {
+		if !scan() {
+			_ = f.client.Retry(subscribed, f.maxWait(), scan) // its error is the subscription's
+		}
+		select {
+		case <-time.After(f.Rescan):
+		case <-ended:
+			return context.Cause(subscribed)
 		}
 	}
 }
@@ -130,6 +123,9 @@ func (f *follower) scan(ctx context.Context) error {
 	case err == nil:
 		f.lastGap = ""
 		f.Logger.Info("relay read to the end", "relay", f.url)
+	case errors.Is(err, relay.ErrSharded):
+		f.lastGap = ""
+		f.Logger.Info("relay read to the end", "relay", f.url, "by_shard_tag", true)
 	case err.Error() != f.lastGap:
 		f.lastGap = err.Error()
 		detail := "The relay could not be read to the end: " + f.lastGap + "."
@@ -202,20 +198,22 @@ func (f *follower) publish(ctx context.Context) error {
 }
 
 func (f *follower) deliver(ctx context.Context, ev *nostr.Event) {
-	for delays := f.retries(); ctx.Err() == nil; sleep(ctx, delays.NextBackOff()) {
-		if _, err := f.client.Connected(ctx); err != nil {
-			return
+	_ = f.client.Retry(ctx, f.maxWait(), func() (done bool) { // if ctx ends first, it stays owed
+		answer := f.client.Publish(ctx, ev)
+		for answer.Class == relay.RateLimited { // the client paces these
+			answer = f.client.Publish(ctx, ev)
 		}
-		switch answer := f.client.Publish(ctx, ev); answer.Class {
+		switch answer.Class {
 		case relay.Accepted, relay.Duplicate:
 			f.Logger.Info("observation published", "relay", f.url, "event", ev.ID, "covers", len(ev.Tags)-1)
 			f.send(ctx, note{entry: &entry{Published: &relayed{f.url, ev.ID}}})
-			return
+			return true
 		case relay.Refused:
 			// It stays owed, so a restart tries again after the cause is fixed.
 			f.Logger.Warn("observation refused", "relay", f.url, "event", ev.ID, "message", answer.Text)
-			return
+			return true
 		default:
+			return false
 		}
-	}
+	})
 }

@@ -46,6 +46,10 @@ const (
 	DefaultRescan = time.Hour
 )
 
+// patience is how long a scan waits at its place for a rate limit. To give up
+// means to start again, which costs the relay more.
+const patience = 15 * time.Minute
+
 // Run watches until the context ends, which is no error.
 func Run(ctx context.Context, opts Options) error {
 	opts.Window, opts.Rescan = cmp.Or(opts.Window, DefaultWindow), cmp.Or(opts.Rescan, DefaultRescan)
@@ -67,7 +71,7 @@ func Run(ctx context.Context, opts Options) error {
 		if slices.ContainsFunc(opts.Relays[:i], func(u relay.URL) bool { return u.String() == url.String() }) {
 			continue
 		}
-		client := relay.NewClient(url, relay.Options{Key: opts.Key, Timeout: time.Minute, Logger: opts.Logger})
+		client := relay.NewClient(url, relay.Options{Key: opts.Key, Timeout: time.Minute, Patience: patience, Logger: opts.Logger})
 		defer client.Close()
 		f := &follower{keeper: k, client: client, url: url.String()}
 		group.Go(func() error { f.follow(ctx); return nil })

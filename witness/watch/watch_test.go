@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -338,7 +339,9 @@ func TestALinkThatArrivesLateMakesNoRival(t *testing.T) {
 func TestACrowdedSecondHidesNoBackdating(t *testing.T) {
 	r, at := newRig(t), time.Now()
 	for i := range 1000 {
-		r.publish(must(claim(strconv.Itoa(i), "").Sign(signer, at)))
+		ev := must(claim(strconv.Itoa(i), "").Sign(signer, at))
+		ev.Tags = slices.DeleteFunc(ev.Tags, func(tag nostr.Tag) bool { return tag[0] == "b" }) // no shard tag
+		r.publish(must(ev, signer.Sign(ev)))
 	}
 	r.start()
 	r.expect(watch.Incomplete, &nostr.Event{})

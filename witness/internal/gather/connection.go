@@ -98,12 +98,12 @@ func (s *session) end() {
 func (s *session) gapOf(q evidence.Query, err error, began time.Time) error {
 	timedOut := errors.Is(err, context.DeadlineExceeded)
 	silent := err != nil && !isPartial(err) && time.Since(began) >= s.options.Timeout
+	if timedOut {
+		err = errLate
+	}
 	if (timedOut || silent) && !q.OpenToStrangers() {
 		s.late.Store(true)
-		s.giveUp(errLate)
-	}
-	if timedOut {
-		return errLate
+		s.giveUp(err)
 	}
 	return err
 }

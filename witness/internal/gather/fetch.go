@@ -90,11 +90,8 @@ func (s *session) read(group []evidence.Query, reader *eventReader, into *result
 		return context.Cause(s.ctx)
 	}
 	client, filter := s.clientFor(group[0]), filterFor(group)
-	switch {
-	case group[0].OneIsEnough:
+	if group[0].OneIsEnough {
 		return readOne(s.ctx, client, filter, reader, into)
-	case group[0].ID != "":
-		return readIDs(s.ctx, client, filter.IDs, reader, into)
 	}
 	ctx, stop := context.WithCancelCause(s.ctx)
 	defer stop(nil)
@@ -123,36 +120,10 @@ func readOne(ctx context.Context, client *relay.Client, filter nostr.Filter, rea
 	return err
 }
 
-// readIDs asks again for the ids that are left, until an answer brings none of
-// them. No cap can have cut that one.
-func readIDs(ctx context.Context, client *relay.Client, ids []string, reader *eventReader, into *result) error {
-	for {
-		found := map[string]bool{}
-		scanning, stop := context.WithCancel(ctx)
-		err := client.Scan(scanning, nostr.Filter{IDs: ids}, &reader.verifier, func(seen relay.Sighting) {
-			reader.add(into, seen)
-			found[seen.Event.ID] = true
-			if len(found) == len(ids) {
-				stop()
-			}
-		})
-		stop()
-		switch {
-		case len(found) == len(ids):
-			return nil
-		case len(found) == 0, err != nil && !isPartial(err):
-			return err
-		}
-		ids = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return found[id] })
-	}
-}
-
-// maxValues bounds the ids, or the values of a tag, in one filter.
-const maxValues = 240
-
 // merge groups the queries that can share a filter. Every filter that absence can
 // rest on names its authors and kinds, as each query does: some relays answer a
-// filter that has only a tag with nothing, and strangers can fill one.
+// filter that has only a tag with nothing, and strangers can fill one. The client
+// splits a filter that is too large for the relay.
 func merge(queries []evidence.Query) (groups [][]evidence.Query) {
 	type shape struct {
 		topic   evidence.Topic
@@ -170,17 +141,7 @@ func merge(queries []evidence.Query) (groups [][]evidence.Query) {
 	}
 	for _, alike := range byShape {
 		slices.SortStableFunc(alike, func(a, b evidence.Query) int { return cmp.Compare(valueOf(a), valueOf(b)) })
-		start, values := 0, 1
-		for i := 1; i < len(alike); i++ {
-			if valueOf(alike[i]) != valueOf(alike[i-1]) {
-				values++
-			}
-			if values > maxValues {
-				groups = append(groups, alike[start:i])
-				start, values = i, 1
-			}
-		}
-		groups = append(groups, alike[start:])
+		groups = append(groups, alike)
 	}
 	return groups
 }

@@ -26,6 +26,8 @@ type Options struct {
 	Archive iter.Seq2[*nostr.Event, error]
 	// Timeout bounds each request.
 	Timeout time.Duration
+	// Patience bounds each request's wait for a rate limit. The default is Timeout.
+	Patience time.Duration
 	// Held, if set, reports whether the caller has already verified this very
 	// event. Such events are left out of the answers, to save memory.
 	Held func(*nostr.Event) bool
@@ -45,10 +47,11 @@ func New(opts Options) (*Gatherer, error) {
 	if err != nil {
 		return nil, err
 	}
+	options := relay.Options{Key: key, Timeout: opts.Timeout, Patience: cmp.Or(opts.Patience, opts.Timeout)}
 	g := &Gatherer{opts: opts}
 	shared := newEventReader(opts.Held)
 	for _, r := range opts.Relays {
-		g.connections = append(g.connections, connect(r, relay.Options{Key: key, Timeout: opts.Timeout}, shared))
+		g.connections = append(g.connections, connect(r, options, shared))
 	}
 	return g, nil
 }

@@ -1,0 +1,104 @@
+package relay_test
+
+import (
+	"encoding/hex"
+	"errors"
+	"strconv"
+	"sync"
+	"testing"
+
+	"github.com/nbd-wtf/go-nostr"
+
+	"github.com/nostranchor/nostr-anchor/relay"
+	"github.com/nostranchor/nostr-anchor/relay/relaytest"
+)
+
+// crowd signs events that all have one date. The tags may depend on their number.
+func crowd(n, kind int, tags func(i int) nostr.Tags) (events []*nostr.Event) {
+	for i := range n {
+		ev := &nostr.Event{Kind: kind, CreatedAt: 1_750_000_000, Content: strconv.Itoa(i), Tags: tags(i)}
+		events = append(events, must(ev, key.Sign(ev)))
+	}
+	return events
+}
+
+func untagged(int) nostr.Tags  { return nostr.Tags{} }
+func sharded(i int) nostr.Tags { return nostr.Tags{relay.ShardTag(byte(i))} }
+
+func TestACrowdedSecondIsReadThroughNarrowerFilters(t *testing.T) {
+	t.Parallel()
+	oneShard := func(int) nostr.Tags { return sharded(7) }
+	for name, c := range map[string]struct {
+		events []*nostr.Event
+		// want is nil if all are found for certain.
+		want     error
+		foundAll bool
+	}{
+		"by kind":           {append(crowd(25, 1, untagged), crowd(25, 2, untagged)...), nil, true},
+		"by shard":          {crowd(100, 1, sharded), relay.ErrSharded, true},
+		"with no tags":      {crowd(40, 1, untagged), relay.ErrCrowded, false},
+		"with some tags":    {append(crowd(40, 1, sharded), crowd(1, 1, untagged)...), relay.ErrCrowded, true},
+		"with a full shard": {crowd(40, 1, oneShard), relay.ErrCrowded, false},
+	} {
+		found, err := count(t, cappedRelay(t, 30, c.events), nostr.Filter{Kinds: []int{1, 2}})
+		sameDoubt := errors.Is(err, c.want) && errors.Is(err, relay.ErrSharded) == errors.Is(c.want, relay.ErrSharded)
+		if !sameDoubt || c.foundAll != (found == len(c.events)) {
+			t.Errorf("%s: found %d of %d, %v", name, found, len(c.events), err)
+		}
+	}
+}
+
+func TestOlderEventsAreListedByNIP77(t *testing.T) {
+	t.Parallel()
+	events := crowd(1020, 1, untagged)
+	strfry := relaytest.Imitate(t, "strfry", 1)
+	strfry.Store(events...)
+	khatru := dial(t, relaytest.Khatru(t).URL(), patient)
+	var wg sync.WaitGroup
+	for _, ev := range events {
+		wg.Go(func() { khatru.Publish(t.Context(), ev) })
+	}
+	wg.Wait()
+
+	verifier := &relay.Verifier{}
+	for name, c := range map[string]*relay.Client{"strfry": dial(t, strfry.URL(), patient), "khatru": khatru} {
+		found := 0
+		err := c.Scan(t.Context(), allNotes, verifier, func(relay.Sighting) { found++ })
+		if found != len(events) || err != nil {
+			t.Errorf("%s: found %d, %v", name, found, err)
+		}
+	}
+}
+
+func TestAListThatMayBeShortProvesNothing(t *testing.T) {
+	t.Parallel()
+	events := crowd(50, 1, untagged)
+	list := func(events ...*nostr.Event) string {
+		message := "61000002" + hex.EncodeToString([]byte{byte(len(events))})
+		for _, ev := range events {
+			message += ev.ID
+		}
+		return message
+	}
+	for name, c := range map[string]struct {
+		label, text string
+		want        error
+	}{
+		"whole":             {"NEG-MSG", list(events...), nil},
+		"empty":             {"NEG-MSG", list(), relay.ErrCrowded},
+		"capped as a page":  {"NEG-MSG", list(events[20:]...), relay.ErrCrowded},
+		"with a missing id": {"NEG-MSG", list(append(events, note(1))...), relay.ErrCrowded},
+		"malformed":         {"NEG-MSG", "61000002ffffffff7f", relay.ErrCrowded},
+		"refused":           {"NEG-ERROR", "blocked: no", relay.ErrCrowded},
+	} {
+		client, r := scripted(t, script{
+			Info:      `{"supported_nips": [77]}`,
+			OnReq:     func(c *conn, sub string, f nostr.Filter) { f.Limit = 30; c.Serve(sub, f) },
+			OnNegOpen: func(conn *conn, sub string) { conn.Send(c.label, sub, c.text) },
+		}, patient)
+		r.Store(events...)
+		if _, err := count(t, client, allNotes); !errors.Is(err, c.want) {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
