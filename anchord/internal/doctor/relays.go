@@ -3,7 +3,11 @@ package doctor
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"time"
 
@@ -25,16 +29,18 @@ type visit struct {
 func (e Exam) visit(ctx context.Context, r config.Relay) visit {
 	v := visit{chart: chart{subject: r.URL.String()}}
 	// Without a key first, as an auditor would come.
-	stranger := relay.NewClient(r.URL.URL, relay.Options{})
+	stranger := relay.NewClient(r.URL.URL, relay.Options{Patience: patience})
 	defer stranger.Close()
-	client := relay.NewClient(r.URL.URL, relay.Options{Key: e.Key})
+	_, strangersErr := read(ctx, stranger)
+	if connected, _ := stranger.State(); strangersErr != nil && !connected {
+		v.note(Fail, strangersErr.Error(), connectionAdvice(strangersErr))
+		return v
+	}
+	client := relay.NewClient(r.URL.URL, relay.Options{Key: e.Key, Patience: patience})
 	defer client.Close()
 
-	if _, err := read(ctx, stranger); err == nil {
+	if strangersErr == nil {
 		v.pass("it is reachable, and answers a read")
-	} else if connected, _ := stranger.State(); !connected {
-		v.note(Fail, err.Error(), "check the URL and the network, or replace the relay")
-		return v
 	} else if _, err := read(ctx, client); err == nil {
 		v.note(Warn, "it answers reads only after authentication (NIP-42); the daemon's key passed", "make sure that your auditors can read from it too")
 	} else {
@@ -52,6 +58,30 @@ func (e Exam) visit(ctx context.Context, r config.Relay) visit {
 		v.publish(ctx, client, e.Key)
 	}
 	return v
+}
+
+// patience is short, since someone is waiting for the findings.
+const patience = 3 * time.Second
+
+// connectionAdvice says what to do about a relay that could not be reached.
+func connectionAdvice(err error) string {
+	const asTheDaemon = ", for the daemon and for this command"
+	_, unknownCA := errors.AsType[x509.UnknownAuthorityError](err)
+	_, noRoots := errors.AsType[x509.SystemRootsError](err)
+	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
+	dial, _ := errors.AsType[*net.OpError](err)
+	switch {
+	case unknownCA || noRoots:
+		return "if it or your proxy has a private CA, set SSL_CERT_FILE to a PEM file with that CA's certificate" + asTheDaemon
+	case badCertificate:
+		return "check the URL's host name and this machine's clock, or tell the relay's operator"
+	case dial != nil && dial.Op == "proxyconnect":
+		return "check the proxy that HTTPS_PROXY or HTTP_PROXY names, or list the relay in NO_PROXY"
+	case errors.Is(err, relay.ErrBusy):
+		return "try again after that time; the daemon waits by itself"
+	default:
+		return "check the URL and the network, or replace the relay; if this machine needs a proxy, set HTTPS_PROXY" + asTheDaemon
+	}
 }
 
 func read(ctx context.Context, client *relay.Client) (relay.Page, error) {
