@@ -83,6 +83,8 @@ type NATS struct {
 	Sync   Sync      `toml:"sync"`   // embedded only
 	// Replicas is how many servers of a cluster keep each stream.
 	Replicas Replicas `toml:"replicas"`
+	// MaxBytes limits each stream that the daemon makes. Zero sets no limit.
+	MaxBytes Size `toml:"max_bytes"`
 
 	// The embedded server demands the token, or the user and password.
 	Token           string `toml:"token"`

@@ -150,3 +150,18 @@ func TestFaultsNameTheFileLineAndKey(t *testing.T) {
 		}
 	}
 }
+
+func TestSizes(t *testing.T) {
+	for value, want := range map[string]config.Size{`"10GiB"`: 10 << 30, `"500 mb"`: 500e6, `1048576`: 1 << 20, `0`: 0} {
+		c, err := load(t, "nats.max_bytes = "+value, noEnv)
+		if err != nil || c.NATS.MaxBytes != want {
+			t.Errorf("%s: got %+v, %v", value, c, err)
+		}
+	}
+	for value, want := range map[string]string{`10`: "with a unit", `-1`: "not a size", `"lots"`: "not a size", `"9EiB"`: "not a size"} {
+		_, err := load(t, "nats.max_bytes = "+value, noEnv)
+		if err == nil || !strings.Contains(err.Error(), "a.toml:1: nats.max_bytes") || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v", value, err)
+		}
+	}
+}

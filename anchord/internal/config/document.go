@@ -24,6 +24,9 @@ const maxFile = 1 << 20
 type document struct {
 	file   string
 	places map[string]string
+	// variables are those that stand for a key, whether they are set or not.
+	variables []string
+	warnings  []string
 }
 
 // errorAt blames the key, or if it was not set, the nearest table that was. It

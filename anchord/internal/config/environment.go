@@ -15,6 +15,7 @@ func (c *Config) readEnvironment(getenv func(string) string) error {
 	if err := c.doc.override(reflect.ValueOf(c).Elem(), "", getenv); err != nil {
 		return err
 	}
+	c.doc.warnings = unknownVariables(c.doc.variables, getenv)
 	if c.DataDir == "" {
 		if state := getenv("XDG_STATE_HOME"); state != "" {
 			c.DataDir = filepath.Join(state, "anchord")
@@ -35,13 +36,15 @@ func (d *document) override(target reflect.Value, key string, getenv func(string
 		}
 		return nil
 	}
-	variable := "ANCHORD_" + strings.ToUpper(strings.ReplaceAll(key, ".", "_"))
+	variable := variablePrefix + strings.ToUpper(strings.ReplaceAll(key, ".", "_"))
+	d.variables = append(d.variables, variable)
 	value := getenv(variable)
 	if value == "" {
 		return nil
 	}
 	maps.DeleteFunc(d.places, func(k, _ string) bool { return strings.HasPrefix(k, key+"[") })
-	if d.places[key] = variable; target.Kind() != reflect.Slice {
+	d.places[key] = variable
+	if target.Kind() != reflect.Slice {
 		return d.set(target, key, value)
 	}
 	var list []any

@@ -36,7 +36,8 @@ func (p *Pointer) UnmarshalText(value []byte) error {
 	if s != "" && !strings.ContainsAny(s, "/.$[#") {
 		s = "/" + s
 	}
-	if p.Pointer = jsontext.Pointer(s); !p.IsValid() {
+	p.Pointer = jsontext.Pointer(s)
+	if !p.IsValid() {
 		return fmt.Errorf(`%s is not a JSON pointer such as "/tree/root"`, text.Quote(s))
 	}
 	return nil
@@ -73,9 +74,10 @@ func (c *Config) validateInputs() (key string, err error) {
 		case i == maxInputs:
 			key, err = "subject", fmt.Errorf("more than %d inputs", maxInputs)
 		}
-		if first[source] = i + 1; err != nil {
+		if err != nil {
 			return fmt.Sprintf("inputs[%d].%s", i+1, key), err
 		}
+		first[source] = i + 1
 	}
 	return "", nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"net"
 	"net/netip"
 	"net/url"
@@ -11,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness/record"
@@ -55,6 +58,27 @@ func (r *Replicas) UnmarshalText(value []byte) error {
 	*r = Replicas(n)
 	return nil
 }
+
+// A Size is a number of bytes, written as "500MB" or "10GiB".
+type Size int64
+
+// minSize catches a number whose unit was left out.
+const minSize = 64 << 10
+
+// UnmarshalText reads a size. Zero stands for none.
+func (s *Size) UnmarshalText(value []byte) error {
+	n, err := humanize.ParseBytes(fold(value))
+	if err != nil || n > math.MaxInt64 {
+		return fmt.Errorf(`%s is not a size such as "500MB" or "10GiB"`, text.Quote(string(value)))
+	}
+	if n > 0 && n < minSize {
+		return fmt.Errorf(`%d bytes are too few; give at least %s, with a unit as in "10GiB"`, n, Size(minSize))
+	}
+	*s = Size(n)
+	return nil
+}
+
+func (s Size) String() string { return humanize.IBytes(uint64(s)) }
 
 // A Requirement is what a relay must have done to count.
 type Requirement record.Requirement
