@@ -64,6 +64,9 @@ const (
 	Redeem   Call = "redeem"
 )
 
+// Replicas is where the daemons that share a journal compare their settings.
+func (p Prefix) Replicas() string { return p.Under("api.replicas") }
+
 // Call is where a call is answered.
 func (p Prefix) Call(c Call) string { return p.Under("api." + string(c)) }
 
@@ -89,6 +92,12 @@ func (n *Name) UnmarshalText(text []byte) error {
 	*n = Name(text)
 	return nil
 }
+
+// RootsConsumer is the daemons' consumer of queued requests.
+const RootsConsumer = "anchord"
+
+// Input names an input's consumer, and its stream if the daemon makes that.
+func Input(roots Name, source string) string { return string(roots) + "_" + source }
 
 // JetStream opens the named domain, or the connection's own if it is empty.
 func JetStream(nc *nats.Conn, domain Name, opts ...jetstream.JetStreamOpt) (jetstream.JetStream, error) {
