@@ -105,10 +105,11 @@ func (c *Client) followJournal(ctx context.Context, opts FollowOptions, filter s
 	if had := consumer.CachedInfo().Config.FilterSubject; had != filter {
 		return fmt.Errorf("the name %q already follows %s, not %s; choose another name", opts.Durable, had, filter)
 	}
-	if opts.Ready(); ctx.Err() != nil {
+	opts.Ready()
+	if ctx.Err() != nil {
 		return nil //nolint:nilerr // the end of ctx is no error, and nothing may be pulled after it
 	}
-	return pull.Each(ctx, consumer, func(msg jetstream.Msg) error {
+	err = pull.Each(ctx, consumer, func(msg jetstream.Msg) error {
 		if err := visit(msg.Data()); err != nil {
 			return errors.Join(err, msg.Nak())
 		}
@@ -119,4 +120,9 @@ func (c *Client) followJournal(ctx context.Context, opts FollowOptions, filter s
 		_ = msg.DoubleAck(acking)
 		return nil
 	})
+	// It is not made again, since every record would then be handled a second time.
+	if errors.Is(err, jetstream.ErrConsumerDeleted) {
+		return fmt.Errorf("the place of %q is lost (%w); the next run starts at the journal's beginning", opts.Durable, err)
+	}
+	return err
 }
