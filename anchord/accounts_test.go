@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -21,20 +23,26 @@ type party struct {
 	nc *nats.Conn
 }
 
-// withAccounts runs a daemon on configs/nats-accounts.conf.
-func withAccounts(t *testing.T, config string) (*rig, map[string]party) {
+const accountsFile = "../configs/nats-accounts.conf"
+
+// withAccounts runs a daemon on the example accounts.
+func withAccounts(t *testing.T, config string, newerAcks bool) (*rig, map[string]party) {
 	t.Helper()
 	users := []string{"billing", "mailer", "payouts"}
-	for _, user := range append(users, "anchord") {
+	for _, user := range users {
 		t.Setenv(strings.ToUpper(user)+"_PASSWORD", "sesame-"+user)
 	}
+	// The daemon's password is set as the file's own comment shows.
+	example := regexp.MustCompile(`export ANCHORD_PASSWORD='(.*)'`).FindSubmatch(must(os.ReadFile(accountsFile)))
+	t.Setenv("ANCHORD_PASSWORD", string(example[1]))
 	s := external(t, func(o *server.Options) {
 		store := o.StoreDir
 		o.StoreDir = ""
-		must(0, o.ProcessConfigFile("../configs/nats-accounts.conf"))
+		must(0, o.ProcessConfigFile(accountsFile))
+		o.FeatureFlags = map[string]bool{server.FeatureFlagJsAckFormatV2: newerAcks}
 		o.Port, o.StoreDir = server.RANDOM_PORT, store
 	})
-	r := start(t, using(s)+"nats.user = 'anchord'\nnats.password = 'sesame-anchord'\n"+config)
+	r := start(t, using(s)+"nats.user = 'anchord'\nnats.password = '12345678'\n"+config)
 	parties := map[string]party{}
 	for _, user := range users {
 		nc := must(nats.Connect(s.ClientURL(), nats.UserInfo(user, "sesame-"+user), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})))
@@ -49,7 +57,12 @@ func withAccounts(t *testing.T, config string) (*rig, map[string]party) {
 }
 
 func TestEachAccountCanDoItsJob(t *testing.T) {
-	_, parties := withAccounts(t, relays(honest(t)))
+	t.Run("by default", func(t *testing.T) { doEachJob(t, false) })
+	t.Run("with js_ack_fc_v2", func(t *testing.T) { doEachJob(t, true) })
+}
+
+func doEachJob(t *testing.T, newerAcks bool) {
+	_, parties := withAccounts(t, relays(honest(t)), newerAcks)
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
 	live := must(parties["billing"].nc.SubscribeSync("anchord.anchors.>"))
@@ -79,7 +92,7 @@ func TestEachAccountCanDoItsJob(t *testing.T) {
 func TestNoAccountCanDoMore(t *testing.T) {
 	down := honest(t)
 	down.SetOnline(false)
-	r, parties := withAccounts(t, relays(down))
+	r, parties := withAccounts(t, relays(down), false)
 	target := must(parties["billing"].SubmitJSON(t.Context(), "billing", []byte(requestFor(1))))[0]
 	call := fmt.Sprintf(`{"anchor_id": "%s"}`, target.AnchorID)
 	forbidden := map[string]string{
@@ -90,6 +103,8 @@ func TestNoAccountCanDoMore(t *testing.T) {
 		"$JS.API.STREAM.PURGE.ANCHORD_ROOTS": "", "$JS.API.STREAM.DELETE.ANCHORD_JOURNAL": "",
 		"$JS.API.CONSUMER.CREATE.ANCHORD_JOURNAL.mailer": "{}", "$JS.API.CONSUMER.DELETE.ANCHORD_JOURNAL.other": "",
 		"$JS.API.CONSUMER.MSG.NEXT.ANCHORD_JOURNAL.other": "1", "$JS.ACK.ANCHORD_JOURNAL.other.1.1.1.1.0": "+ACK",
+		"$JS.ACK._.hash.ANCHORD_JOURNAL.other.1.1.1.1.0": "+ACK", "$JS.ACK.ANCHORD_ROOTS.anchord.ANCHORD_JOURNAL.mailer.1.1.1": "+NXT",
+		"anchord.api.replicas": "{}",
 	}
 	// What each may call, and so may try to have answered on a forbidden subject.
 	allowed := map[string]map[string]string{
