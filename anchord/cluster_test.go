@@ -6,9 +6,16 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/mod/semver"
+
+	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
 )
 
 func sharedKey(t *testing.T) string {
@@ -27,8 +34,9 @@ func runAsServer(configFile string) {
 	s.WaitForShutdown()
 }
 
-// cluster starts three JetStream servers, and returns them by name.
-func cluster(t *testing.T) (nodes map[string]*process, urls string) {
+// cluster starts three JetStream servers, and returns them by name. With no
+// program, they are of the version that the daemon embeds.
+func cluster(t *testing.T, program string) (nodes map[string]*process, urls string) {
 	t.Helper()
 	nodes = map[string]*process{}
 	routes := []string{freeAddress(t), freeAddress(t), freeAddress(t)}
@@ -36,7 +44,12 @@ func cluster(t *testing.T) (nodes map[string]*process, urls string) {
 		name, address := fmt.Sprint("node", i), freeAddress(t)
 		config := fmt.Appendf(nil, "server_name: %s\nlisten: %s\njetstream {store_dir: %q}\ncluster {name: test, listen: %s, routes: [nats://%s]}",
 			name, address, t.TempDir(), route, strings.Join(routes, ", nats://"))
-		nodes[name], urls = launch([]string{asServer + "=" + tempFile(t, config)}, must(os.Executable())), urls+","+address
+		if program == "" {
+			nodes[name] = launch([]string{asServer + "=" + tempFile(t, config)}, must(os.Executable()))
+		} else {
+			nodes[name] = launch(nil, program, "-c", tempFile(t, config))
+		}
+		urls += "," + address
 		t.Cleanup(nodes[name].kill)
 	}
 	for _, node := range nodes {
@@ -45,12 +58,33 @@ func cluster(t *testing.T) (nodes map[string]*process, urls string) {
 	return nodes, urls[1:]
 }
 
+// natsProgram returns the server that a variable names. .ci/run sets them.
+func natsProgram(t *testing.T, variable string) string {
+	t.Helper()
+	name := os.Getenv(variable)
+	if name == "" {
+		t.Skip(variable, "does not name a nats-server program")
+	}
+	return name
+}
+
 func TestAClusterLosesItsLeaderAndADaemon(t *testing.T) {
 	plainRunOnly(t)
 	t.Parallel()
+	t.Run("newest", func(t *testing.T) {
+		t.Parallel()
+		loseLeaderAndDaemon(t, "", server.VERSION)
+	})
+	t.Run("oldest", func(t *testing.T) {
+		t.Parallel()
+		loseLeaderAndDaemon(t, natsProgram(t, "NOSTR_ANCHOR_CLUSTER_NATS"), journal.SafeVersion)
+	})
+}
+
+func loseLeaderAndDaemon(t *testing.T, natsServer, version string) {
 	const roots, batch = 300, 5
 	program()
-	nodes, urls := cluster(t)
+	nodes, urls := cluster(t, natsServer)
 	config := sharedKey(t) + fmt.Sprintf("nats.url = %q\nnats.replicas = 3\ncheckpoint.interval = '1s'\n", urls) +
 		relays(honest(t), erratic(t, newDice(1)), erratic(t, newDice(2)))
 	other, r := newRig(t, config), newRig(t, config)
@@ -58,7 +92,14 @@ func TestAClusterLosesItsLeaderAndADaemon(t *testing.T) {
 	doomed.awaitReady(t)
 	survivor.awaitReady(t)
 	r.connect(urls)
+	if got := r.nc.ConnectedServerVersion(); got != version {
+		t.Fatalf("the servers are %s, not %s", got, version)
+	}
 	durable := r.subscribe()
+
+	for n := range 10 {
+		r.raceToRedeem(must(r.SubmitJSON(t.Context(), "rivals", []byte(requestFor(n))))[0].AnchorID)
+	}
 
 	// Each root is queued and also called in, so that the daemons race for it.
 	var load sync.WaitGroup
@@ -85,6 +126,32 @@ func TestAClusterLosesItsLeaderAndADaemon(t *testing.T) {
 	}
 }
 
+// raceToRedeem shows whether a cluster's compare-and-swap holds against rival writes.
+func (r *rig) raceToRedeem(id anchor.ID) {
+	r.Helper()
+	var token string
+	eventually(r.T, "there is a token", func() bool {
+		var err error
+		token, _, err = r.Use(r.Context(), id, "pay", 0)
+		return err == nil
+	})
+	var (
+		rivals   sync.WaitGroup
+		redeemed atomic.Int32
+	)
+	for range 8 {
+		rivals.Go(func() {
+			if _, err := r.Redeem(r.Context(), id, "pay", token); err == nil {
+				redeemed.Add(1)
+			}
+		})
+	}
+	rivals.Wait()
+	if redeemed.Load() > 1 {
+		r.Errorf("one token was redeemed %d times", redeemed.Load())
+	}
+}
+
 func TestTwoDaemonsRedeemOnceAndHonourEachOthersCancellation(t *testing.T) {
 	t.Parallel()
 	up, down := honest(t), honest(t)
@@ -107,10 +174,7 @@ func TestTwoDaemonsRedeemOnceAndHonourEachOthersCancellation(t *testing.T) {
 func TestAnOldServer(t *testing.T) {
 	plainRunOnly(t)
 	t.Parallel()
-	old := os.Getenv("NOSTR_ANCHOR_OLD_NATS")
-	if old == "" {
-		t.Skip("NOSTR_ANCHOR_OLD_NATS does not name a nats-server program")
-	}
+	old := natsProgram(t, "NOSTR_ANCHOR_OLD_NATS")
 	address, store := freeAddress(t), t.TempDir()
 	host, port, _ := net.SplitHostPort(address)
 	run := func() *process {
@@ -137,4 +201,34 @@ func TestAnOldServer(t *testing.T) {
 	must(r.Cancel(t.Context(), r.submit(requestFor(100))[0].AnchorID, ""))
 	target.SetOnline(true)
 	r.awaitCovered()
+}
+
+func TestAnOldClusterIsRefused(t *testing.T) {
+	plainRunOnly(t)
+	t.Parallel()
+	_, urls := cluster(t, natsProgram(t, "NOSTR_ANCHOR_OLD_NATS"))
+	nc := must(nats.Connect(urls))
+	defer nc.Close()
+	if version := nc.ConnectedServerVersion(); semver.Compare("v"+version, "v"+journal.SafeVersion) >= 0 {
+		t.Skip("this system's server is", version)
+	}
+	refuses := func(setting, want string) {
+		t.Helper()
+		r := newRig(t, fmt.Sprintf("nats.url = %q\n", urls)+setting+relays(honest(t)))
+		r.examine(r.options(), false, "nats fail .*"+want+".*"+journal.SafeVersion)
+		r.run(want)
+	}
+	refuses("nats.replicas = 3", "a replicated journal is unsafe")
+	refuses("nats.max_bytes = '1GiB'", "a journal with a size limit is unsafe")
+
+	// The stream's own replicas count, whatever the configuration says.
+	replicated := jetstream.StreamConfig{
+		Name: "ANCHORD_JOURNAL", Subjects: []string{"anchord.journal.>"}, Replicas: 3, DenyDelete: true, DenyPurge: true,
+		RePublish: &jetstream.RePublish{Source: "anchord.journal.>", Destination: "anchord.anchors.>"},
+	}
+	eventually(t, "the cluster makes a stream", func() bool {
+		_, err := must(jetstream.New(nc)).CreateStream(t.Context(), replicated)
+		return err == nil
+	})
+	refuses("", "a replicated journal is unsafe")
 }

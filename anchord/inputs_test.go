@@ -92,3 +92,38 @@ func TestSomeoneElsesStreamIsOnlyRead(t *testing.T) {
 		t.Errorf("the stream is now %+v, and the anchors %v", after, states)
 	}
 }
+
+func TestAnInputsMessageIsAnchoredWhateverItsHeaders(t *testing.T) {
+	t.Parallel()
+	base, js := producer(t)
+	r := start(t, base+ledgerInput)
+	message, id := sealed(0)
+	must(0, js.Conn().PublishMsg(&nats.Msg{Subject: "ledger.eu.sealed", Data: message, Header: nats.Header{"Nats-Msg-Id": {"reused"}}}))
+	r.await(id, "complete served")
+
+	var ids []anchor.ID
+	for name, value := range map[string]string{
+		"Nats-Msg-Id": "reused", "Nats-Expected-Stream": "LEDGER", "Nats-TTL": "1h",
+		"Nats-Expected-Last-Sequence": "99", "Nats-Rollup": "sub", "Nats-Batch-Id": "b",
+	} {
+		message, id := sealed(len(ids) + 1)
+		must(0, js.Conn().PublishMsg(&nats.Msg{Subject: "ledger.eu.sealed", Data: message, Header: nats.Header{name: {value}}}))
+		ids = append(ids, id)
+	}
+	for _, id := range ids {
+		r.await(id, "complete served")
+	}
+}
+
+func TestAnInputsMessageThatIsLostIsLogged(t *testing.T) {
+	t.Parallel()
+	r := start(t, "nats.max_bytes = '64KiB'"+relays(honest(t))+ledgerInput)
+	// These fill the journal, and then the input's stream.
+	for n := range 1000 {
+		message, _ := sealed(n)
+		must(0, r.nc.Publish("ledger.eu.sealed", message))
+	}
+	r.awaitLog("requests wait until there is room")
+	r.stop()
+	r.awaitLog("an input's message may be lost")
+}

@@ -209,3 +209,38 @@ func TestAReplyTooLargeForTheServer(t *testing.T) {
 	}
 	r.await(idOf(2), "complete served")
 }
+
+func TestGroupCommitIsTurnedOnAfterAnUpgrade(t *testing.T) {
+	t.Parallel()
+	r := start(t, using(external(t, nil))+relays(honest(t)))
+	r.editStream(r.journal, func(s *jetstream.StreamConfig) { s.AllowAtomicPublish = false })
+	r.examine(r.options(), false, "nats warn .*allow_atomic is off")
+	r.stop()
+	r.start()
+	r.submitMany(0, 10)
+	if !r.stream(r.journal).CachedInfo().Config.AllowAtomicPublish {
+		t.Error("allow_atomic is still off")
+	}
+}
+
+func TestAnotherStreamMaySourceTheJournalAndNotCaptureIt(t *testing.T) {
+	t.Parallel()
+	s := external(t, nil)
+	js := jetStreamOf(t, s)
+	r := start(t, using(s)+relays(honest(t)))
+	sourcing := must(js.CreateStream(t.Context(), jetstream.StreamConfig{
+		Name: "BILLING", Sources: []*jetstream.StreamSource{{Name: r.journal, FilterSubject: "anchord.journal.app.*"}},
+	}))
+	r.examine(r.options(), false, "nats pass .*no stream is in the way")
+	r.submitMany(0, 10)
+	for n := range 10 {
+		r.await(idOf(n), "complete served")
+	}
+	eventually(t, "the copy has every record", func() bool {
+		return must(sourcing.Info(t.Context())).State.Msgs == r.stream(r.journal).CachedInfo().State.Msgs
+	})
+
+	must(js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "EVENTS", Subjects: []string{"anchord.anchors.app.*"}}))
+	must(js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "CALLS", Subjects: []string{"anchord.api.submit.billing"}}))
+	r.examine(r.options(), false, "nats fail the stream EVENTS captures .*ANCHORD_JOURNAL as a source", "nats fail the stream CALLS captures")
+}

@@ -1,14 +1,12 @@
 package doctor
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
-	"slices"
-	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -21,11 +19,9 @@ import (
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/names"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/overview"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/replicas"
 	"github.com/nostranchor/nostr-anchor/witness/request"
 )
-
-// natsTimeout bounds each question. A server ignores one that it does not permit.
-const natsTimeout = 3 * time.Second
 
 // nats also returns the figures of the daemon that answers there, if one does.
 func (e Exam) nats(ctx context.Context) ([]Finding, *overview.Figures) {
@@ -34,27 +30,31 @@ func (e Exam) nats(ctx context.Context) ([]Finding, *overview.Figures) {
 		c.pass("the daemon will embed version %s, and %s is free", server.VERSION, cfg.Listen)
 		return c.findings, nil
 	}
-	nc, err := broker.Connect(cfg, slog.New(slog.DiscardHandler), nats.Name("anchord doctor"))
+	conn, err := connect(cfg)
 	var running *overview.Figures
 	if err == nil {
-		defer nc.Close()
-		running, _ = ask[overview.Figures](ctx, nc, cfg.Prefix.Call(names.Overview), []byte("{}"))
+		defer conn.Close()
+		running, _ = call[overview.Figures](ctx, conn, cfg.Prefix.Call(names.Overview), []byte("{}"))
 	}
 	switch {
 	case cfg.Embedded() && running == nil:
 		c.note(Fail, fmt.Sprintf("%s cannot be listened on, and no anchord answers there", cfg.Listen), "choose another nats.listen, or set nats.url to use the server that has it")
+		return c.findings, nil
 	case errors.Is(err, nats.ErrAuthorization):
 		c.note(Fail, err.Error(), "check nats.user and nats.password, nats.token or nats.credentials_file")
+		return c.findings, nil
 	case err != nil:
 		c.note(Fail, err.Error(), "start the server, or check nats.url and nats.tls_ca")
+		return c.findings, nil
 	case cfg.Embedded():
-		c.pass("a daemon answers at %s, and embeds version %s", cfg.Listen, nc.ConnectedServerVersion())
+		c.pass("a daemon answers at %s, and embeds version %s", cfg.Listen, conn.ConnectedServerVersion())
+		c.streams(ctx, conn, e.Config)
 	default:
-		c.version(nc)
-		c.permissions(ctx, nc, e.Config)
-		c.streams(ctx, nc, e.Config)
+		c.version(conn.Conn)
+		found := c.streams(ctx, conn, e.Config)
+		c.permissions(ctx, conn, e.Config, found)
 	}
-	return c.findings, running
+	return append(c.findings, e.replicas(ctx, conn)...), running
 }
 
 func isFree(ctx context.Context, address config.Address) bool {
@@ -62,24 +62,66 @@ func isFree(ctx context.Context, address config.Address) bool {
 	return err == nil && l.Close() == nil
 }
 
-func ask[T any](ctx context.Context, nc *nats.Conn, subject string, body []byte) (reply *T, err error) {
+// natsTimeout bounds each question.
+const natsTimeout = 3 * time.Second
+
+// A natsConn asks one question at a time.
+type natsConn struct {
+	*nats.Conn
+	// abort ends the present question. A server reports that it does not permit
+	// one out of band, and never answers it.
+	abort atomic.Pointer[context.CancelCauseFunc]
+}
+
+func connect(cfg config.NATS) (conn *natsConn, err error) {
+	conn = new(natsConn)
+	onError := func(_ *nats.Conn, _ *nats.Subscription, err error) {
+		if abort := conn.abort.Load(); abort != nil && errors.Is(err, nats.ErrPermissionViolation) {
+			(*abort)(err)
+		}
+	}
+	conn.Conn, err = broker.Connect(cfg, slog.New(slog.DiscardHandler), nats.Name("anchord doctor"), nats.ErrorHandler(onError))
+	return conn, err
+}
+
+// ask returns the question's error, or [nats.ErrPermissionViolation].
+func (conn *natsConn) ask(ctx context.Context, question func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, natsTimeout)
 	defer cancel()
-	msg, err := nc.RequestWithContext(ctx, subject, body)
-	if err == nil && len(msg.Header) > 0 {
-		err = errors.New("the call failed")
-	} else if err == nil {
-		err = json.Unmarshal(msg.Data, &reply)
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	conn.abort.Store(&abort)
+	err := question(ctx)
+	if errors.Is(err, context.Canceled) {
+		return context.Cause(ctx)
 	}
+	return err
+}
+
+func call[T any](ctx context.Context, conn *natsConn, subject string, body []byte) (reply *T, err error) {
+	err = conn.ask(ctx, func(ctx context.Context) error {
+		msg, err := conn.RequestWithContext(ctx, subject, body)
+		if err != nil {
+			return err
+		}
+		if len(msg.Header) > 0 {
+			return errors.New("the call failed")
+		}
+		return json.Unmarshal(msg.Data, &reply)
+	})
 	return reply, err
+}
+
+func olderThan(nc *nats.Conn, version string) bool {
+	return semver.Compare("v"+nc.ConnectedServerVersion(), "v"+version) < 0
 }
 
 func (c *chart) version(nc *nats.Conn) {
 	switch v := nc.ConnectedServerVersion(); {
-	case semver.Compare("v"+v, "v2.9.10") < 0:
-		c.note(Fail, "version "+v+" is older than 2.9.10", "upgrade the server")
-	case semver.Compare("v"+v, "v2.12.0") < 0:
-		c.note(Warn, "version "+v+" works, but cannot commit records in groups", "for speed, upgrade to 2.12 or later")
+	case olderThan(nc, journal.OldestVersion):
+		c.note(Fail, "version "+v+" is older than "+journal.OldestVersion, "upgrade the server")
+	case olderThan(nc, journal.GroupsVersion):
+		c.note(Warn, "version "+v+" cannot commit records in groups", "for speed, upgrade to "+journal.GroupsVersion+" or later, and then restart the daemon")
 	default:
 		c.pass("version %s is reachable", v)
 	}
@@ -88,60 +130,31 @@ func (c *chart) version(nc *nats.Conn) {
 	}
 }
 
-func (c *chart) streams(ctx context.Context, nc *nats.Conn, cfg *config.Config) {
-	ctx, cancel := context.WithTimeout(ctx, natsTimeout)
-	defer cancel()
-	if err := journal.Inspect(ctx, nc, cfg.NATS, cfg.Inputs); errors.Is(err, context.DeadlineExceeded) {
-		c.note(Fail, "JetStream did not answer", "let this user publish to $JS.API.>, and see that the cluster has a leader")
-	} else if err != nil {
-		// Such an error ends with its own advice.
-		detail, fix, _ := strings.Cut(err.Error(), "; ")
-		c.note(Fail, detail, cmp.Or(fix, "see the server's log"))
-	} else {
-		c.pass("JetStream is enabled, and no stream is in the way")
-	}
-}
-
-// permissions asks the server what this user may do, since to try would write.
-func (c *chart) permissions(ctx context.Context, nc *nats.Conn, cfg *config.Config) {
-	info, err := ask[struct {
-		Data server.UserInfo `json:"data"`
-	}](ctx, nc, "$SYS.REQ.USER.INFO", nil)
-	if err != nil || info == nil {
-		c.note(Unknown, "the server does not say what this user may do", "that needs version 2.10, and leave to publish to $SYS.REQ.USER.INFO")
-		return
-	}
-	var granted server.Permissions
-	if info.Data.Permissions != nil {
-		granted = *info.Data.Permissions
-	}
-	api, p := "$JS.API.", cfg.NATS.Prefix
-	if cfg.NATS.Domain != "" {
-		api = "$JS." + string(cfg.NATS.Domain) + ".API."
-	}
-	journalStream, roots := string(cfg.NATS.JournalStream), string(cfg.NATS.RootsStream)
-	publish := []string{
-		p.Journal(names.Any, names.Any), p.DeadLetter(names.Any, names.Any), api + "STREAM.INFO." + journalStream, api + "STREAM.MSG.GET." + journalStream,
-		api + "CONSUMER.CREATE." + journalStream + ".*", api + "CONSUMER.MSG.NEXT." + roots + ".anchord", "$JS.ACK." + roots + ".>",
-	}
-	if granted.Response == nil {
-		publish = append(publish, nats.InboxPrefix+">")
-	}
-	before := len(c.findings)
-	c.require("publish", granted.Publish, publish...)
-	c.require("subscribe", granted.Subscribe, p.Under("api.>"), nats.InboxPrefix+">")
-	if len(c.findings) == before {
-		c.pass("this user may write the journal, take requests and answer calls")
-	}
-}
-
-func (c *chart) require(verb string, granted *server.SubjectPermission, subjects ...string) {
-	lacking := slices.DeleteFunc(subjects, func(subject string) bool {
-		covers := func(allowed string) bool { return server.SubjectMatchesFilter(subject, allowed) }
-		touches := func(denied string) bool { return server.SubjectsCollide(subject, denied) }
-		return granted == nil || (granted.Allow == nil || slices.ContainsFunc(granted.Allow, covers)) && !slices.ContainsFunc(granted.Deny, touches)
+// replicas holds each running daemon against this configuration.
+func (e Exam) replicas(ctx context.Context, conn *natsConn) []Finding {
+	c, prefix := chart{subject: "replicas"}, e.Config.NATS.Prefix
+	var running []replicas.Replica
+	err := conn.ask(ctx, func(ctx context.Context) (err error) {
+		running, err = replicas.Ask(ctx, conn.Conn, prefix)
+		return err
 	})
-	if len(lacking) > 0 {
-		c.note(Fail, "this user may not "+verb+" to "+strings.Join(lacking, ", "), "grant that in the server's configuration")
+	if err != nil {
+		c.note(Unknown, "the running daemons could not be asked for their settings", "let this user publish to "+prefix.Replicas())
 	}
+	var signer string
+	if e.Key != nil {
+		signer = e.Key.Public().String()
+	}
+	ours := replicas.SettingsOf(signer, e.Config.Policy(e.Config.Relays))
+	for _, r := range running {
+		differences := ours.Compare(r)
+		if len(differences) == 0 {
+			c.pass("the daemon at %s agrees with this configuration", r.Name)
+		}
+		for _, d := range differences {
+			c.note(Warn, fmt.Sprintf("the daemon at %s has %s = %s, and this configuration has %s", d.Replica, d.Setting, d.Theirs, d.Ours),
+				"give every daemon the same key, relays, quorum and require; then reload them, or for the key, restart them")
+		}
+	}
+	return c.findings
 }

@@ -3,6 +3,7 @@ package intake
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/parallel"
@@ -26,20 +27,48 @@ type job struct {
 	items []request.Item
 	// entries has each item's record once it is stored.
 	entries []journal.Entry
+	// progress is called whenever some of the items have been stored.
+	progress func()
 }
 
-func newJob(m Message) *job {
-	items := request.Parse(m.Source, m.Data)
-	return &job{Message: m, items: items, entries: make([]journal.Entry, len(items))}
+func newJob(m Message, items []request.Item) *job {
+	return &job{Message: m, items: items, entries: make([]journal.Entry, len(items)), progress: func() {}}
+}
+
+// weight counts a job's requests. Each KiB of the message weighs at least as much
+// as a request, and no job weighs more than is ever in hand.
+func (in *Intake) weight(j *job) int64 {
+	return min(int64(max(len(j.items), len(j.Data)>>10)), in.inHand())
+}
+
+// inHand bounds the weight of the jobs that one queue, or one source's calls, have
+// under way. That bounds the writes that another source can find ahead of its own.
+func (in *Intake) inHand() int64 {
+	if in.Window > 0 {
+		return maxMembers + request.MaxItems
+	}
+	return 2 * request.MaxItems
 }
 
 // Accept returns the current record of each request in the message, and whether
 // it was an array. After an error some may have been stored; accepting the
 // message again is safe.
 func (in *Intake) Accept(ctx context.Context, m Message) (entries []journal.Entry, array bool, err error) {
-	j := newJob(m)
-	err = in.accept(ctx, j)
+	j := newJob(m, request.Parse(m.Source, m.Data))
+	err = in.acceptUnqueued(ctx, j)
 	return j.entries, j.items[0].Index != nil, err
+}
+
+// acceptUnqueued first waits for room among its source's other such jobs.
+func (in *Intake) acceptUnqueued(ctx context.Context, j *job) error {
+	limits, release := in.limitsOf(j.Source)
+	defer release()
+	weight := in.weight(j)
+	if err := limits.room.Acquire(ctx, weight); err != nil {
+		return fmt.Errorf("wait for this source's earlier requests: %w", err)
+	}
+	defer limits.room.Release(weight)
+	return in.accept(ctx, j)
 }
 
 // accept stores the items in rounds: one whose predecessor is earlier in the
@@ -63,6 +92,7 @@ func (in *Intake) accept(ctx context.Context, j *job) error {
 		if err := in.round(ctx, j, now); err != nil {
 			return err
 		}
+		j.progress()
 		todo = later
 	}
 	return nil
@@ -80,7 +110,8 @@ func (in *Intake) round(ctx context.Context, j *job, indexes []int) error {
 		case r.State != "":
 			alone.add(i, r)
 		case in.Index.Has(r.AnchorID):
-			if j.entries[i], err = in.Journal.Latest(ctx, journal.KeyOf(r)); err != nil {
+			j.entries[i], err = in.Journal.Latest(ctx, journal.KeyOf(r))
+			if err != nil {
 				return err
 			}
 		default:
@@ -100,7 +131,8 @@ type selection struct {
 }
 
 func (s *selection) add(i int, r record.Record) {
-	s.indexes, s.records = append(s.indexes, i), append(s.records, r)
+	s.indexes = append(s.indexes, i)
+	s.records = append(s.records, r)
 }
 
 func (s *selection) store(ctx context.Context, list []journal.Entry, store func(context.Context, []record.Record) ([]journal.Entry, error)) error {
@@ -124,16 +156,33 @@ func (in *Intake) admit(ctx context.Context, j *job, indexes []int) ([]record.Re
 		}
 		return err
 	})
-	for n := 0; n < len(indexes) && err == nil; n++ {
-		item := j.items[indexes[n]]
+	if err != nil {
+		return nil, err
+	}
+	var faulty []request.Item
+	var places []int
+	for n, i := range indexes {
+		item := j.items[i]
 		if item.Fault == nil && item.Request.Supersedes != nil {
-			err = in.succeed(ctx, records[n])
+			err := in.succeed(ctx, records[n])
+			if err != nil && !errors.As(err, &item.Fault) {
+				return nil, err
+			}
+			j.progress()
 		}
-		if errors.As(err, &item.Fault) || item.Fault != nil {
-			records[n], err = in.reject(ctx, j.Source, item)
+		if item.Fault != nil {
+			faulty = append(faulty, item)
+			places = append(places, n)
 		}
 	}
-	return records, err
+	rejections, err := in.reject(ctx, j.Source, faulty)
+	if err != nil {
+		return nil, err
+	}
+	for k, n := range places {
+		records[n] = rejections[k]
+	}
+	return records, nil
 }
 
 func (in *Intake) begin(m Message, item request.Item) (r record.Record, err error) {

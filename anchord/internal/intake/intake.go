@@ -5,6 +5,7 @@ package intake
 import (
 	"context"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/index"
@@ -12,14 +13,8 @@ import (
 	"github.com/nostranchor/nostr-anchor/anchord/internal/lifecycle"
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
-	"github.com/nostranchor/nostr-anchor/witness/digest"
 	"github.com/nostranchor/nostr-anchor/witness/record"
-	"github.com/nostranchor/nostr-anchor/witness/request"
 )
-
-// invalidSource files the rejections of a source that cannot be a subject's
-// token, or that would pass as one of the daemon's own.
-const invalidSource anchor.Source = "_invalid"
 
 // An Intake accepts requests. Its methods may be called concurrently.
 type Intake struct {
@@ -34,7 +29,10 @@ type Intake struct {
 	// Window, unless zero, is how long requests are gathered into one batch.
 	Window time.Duration
 
-	windows windows
+	windows  windows
+	sources  sources
+	warnings warnings
+	dropped  atomic.Uint64
 }
 
 // Anchor accepts a claim of the daemon's own, which rests on the evidence. It
@@ -71,25 +69,10 @@ func (in *Intake) sign(claim anchor.Claim, basis record.Evidence) (record.Record
 func (in *Intake) store(ctx context.Context, records []record.Record) ([]journal.Entry, error) {
 	return in.Journal.Create(ctx, records, func(e journal.Entry) {
 		if e.State == record.Rejected {
-			in.Log.Warn("request rejected", "source", e.Source, "id", e.AnchorID, "code", e.Error.Code, "reason", e.Error.Message)
+			in.warn("request rejected", string(e.Source), "id", e.AnchorID, "code", e.Error.Code, "reason", e.Error.Message)
 			return
 		}
 		in.Log.Debug("anchor pending", "source", e.Source, "id", e.AnchorID)
 		in.Deliver(e)
 	})
-}
-
-// reject keeps the request's bytes first, so that the record never cites bytes
-// that were not stored.
-func (in *Intake) reject(ctx context.Context, source string, item request.Item) (record.Record, error) {
-	key := journal.Key{Source: invalidSource, ID: record.RejectionID(source, item.Bytes)}
-	if valid, err := anchor.ParseSource(source); err == nil {
-		key.Source = valid
-	}
-	subject, err := in.Journal.KeepDeadLetter(ctx, key, item.Bytes)
-	return record.Record{
-		AnchorID: key.ID, Source: key.Source, State: record.Rejected, At: in.Journal.Now().UTC(),
-		Request: new(item.Echo()), Error: item.Fault,
-		Evidence: []record.Evidence{{Role: record.Observation, Ref: "dead-letter:" + subject, Digest: digest.Sum(item.Bytes)}},
-	}, err
 }

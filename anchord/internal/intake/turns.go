@@ -24,7 +24,8 @@ type turns struct {
 func (ts *turns) take(j *job) *turn {
 	t := &turn{done: make(chan struct{})}
 	for _, item := range j.items {
-		if t.ids = append(t.ids, item.ID); item.Request.Supersedes != nil {
+		t.ids = append(t.ids, item.ID)
+		if item.Request.Supersedes != nil {
 			t.ids = append(t.ids, *item.Request.Supersedes)
 		}
 	}
@@ -44,7 +45,8 @@ func (ts *turns) take(j *job) *turn {
 func (t *turn) await() error {
 	defer func() { t.after = nil }()
 	for _, earlier := range t.after {
-		if <-earlier.done; earlier.err != nil {
+		<-earlier.done
+		if earlier.err != nil {
 			return earlier.err
 		}
 	}

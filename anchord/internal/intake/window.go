@@ -28,12 +28,13 @@ type window struct {
 	err     error
 }
 
-// windows are an intake's open window, if it has one.
+// windows holds the window that new members join. It closes when its time is up,
+// when it is full, or at a stop, and its members are then stored as one batch.
 type windows struct {
 	mu   sync.Mutex
 	open *window
-	// hurried is set by a stop: no window waits from then on.
-	hurried bool
+	// flushing is set by a stop: no window waits from then on.
+	flushing bool
 	// sealing lets each window see what the one before it stored.
 	sealing sync.Mutex
 }
@@ -42,7 +43,7 @@ type windows struct {
 func (in *Intake) Hurry() {
 	in.windows.mu.Lock()
 	defer in.windows.mu.Unlock()
-	in.windows.hurried = true
+	in.windows.flushing = true
 	in.windows.closeOpen()
 }
 
@@ -65,15 +66,18 @@ func (in *Intake) join(ctx context.Context, members []record.Record) ([]journal.
 		ws.open = &window{place: map[anchor.ID]int{}, full: make(chan struct{}), done: make(chan struct{})}
 		go in.seal(ctx, ws.open)
 	}
-	w, places := ws.open, make([]int, len(members))
+	w := ws.open
+	places := make([]int, len(members))
 	for i, r := range members {
 		place, repeat := w.place[r.AnchorID]
 		if !repeat {
-			place, w.members = len(w.members), append(w.members, r)
+			place = len(w.members)
+			w.place[r.AnchorID] = place
+			w.members = append(w.members, r)
 		}
-		w.place[r.AnchorID], places[i] = place, place
+		places[i] = place
 	}
-	if ws.hurried {
+	if ws.flushing {
 		ws.closeOpen()
 	}
 	ws.mu.Unlock()
@@ -121,7 +125,10 @@ func (in *Intake) storeWindow(ctx context.Context, w *window) (err error) {
 	for i, r := range w.members {
 		if !in.Index.Has(r.AnchorID) {
 			fresh.add(i, r)
-		} else if w.entries[i], err = in.Journal.Latest(ctx, journal.KeyOf(r)); err != nil {
+			continue
+		}
+		w.entries[i], err = in.Journal.Latest(ctx, journal.KeyOf(r))
+		if err != nil {
 			return err
 		}
 	}
@@ -129,9 +136,9 @@ func (in *Intake) storeWindow(ctx context.Context, w *window) (err error) {
 }
 
 // storeBatch stores the batch, and then each member. A crash between the two
-// leaves leaves that no record cites, which is harmless: their requests were
-// not acknowledged, and come again for another batch. So does a member that
-// loses its compare-and-swap: it already cites one.
+// leaves a batch with members that no record cites. That is harmless: their
+// requests were not acknowledged, and come again for another batch. So is a
+// member that loses its compare-and-swap: it already cites a batch.
 func (in *Intake) storeBatch(ctx context.Context, members []record.Record) ([]journal.Entry, error) {
 	ids := make([]anchor.ID, len(members))
 	for i, r := range members {
@@ -147,7 +154,8 @@ func (in *Intake) storeBatch(ctx context.Context, members []record.Record) ([]jo
 	}
 	// The same members make the same batch, which may have come further since.
 	if batch.Revision > 1 {
-		if batch, err = in.Journal.First(ctx, journal.KeyOf(batch.Record)); err != nil {
+		batch, err = in.Journal.First(ctx, journal.KeyOf(batch.Record))
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -22,9 +22,9 @@ const (
 	maxGroupBytes = 4 << 20
 	// minGroup is the size from which a group costs less than its writes alone.
 	minGroup = 4
-	// gather spaces small groups, since each costs several fsyncs. A daemon that
+	// groupDelay spaces small groups, since each costs several fsyncs. A daemon that
 	// writes no groups never waits for it.
-	gather = 25 * time.Millisecond
+	groupDelay = 25 * time.Millisecond
 )
 
 // A write is a record on its way to the server.
@@ -37,9 +37,13 @@ type write struct {
 }
 
 func (w *write) end(seq uint64, err error) {
-	if w.entry.Seq = seq; slices.Contains(conflictCodes, codeOf(err)) {
+	w.entry.Seq = seq
+	switch {
+	case slices.Contains(conflictCodes, codeOf(err)):
 		w.err = errConflict
-	} else if err != nil {
+	case Full(err):
+		w.err = fmt.Errorf("the journal is full (%w); raise nats.max_bytes, or the account's or the server's storage limit", err)
+	case err != nil:
 		w.err = fmt.Errorf("write the journal: %w", err)
 	}
 	close(w.done)
@@ -75,7 +79,8 @@ func (c *committer) commit(writes ...*write) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.waiting = append(c.waiting, writes...); !c.busy {
+	c.waiting = append(c.waiting, writes...)
+	if !c.busy {
 		c.busy = true
 		go c.drain()
 	}
@@ -88,8 +93,8 @@ func (c *committer) drain() {
 			continue
 		}
 		last, err := c.sendGroup(group)
-		// One failed condition refuses the whole group, so each must find its own
-		// fate. Their conditions make that safe even if the group was stored.
+		// One failed condition refuses the whole group, so each is sent again
+		// alone. Their conditions make that safe even if the group was stored.
 		if codeOf(err) != 0 {
 			c.sendEach(group)()
 			continue
@@ -98,16 +103,16 @@ func (c *committer) drain() {
 			w.end(last-uint64(len(group)-1-i), err)
 		}
 		if err != nil { // or each group behind it would wait out its own timeout
-			c.abandon(err)
+			c.failWaiting(err)
 		}
-		if len(group) < maxGroup/4 && c.light() {
-			time.Sleep(gather)
+		if len(group) < maxGroup/4 && c.fewWaiting() {
+			time.Sleep(groupDelay)
 		}
 	}
 }
 
-// light reports whether the next group would be far from full.
-func (c *committer) light() bool {
+// fewWaiting reports whether the next group would be far from full.
+func (c *committer) fewWaiting() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return len(c.waiting) < maxGroup/4
@@ -117,16 +122,23 @@ func (c *committer) light() bool {
 func (c *committer) next() []*write {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	n, size, subjects := 0, 0, map[string]bool{}
-	for ; n < min(len(c.waiting), maxGroup) && size < maxGroupBytes && !subjects[c.waiting[n].msg.Subject]; n++ {
-		subjects[c.waiting[n].msg.Subject], size = true, size+len(c.waiting[n].msg.Data)
+	var group []*write
+	size := 0
+	subjects := map[string]bool{}
+	for _, w := range c.waiting {
+		if len(group) == maxGroup || size >= maxGroupBytes || subjects[w.msg.Subject] {
+			break
+		}
+		group = append(group, w)
+		size += len(w.msg.Data)
+		subjects[w.msg.Subject] = true
 	}
-	group := slices.Clone(c.waiting[:n])
-	c.waiting, c.busy = slices.Delete(c.waiting, 0, n), n > 0
+	c.waiting = slices.Delete(c.waiting, 0, len(group))
+	c.busy = len(group) > 0
 	return group
 }
 
-func (c *committer) abandon(err error) {
+func (c *committer) failWaiting(err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, w := range c.waiting {

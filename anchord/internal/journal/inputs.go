@@ -10,47 +10,41 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/config"
-	"github.com/nostranchor/nostr-anchor/anchord/internal/pull"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/names"
 )
 
-// inputName names an input's consumer, and its stream if that is ours.
 func (j *Journal) inputName(in config.Input) string {
-	return fmt.Sprintf("%s_%s", j.cfg.RootsStream, in.Source)
+	return names.Input(j.cfg.RootsStream, string(in.Source))
+}
+
+// inputDescription tells an input's stream from someone else's of the same name.
+const inputDescription = "An input's messages that have no record yet"
+
+// inputStream keeps an input's messages until they have a record.
+func (j *Journal) inputStream(in config.Input) jetstream.StreamConfig {
+	s := j.newStream(j.inputName(in), inputDescription, in.Subject)
+	s.Retention = jetstream.WorkQueuePolicy
+	s.NoAck = true // or a requester would take our acknowledgement for its reply
+	return s
 }
 
 // Input returns the durable consumer of an input's messages.
 func (j *Journal) Input(ctx context.Context, in config.Input) (jetstream.Consumer, error) {
-	stream, want := string(in.Stream), jetstream.ConsumerConfig{Durable: j.inputName(in), AckPolicy: jetstream.AckExplicitPolicy, AckWait: pull.AckWait}
-	want.MaxAckPending = -1 // intake bounds what it holds, which may be a whole window
-	err := j.inspectInput(ctx, in)
-	if stream != "" {
-		want.FilterSubject = in.Subject
-	} else if stream = j.inputName(in); err == nil {
-		err = j.capture(ctx, stream, in.Subject)
+	name := j.inputName(in)
+	if in.Stream != "" {
+		q := j.newQueue(string(in.Stream), name, func(ctx context.Context) error { return j.inspectInput(ctx, in) })
+		q.filter = in.Subject
+		return q.Open(ctx)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return j.js.CreateOrUpdateConsumer(ctx, stream, want)
-}
-
-// capture keeps a subject's messages until they have a record.
-func (j *Journal) capture(ctx context.Context, name, subject string) error {
-	want := jetstream.StreamConfig{
-		Name: name, Description: "An input's messages that have no record yet", Subjects: []string{subject},
-		Retention: jetstream.WorkQueuePolicy, Discard: jetstream.DiscardNew,
-		NoAck: true, // or a requester would take our acknowledgement for its reply
-	}
-	if s, err := j.js.Stream(ctx, name); err == nil && s.CachedInfo().Config.Description == want.Description {
-		if have := s.CachedInfo().Config; !slices.Equal(have.Subjects, want.Subjects) {
-			have.Subjects = want.Subjects
-			if _, err := j.js.UpdateStream(ctx, have); err != nil {
-				return fmt.Errorf("stream %s: %w", name, advise(err))
-			}
+	q := j.newQueue(name, name, func(ctx context.Context) error {
+		if err := j.inspectInput(ctx, in); err != nil {
+			return err
 		}
-	}
-	_, err := j.ensure(ctx, want)
-	return err
+		_, err := j.ensure(ctx, j.inputStream(in))
+		return err
+	})
+	q.captured = in.Subject
+	return q.Open(ctx)
 }
 
 // inspectInput changes nothing.

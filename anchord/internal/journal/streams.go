@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -12,7 +13,6 @@ import (
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/config"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/names"
-	"github.com/nostranchor/nostr-anchor/anchord/internal/pull"
 )
 
 // writeTimeout bounds the wait for the server to acknowledge a write.
@@ -25,16 +25,21 @@ func Open(ctx context.Context, nc *nats.Conn, cfg config.NATS) (*Journal, error)
 	if err != nil {
 		return nil, err
 	}
-	records := j.recordsStream()
-	records.AllowAtomicPublish = takesGroups(nc.ConnectedServerVersion())
-	if j.records, err = j.ensure(ctx, records); err != nil {
+	if err := j.checkServer(j.recordsStream()); err != nil {
 		return nil, err
 	}
-	j.writer.js, j.writer.groups = j.js, j.records.CachedInfo().Config.AllowAtomicPublish
+	j.records, err = j.ensure(ctx, j.recordsStream())
+	if err != nil {
+		return nil, err
+	}
+	j.allowGroups(ctx)
+	j.writer.js = j.js
+	j.writer.groups = j.records.CachedInfo().Config.AllowAtomicPublish
 	if _, err := j.ensure(ctx, j.rootsStream()); err != nil {
 		return nil, err
 	}
-	return j, j.ensureDeadLetter(ctx)
+	_, err = j.ensure(ctx, j.deadLetterStream())
+	return j, err
 }
 
 func attach(nc *nats.Conn, cfg config.NATS) (*Journal, error) {
@@ -42,70 +47,54 @@ func attach(nc *nats.Conn, cfg config.NATS) (*Journal, error) {
 	return &Journal{Now: time.Now, js: js, cfg: cfg, guard: newGuard()}, err
 }
 
+// newStream returns what all our streams have in common. When one is full it
+// refuses new messages, since the server's default is to delete the oldest.
+func (j *Journal) newStream(name, description, subject string) jetstream.StreamConfig {
+	return jetstream.StreamConfig{
+		Name:        name,
+		Description: description,
+		Subjects:    []string{subject},
+		Replicas:    int(j.cfg.Replicas),
+		MaxBytes:    int64(j.cfg.MaxBytes),
+		Discard:     jetstream.DiscardNew,
+	}
+}
+
 func (j *Journal) recordsStream() jetstream.StreamConfig {
 	p := j.cfg.Prefix
-	return jetstream.StreamConfig{
-		Name:        string(j.cfg.JournalStream),
-		Description: "Every record of every anchor",
-		Subjects:    []string{p.Under("journal.>")},
-		DenyDelete:  true,
-		DenyPurge:   true,
-		// The server confirms, so a subscriber sees only what was stored.
-		RePublish: &jetstream.RePublish{Source: p.Under("journal.>"), Destination: p.Under("anchors.>")},
-	}
+	s := j.newStream(string(j.cfg.JournalStream), "Every record of every anchor", p.Under("journal.>"))
+	s.DenyDelete = true
+	s.DenyPurge = true
+	// The server confirms, so a subscriber sees only what was stored.
+	s.RePublish = &jetstream.RePublish{Source: p.Under("journal.>"), Destination: p.Under("anchors.>")}
+	s.AllowAtomicPublish = atLeast(j.localVersion(), GroupsVersion)
+	return s
 }
 
 func (j *Journal) rootsStream() jetstream.StreamConfig {
-	return jetstream.StreamConfig{
-		Name:        string(j.cfg.RootsStream),
-		Description: "Requests that have no record yet",
-		Subjects:    []string{j.cfg.Prefix.Roots(">")},
-		// A request, and any manifest in it, is deleted once it has a record.
-		Retention: jetstream.WorkQueuePolicy,
-		Discard:   jetstream.DiscardNew,
-	}
+	s := j.newStream(string(j.cfg.RootsStream), "Requests that have no record yet", j.cfg.Prefix.Roots(">"))
+	// A request, and any manifest in it, is deleted once it has a record.
+	s.Retention = jetstream.WorkQueuePolicy
+	return s
 }
 
 func (j *Journal) deadLetterStream() jetstream.StreamConfig {
-	return jetstream.StreamConfig{
-		Name:              string(j.cfg.DeadLetterStream),
-		Description:       "The bytes of rejected requests",
-		Subjects:          []string{j.cfg.Prefix.Under("dead.>")},
-		MaxAge:            j.cfg.DeadLetterTTL.Duration,
-		MaxMsgsPerSubject: 1,
-	}
+	s := j.newStream(string(j.cfg.DeadLetterStream), "The bytes of rejected requests", j.cfg.Prefix.Under("dead.>"))
+	s.MaxAge = j.cfg.DeadLetterTTL.Duration
+	s.MaxMsgsPerSubject = 1
+	s.Discard = jetstream.DiscardOld // these expire anyway, and must not hold up a rejection
+	return s
 }
 
-func takesGroups(version string) bool {
-	var major, minor int
-	_, _ = fmt.Sscanf(version, "%d.%d", &major, &minor) // what cannot be read counts as old
-	return major > 2 || major == 2 && minor >= 12
-}
-
-func (j *Journal) ensureDeadLetter(ctx context.Context) error {
-	ttl := j.cfg.DeadLetterTTL.Duration
-	s, err := j.ensure(ctx, j.deadLetterStream())
-	if err != nil || s.CachedInfo().Config.MaxAge == ttl {
-		return err
-	}
-	changed := s.CachedInfo().Config
-	changed.MaxAge, changed.Duplicates = ttl, min(changed.Duplicates, ttl)
-	if _, err := j.js.UpdateStream(ctx, changed); err != nil {
-		return fmt.Errorf("apply nats.dead_letter_ttl: %w", err)
-	}
-	return nil
-}
-
-// ensure creates a stream, or checks the one that exists. It changes nothing,
-// so that an operator's own placement and limits survive.
+// ensure creates a stream, or checks the one that exists and applies our
+// settings to it.
 func (j *Journal) ensure(ctx context.Context, want jetstream.StreamConfig) (jetstream.Stream, error) {
-	want.Replicas = int(j.cfg.Replicas)
 	s, err := j.js.Stream(ctx, want.Name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		s, err = j.js.CreateStream(ctx, want)
 	}
 	if err == nil {
-		err = fits(s.CachedInfo().Config, want)
+		s, err = j.update(ctx, s, want)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("stream %s: %w", want.Name, advise(err))
@@ -113,38 +102,57 @@ func (j *Journal) ensure(ctx context.Context, want jetstream.StreamConfig) (jets
 	return s, nil
 }
 
-// Codes of the server's that nats.go does not name.
-const (
-	codeNoPeers         jetstream.ErrorCode = 10005
-	codeNoLeader        jetstream.ErrorCode = 10008
-	codeSubjectsOverlap jetstream.ErrorCode = 10065
-	codeNotClustered    jetstream.ErrorCode = 10074
-)
-
-func codeOf(err error) jetstream.ErrorCode {
-	if api, ok := errors.AsType[*jetstream.APIError](err); ok {
-		return api.ErrorCode
+func (j *Journal) update(ctx context.Context, s jetstream.Stream, want jetstream.StreamConfig) (jetstream.Stream, error) {
+	next, changed, err := j.plan(s.CachedInfo(), want)
+	if err != nil || !changed {
+		return s, err
 	}
-	return 0
+	return j.js.UpdateStream(ctx, next)
 }
 
-// advise adds what to do about a server that will not make a stream.
-func advise(err error) error {
-	switch code := codeOf(err); {
-	case errors.Is(err, nats.ErrNoResponders), code == jetstream.JSErrCodeJetStreamNotEnabled, code == jetstream.JSErrCodeJetStreamNotEnabledForAccount:
-		return errors.New("the NATS server has no JetStream here; start it with -js, enable JetStream for this account, or check nats.domain")
-	case code == codeSubjectsOverlap:
-		return errors.New("another stream already takes its subjects; narrow that one, or choose another nats.prefix")
-	case code == codeNotClustered, code == codeNoPeers:
-		return fmt.Errorf("%w; nats.replicas needs a cluster with that many JetStream servers running", err)
+// plan returns an existing stream's configuration with our settings applied, or
+// why the stream cannot be used. The rest is kept, so that an operator's own
+// placement and limits survive.
+func (j *Journal) plan(info *jetstream.StreamInfo, want jetstream.StreamConfig) (next jetstream.StreamConfig, changed bool, err error) {
+	next = info.Config
+	if next.Description == inputDescription && want.Description == inputDescription {
+		next.Subjects = want.Subjects
 	}
-	return err
+	if want.MaxAge > 0 {
+		next.MaxAge = want.MaxAge
+		next.Duplicates = min(next.Duplicates, want.MaxAge)
+	}
+	// A limit is never lowered: the server would delete whatever is past it.
+	if want.MaxBytes > max(next.MaxBytes, 0) {
+		if next.MaxBytes <= 0 && want.Discard == jetstream.DiscardNew && nearlyFull(info.State.Bytes, want.MaxBytes) {
+			return next, false, fmt.Errorf("it already holds %s, so a limit of %s could delete some; raise nats.max_bytes", config.Size(info.State.Bytes), j.cfg.MaxBytes)
+		}
+		next.MaxBytes = want.MaxBytes
+		next.Discard = want.Discard
+	}
+	if err := fits(next, want); err != nil {
+		return next, false, err
+	}
+	if want.Name == string(j.cfg.JournalStream) {
+		err = j.checkServer(next)
+	}
+	return next, !reflect.DeepEqual(next, info.Config), err
 }
 
-// Unsettled reports whether an error may only mean that a cluster is electing a
-// leader.
-func Unsettled(err error) bool {
-	return errors.Is(err, context.DeadlineExceeded) || codeOf(err) == codeNoLeader
+// allowGroups turns group commit on for a journal that an older server made.
+// The daemon works without it, so a failure is left for doctor to report.
+func (j *Journal) allowGroups(ctx context.Context) {
+	next := j.records.CachedInfo().Config
+	if !j.couldAllowGroups(next) {
+		return
+	}
+	// A server does not answer a user who may not update the stream.
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	next.AllowAtomicPublish = true
+	if updated, err := j.js.UpdateStream(ctx, next); err == nil {
+		j.records = updated
+	}
 }
 
 func fits(have, want jetstream.StreamConfig) error {
@@ -174,16 +182,4 @@ func fits(have, want jetstream.StreamConfig) error {
 
 func expires(s jetstream.StreamConfig) bool {
 	return s.MaxAge > 0 || s.MaxMsgsPerSubject > 0 || s.Discard == jetstream.DiscardOld && (s.MaxMsgs > 0 || s.MaxBytes > 0)
-}
-
-// Requests returns the durable consumer of queued requests.
-func (j *Journal) Requests(ctx context.Context) (jetstream.Consumer, error) {
-	consumer, err := j.js.CreateOrUpdateConsumer(ctx, string(j.cfg.RootsStream), jetstream.ConsumerConfig{
-		Durable: "anchord", AckPolicy: jetstream.AckExplicitPolicy, AckWait: pull.AckWait,
-		MaxAckPending: -1, // each daemon bounds what it takes
-	})
-	if err != nil {
-		return nil, fmt.Errorf("consume stream %s: %w", j.cfg.RootsStream, err)
-	}
-	return consumer, nil
 }

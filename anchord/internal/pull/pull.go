@@ -23,19 +23,23 @@ func Each(ctx context.Context, consumer jetstream.Consumer, handle func(jetstrea
 		return err
 	}
 	defer messages.Stop()
-	for ctx.Err() == nil && err == nil {
-		var msg jetstream.Msg
-		if msg, err = next(ctx, messages); msg != nil {
-			release := hold(msg)
-			err = handle(msg)
-			release()
+	for ctx.Err() == nil {
+		msg, err := next(ctx, consumer, messages)
+		if msg == nil {
+			return err
+		}
+		release := hold(msg)
+		err = handle(msg)
+		release()
+		if err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 func open(consumer jetstream.Consumer, ahead int) (jetstream.MessagesContext, error) {
-	return consumer.Messages(batchOf(consumer, ahead), jetstream.PullHeartbeat(AckWait), jetstream.WithMessagesErrOnMissingHeartbeat(false))
+	return consumer.Messages(batchOf(consumer, ahead), jetstream.PullHeartbeat(AckWait))
 }
 
 // batchOf asks for n messages at once, or fewer if the consumer allows only that.
@@ -48,13 +52,30 @@ func batchOf(consumer jetstream.Consumer, n int) jetstream.PullMaxMessages {
 	return jetstream.PullMaxMessages(n)
 }
 
-// next returns neither a message nor an error once ctx has ended.
-func next(ctx context.Context, messages jetstream.MessagesContext) (jetstream.Msg, error) {
-	msg, err := messages.Next(jetstream.NextContext(ctx))
-	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
-		return nil, nil
+// next returns neither a message nor an error once ctx has ended. If the consumer
+// is gone, the error is [jetstream.ErrConsumerDeleted].
+func next(ctx context.Context, consumer jetstream.Consumer, messages jetstream.MessagesContext) (jetstream.Msg, error) {
+	for {
+		msg, err := messages.Next(jetstream.NextContext(ctx))
+		if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+			return nil, nil
+		}
+		if !errors.Is(err, jetstream.ErrNoHeartbeat) {
+			return msg, err
+		}
+		// The server tells of a deletion only those whose pull is waiting just then.
+		if deleted(ctx, consumer) {
+			return nil, jetstream.ErrConsumerDeleted
+		}
 	}
-	return msg, err
+}
+
+// deleted is false if the server does not answer.
+func deleted(ctx context.Context, consumer jetstream.Consumer) bool {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	_, err := consumer.Info(ctx)
+	return errors.Is(err, jetstream.ErrConsumerNotFound) || errors.Is(err, jetstream.ErrStreamNotFound)
 }
 
 // ahead is how many messages are asked for at once. Until they are taken nothing
@@ -73,7 +94,7 @@ func Overlapping(ctx context.Context, consumer jetstream.Consumer, begin func(je
 	defer finishing.Wait()
 	defer messages.Stop()
 	for ctx.Err() == nil {
-		msg, err := next(ctx, messages)
+		msg, err := next(ctx, consumer, messages)
 		if msg == nil {
 			return err
 		}
@@ -83,7 +104,10 @@ func Overlapping(ctx context.Context, consumer jetstream.Consumer, begin func(je
 			release()
 			return err
 		}
-		finishing.Go(func() { finish(); release() })
+		finishing.Go(func() {
+			defer release()
+			finish()
+		})
 	}
 	return nil
 }
@@ -99,5 +123,8 @@ func hold(msg jetstream.Msg) (release func()) {
 		}
 	}
 	first := time.AfterFunc(AckWait/3, remind)
-	return func() { released.Store(true); first.Stop() }
+	return func() {
+		released.Store(true)
+		first.Stop()
+	}
 }
