@@ -48,7 +48,9 @@ type Options struct {
 	// AskAuthority lets [Doctor] ask the time-stamp authority for a token.
 	AskAuthority bool
 
-	now func() time.Time // for tests
+	// These are for tests.
+	now      func() time.Time
+	patience time.Duration
 }
 
 // Info describes a running daemon.

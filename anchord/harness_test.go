@@ -100,7 +100,11 @@ type rig struct {
 	partial bool
 	// dialURL, if set, is where the client reaches NATS.
 	dialURL string
-	now     func() time.Time
+	// stuckAfter, if set, is when the daemon counts a stage as stuck.
+	stuckAfter time.Duration
+	// listen fixes the addresses that it names, by their variables.
+	listen map[string]string
+	now    func() time.Time
 	// taps are the scripted relays that were ever configured, by URL.
 	taps map[string]*relaytest.Relay
 	// confirmed holds what a live subscriber has seen.
@@ -161,7 +165,7 @@ func (r *rig) options() anchord.Options {
 		Logger:     slog.New(slog.NewTextHandler(&r.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
 		Getenv: func(name string) string {
 			if strings.HasSuffix(name, "_LISTEN") {
-				return "127.0.0.1:0"
+				return cmp.Or(r.listen[name], "127.0.0.1:0")
 			}
 			return map[string]string{"XDG_STATE_HOME": r.dir}[name]
 		},
@@ -186,6 +190,7 @@ func (r *rig) start() {
 	ready, ended := make(chan anchord.Info, 1), make(chan error, 1)
 	opts := r.options()
 	opts.SetClock(r.now)
+	opts.SetPatience(r.stuckAfter)
 	opts.Ready = func(info anchord.Info) { ready <- info }
 	go func() { defer cancel(); ended <- anchord.Run(ctx, opts) }()
 	select {
@@ -266,3 +271,5 @@ func (r *rig) await(id anchor.ID, want string) (latest client.Record) {
 	})
 	return latest
 }
+
+func (r *rig) logged(text string) bool { return strings.Contains(r.log.String(), text) }

@@ -35,7 +35,7 @@ func (d *daemon) queues() []journal.Queue {
 func (d *daemon) aliveness(relays *delivery.Delivery) func(context.Context) error {
 	queues := d.queues()
 	check := &health.Check{
-		Patience: time.Minute + 2*d.cfg.Batch.Window.Duration,
+		Patience: cmp.Or(d.opts.patience, time.Minute+2*d.cfg.Batch.Window.Duration),
 		Stages:   func() []health.Stage { return append(d.stages(queues), relays.Stages()...) },
 	}
 	return func(ctx context.Context) error {

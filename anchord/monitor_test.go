@@ -2,14 +2,18 @@ package anchord_test
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"net"
 	"net/http"
 	"os"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/nbd-wtf/go-nostr"
 
@@ -196,4 +200,37 @@ func TestTheCountsFollowEveryKindOfTransition(t *testing.T) {
 	must(r.Retire(t.Context(), idOf(1)))
 	expect("map[complete:1 retired:1]", 0)
 	r.shows("/metrics", "anchord_time_to_complete_seconds_count 2\n")
+}
+
+func TestAClientThatStallsIsCutOff(t *testing.T) {
+	t.Parallel()
+	r := start(t, relays(honest(t)))
+	stalled := must(new(net.Dialer).DialContext(t.Context(), "tcp", strings.TrimPrefix(r.info.HTTPURL, "http://")))
+	defer func() { _ = stalled.Close() }()
+	must(io.WriteString(stalled, "POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: 100\r\n\r\n{"))
+	must(0, stalled.SetReadDeadline(time.Now().Add(patience)))
+	if _, err := io.ReadAll(stalled); errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Error("the connection was held")
+	}
+}
+
+func TestAnIndexThatCannotReadIsUnhealthyAndCountsNothing(t *testing.T) {
+	t.Parallel()
+	s := external(t, nil)
+	rest := sharedKey(t) + relays(honest(t))
+	first := start(t, using(s)+rest)
+	first.submit(`{"root": "bad"}`)
+	first.stop()
+
+	// This daemon has to build its index, and never gets a message for it.
+	deaf := &saboteur{match: regexp.MustCompile(`MSG\.NEXT\.ANCHORD_JOURNAL`), silencing: true}
+	deaf.listen(t, s.Addr().String())
+	r := newRig(t, "nats.url = '"+deaf.url+"'\n"+rest)
+	r.dialURL = s.ClientURL()
+	r.stuckAfter = 100 * time.Millisecond
+	r.start()
+	r.shows("/healthz", "not healthy: the index has had work")
+	if metrics := r.shows("/metrics", "anchord_index_caught_up 0"); strings.Contains(metrics, "anchord_anchors{") {
+		t.Error("it gives counts that will rise as the index is built")
+	}
 }

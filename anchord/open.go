@@ -27,7 +27,6 @@ import (
 	"github.com/nostranchor/nostr-anchor/anchord/internal/pause"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/recovery"
 	"github.com/nostranchor/nostr-anchor/relay"
-	"github.com/nostranchor/nostr-anchor/relay/localrelay"
 )
 
 // A daemon is everything that one run holds open.
@@ -50,13 +49,16 @@ type daemon struct {
 	inputs   []jetstream.Consumer // in the configuration's order
 	index    *index.Index
 
+	// localRelayIsEmpty is set if its store was found damaged or gone.
+	localRelayIsEmpty bool
+
 	closers []func() error
 }
 
 func (d *daemon) open(ctx context.Context) error {
 	return inOrder(ctx,
 		d.lockDataDir, d.readKey, d.listen, d.chooseRelays, d.connect, d.openStreams,
-		d.refuseUnfinishedRestore, d.makeFirstKey, d.openInputs, d.openIndex,
+		d.refuseUnfinishedRestore, d.makeFirstKey, d.openInputs, d.openIndex, d.refillLocalRelay,
 	)
 }
 
@@ -122,18 +124,6 @@ func (d *daemon) chooseRelays(ctx context.Context) error {
 }
 
 func (d *daemon) terms() lifecycle.Terms { return *d.present.Load() }
-
-func (d *daemon) startLocalRelay(ctx context.Context) error {
-	local, err := localrelay.Start(ctx, d.path("relay"), string(d.cfg.LocalRelay.Listen))
-	if err != nil {
-		return fmt.Errorf("start the local relay (local_relay.listen): %w", err)
-	}
-	d.closers = append(d.closers, local.Close)
-	url, err := relay.ParseURL(local.URL())
-	d.relays = []config.Relay{{URL: config.RelayURL{URL: url}}}
-	d.log.Warn("no relays are configured, so anchors go only to a relay inside this daemon; it is no outside witness", "relay", url.String())
-	return err
-}
 
 func (d *daemon) connect(ctx context.Context) (err error) {
 	var opts []nats.Option

@@ -33,7 +33,7 @@ func rotated(t *testing.T, config string, now func() time.Time) (*rig, []relay.P
 	old := r.info.Signer
 	r.submit(requestFor(1))
 	r.stop()
-	must(0, os.Remove(r.dataFile("key")))
+	must(0, os.WriteFile(r.dataFile("key"), []byte(must(relay.GenerateKey()).SecretHex()), 0o600))
 	r.start()
 	r.submit(requestFor(2))
 	return r, []relay.PublicKey{old, r.info.Signer}

@@ -37,6 +37,9 @@ type saboteur struct {
 	silencing bool
 	silenced  atomic.Pointer[string]
 
+	// severed drops every message with no answer, as a broken network does.
+	severed atomic.Bool
+
 	struck, cut atomic.Bool
 }
 
@@ -83,6 +86,9 @@ func (s *saboteur) relay(from *bufio.Reader, to io.Writer) {
 // with two sizes.
 func (s *saboteur) tamper(fields []string, body string) string {
 	write := func(fields []string) string { return strings.Join(fields, " ") + "\r\n" + body }
+	if s.severed.Load() {
+		return ""
+	}
 	if s.silencing {
 		if found := s.match.FindString(fields[1]); found != "" {
 			s.silenced.CompareAndSwap(nil, &found)

@@ -53,7 +53,7 @@ func (m *manager) reload() string {
 	return m.until("READY=1")
 }
 
-func TestTheWatchdogIsFedOnlyWhileThePipelineIsAlive(t *testing.T) {
+func TestTheWatchdogIsFedWhileARestartWouldNotHelp(t *testing.T) {
 	t.Parallel()
 	address := freeAddress(t)
 	config := tempFile(t, fmt.Appendf(nil, "listen: %s\njetstream {store_dir: %q}", address, t.TempDir()))
@@ -70,15 +70,14 @@ func TestTheWatchdogIsFedOnlyWhileThePipelineIsAlive(t *testing.T) {
 	r.await(idOf(1), "complete served")
 	m.until("WATCHDOG=1")
 
-	// The daemon runs and stays connected, but JetStream answers nothing.
+	// JetStream answers nothing, as in a cluster with no quorum. A restart would not help.
 	must(0, server.Process.Signal(syscall.SIGSTOP))
-	for unfed, deadline := 0, time.Now().Add(patience); unfed < 4; unfed++ {
-		if strings.Contains(m.until("STATUS=stalled"), "WATCHDOG") {
-			unfed = 0
-		}
-		if time.Now().After(deadline) {
-			t.Fatal("it goes on feeding the watchdog")
-		}
+	m.process.await(t, "the journal cannot be read")
+	for range 4 {
+		m.until("WATCHDOG=1")
+	}
+	if log := m.process.log.String(); strings.Contains(log, "the watchdog is not fed") {
+		t.Error(log)
 	}
 	must(0, server.Process.Signal(syscall.SIGCONT))
 	m.until("WATCHDOG=1")

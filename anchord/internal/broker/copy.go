@@ -16,7 +16,11 @@ import (
 
 // JournalDir returns where an embedded server that was given dir keeps the journal.
 func JournalDir(cfg config.NATS, dir string) string {
-	return filepath.Join(dir, server.JetStreamStoreDir, server.DEFAULT_GLOBAL_ACCOUNT, "streams", string(cfg.JournalStream))
+	return filepath.Join(streamsDir(dir), string(cfg.JournalStream))
+}
+
+func streamsDir(dir string) string {
+	return filepath.Join(dir, server.JetStreamStoreDir, server.DEFAULT_GLOBAL_ACCOUNT, "streams")
 }
 
 // CopyJournal copies the journal of a stopped server's directory to a new one.

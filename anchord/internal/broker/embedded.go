@@ -29,12 +29,21 @@ func Embed(ctx context.Context, cfg config.NATS, dir string, log *slog.Logger) (
 	if port == 0 {
 		port = server.RANDOM_PORT
 	}
-	return start(ctx, &server.Options{
+	consumers := storedConsumers(dir)
+	s, err := start(ctx, &server.Options{
 		ServerName: "anchord", Host: host, Port: port, MaxPayload: maxPayload, NoSigs: true,
 		Authorization: cfg.Token, Username: cfg.User, Password: cfg.Password,
 		JetStream: true, JetStreamDomain: string(cfg.Domain), StoreDir: dir, DisableJetStreamBanner: true,
 		SyncAlways: cfg.Sync.Interval == 0, SyncInterval: cfg.Sync.Interval,
 	}, log)
+	if err != nil {
+		return Server{}, err
+	}
+	if err := s.dropUnreadableConsumers(dir, consumers, log); err != nil {
+		s.Close()
+		return Server{}, err
+	}
+	return s, nil
 }
 
 func start(ctx context.Context, opts *server.Options, log *slog.Logger) (Server, error) {

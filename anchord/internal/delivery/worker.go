@@ -118,6 +118,9 @@ func (w *relayWorker) runSession(work context.Context, relayLost, journalLost <-
 	select {
 	case <-relayLost:
 	case <-journalLost:
+		if w.running.Err() == nil {
+			w.Log.Warn("the journal cannot be read, so nothing is sent until it can", "relay", w.url)
+		}
 	case <-session.Done():
 	}
 	w.setSession(nil)

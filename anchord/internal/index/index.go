@@ -21,6 +21,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
+	"github.com/nostranchor/nostr-anchor/anchord/internal/checksum"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
 )
@@ -203,5 +204,5 @@ func (x *Index) Close() error {
 	if err := errors.Join(x.db.Update(x.saveFurthest), x.db.Close()); err != nil {
 		return fmt.Errorf("close the index: %w", err)
 	}
-	return writeChecksum(x.file)
+	return checksum.Write(x.file)
 }

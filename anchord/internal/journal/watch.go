@@ -34,13 +34,16 @@ func (j *Journal) poll(ctx context.Context) {
 	nc := j.js.Conn()
 	status := nc.StatusChanged(nats.RECONNECTING, nats.DISCONNECTED, nats.CONNECTED)
 	defer nc.RemoveStatusListener(status)
-	defer j.contact.set(false)
 	for ctx.Err() == nil {
-		j.contact.set(nc.IsConnected() && j.checkState(ctx) == nil)
+		readable := nc.IsConnected() && j.checkState(ctx) == nil
+		if ctx.Err() == nil {
+			j.contact.set(readable)
+		}
 		select {
 		case <-status:
 			j.contact.set(false)
 		case <-j.guard.damaged:
+			j.contact.set(false)
 			return
 		case <-time.After(pollInterval):
 		case <-ctx.Done():

@@ -1,0 +1,189 @@
+package anchord_test
+
+import (
+	"bytes"
+	"fmt"
+	"net"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/nostranchor/nostr-anchor/anchord"
+	"github.com/nostranchor/nostr-anchor/anchord/client"
+	"github.com/nostranchor/nostr-anchor/witness/record"
+)
+
+func (r *rig) recover(backup string, acceptLoss bool, wantErr string) anchord.Recovery {
+	r.Helper()
+	got, err := anchord.Recover(r.Context(), r.options(), backup, acceptLoss)
+	if !strings.Contains(fmt.Sprint(err), wantErr) {
+		r.Fatalf("got %v, want %q", err, wantErr)
+	}
+	return got
+}
+
+func firstLines(file []byte, n int) []byte {
+	return bytes.Join(bytes.SplitAfter(file, []byte("\n"))[:n], nil)
+}
+
+func TestRecovery(t *testing.T) {
+	t.Parallel()
+	s := newSpecimen(t)
+	blocks, _ := s.files()
+	withoutFirstBlock := func(t *testing.T) *rig {
+		r := s.copyTo(t)
+		must(0, os.Remove(r.dataFile(blocks[0])))
+		return r
+	}
+
+	t.Run("an old back-up fills a hole, and what came later is kept", func(t *testing.T) {
+		r := withoutFirstBlock(t)
+		r.start()
+		r.recover("", false, "another anchord is using")
+		must(r.Enqueue(t.Context(), "app", []byte(requestFor(100))))
+		must(r.stream(r.journal).CreateConsumer(t.Context(), jetstream.ConsumerConfig{Durable: "mailer"}))
+		r.stop()
+
+		r.recover("", false, "(numbers 1 to ")
+		r.recover(tempFile(t, firstLines(s.export, 3)), false, "and the back-up ends at record 3. Nothing was changed")
+		r.recover("../witness/record/testdata/v1-journal.jsonl", true, "a back-up of another")
+		r.recover(tempFile(t, s.export[:5000]), true, "bad back-up")
+		got := r.recover(tempFile(t, firstLines(s.export, 40)), false, "<nil>")
+		if got.Lost != "" || got.Series != "" || !bytes.Equal(must(os.ReadFile(got.Folder+"/journal.jsonl")), s.export) {
+			t.Errorf("got %+v", got)
+		}
+		if again := r.recover(s.backup, false, "<nil>"); again.Damaged {
+			t.Errorf("a whole journal gave %+v", again)
+		}
+
+		r.start()
+		r.await(idOf(100), "complete served")
+		must(r.stream(r.journal).Consumer(t.Context(), "mailer"))
+		if _, now := r.export(); !bytes.HasPrefix(now, s.export) {
+			t.Error("the journal is not as it was")
+		}
+	})
+
+	t.Run("a loss can be accepted", func(t *testing.T) {
+		r := withoutFirstBlock(t)
+		r.partial = true
+		got := r.recover("", true, "<nil>")
+		if !strings.Contains(got.Lost, "(numbers 1 to ") || !strings.Contains(got.Series, "/restored/") {
+			t.Errorf("got %+v", got)
+		}
+		r.start()
+		r.shows("/healthz", "alive")
+		if r.submit(requestFor(0))[0].Event.ID == s.events[0] || r.submit(requestFor(50))[0].Event.ID != s.events[50] {
+			t.Error("a lost anchor was not signed anew, or one that was kept was")
+		}
+		r.export()
+	})
+
+	t.Run("a journal that is gone", func(t *testing.T) {
+		r := s.copyTo(t)
+		r.forgetWitnesses() // the relay has what the other cases sent
+		must(0, os.RemoveAll(r.dataFile("jetstream")))
+		for range 2 { // a restart does not excuse it
+			r.start()
+			s.expectLossNamed(r, fmt.Sprintf("the journal has lost %d records (numbers 1 to %[1]d)", bytes.Count(s.export, []byte("\n"))))
+			r.stop()
+		}
+		r.examine(r.options(), false, "journal fail the journal has lost")
+		r.recover(s.backup, false, "<nil>")
+		r.start()
+		s.expectWhole(r)
+	})
+}
+
+func TestAServerThatComesBackWithAnEarlierStore(t *testing.T) {
+	t.Parallel()
+	store, earlier := t.TempDir(), t.TempDir()
+	s := external(t, func(o *server.Options) { o.StoreDir = store })
+	port := must(net.ResolveTCPAddr("tcp", s.Addr().String())).Port
+	config := using(s) + sharedKey(t) + relays(honest(t))
+	r, replica := start(t, config), start(t, config)
+	r.partial, replica.partial = true, true
+	r.submit(requestFor(1))
+	r.await(idOf(1), "complete served")
+	token := r.token("pay")
+	must(0, os.CopyFS(earlier, os.DirFS(store)))
+	must(r.redeem("pay", token))
+	replica.stop()
+	r.submit(requestFor(2))
+	first := r.await(idOf(2), "complete served").Event
+	_, backup := r.export()
+
+	s.Shutdown()
+	s.WaitForShutdown()
+	external(t, func(o *server.Options) { o.StoreDir, o.Port = earlier, port })
+	eventually(t, "a redemption is refused for the loss", func() bool {
+		_, err := r.redeem("pay", token)
+		if err == nil {
+			t.Fatal("the token was redeemed again")
+		}
+		return strings.Contains(err.Error(), "the journal has lost")
+	})
+	_, err := r.SubmitJSON(t.Context(), "app", []byte(requestFor(2)))
+	r.refuses(record.CodeUnavailable)(client.Record{}, err)
+	r.refuses(record.CodeUnavailable)(r.Status(t.Context(), idOf(2)))
+	const loss = "the journal has lost 3 records (numbers 4 to 6)"
+	r.expectLossEverywhere(loss)
+	r.stop()
+
+	// A daemon that never saw those records learns of the loss from the stream.
+	fresh := start(t, config)
+	fresh.partial = true
+	fresh.shows("/healthz", loss)
+	fresh.stop()
+
+	r.recover(tempFile(t, backup), false, "<nil>")
+	replica.start()
+	replica.refuses(record.CodeAlreadyRedeemed)(replica.redeem("pay", token))
+	if replica.submit(requestFor(2))[0].Event.ID != first.ID {
+		t.Error("the anchor got a second event")
+	}
+	replica.stop() // while the second server runs
+}
+
+func TestNoDaemonStartsOnHalfARestore(t *testing.T) {
+	t.Parallel()
+	const sample = "../witness/record/testdata/v1-journal.jsonl"
+	for name, load := range map[string]func(*rig) error{
+		"restore": func(r *rig) error {
+			_, _, err := anchord.Restore(r.Context(), r.options(), sample)
+			return err
+		},
+		"recover": func(r *rig) error {
+			_, err := anchord.Recover(r.Context(), r.options(), sample, false)
+			return err
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := external(t, nil)
+			sab := &saboteur{match: regexp.MustCompile(`"state":"retired"`), fault: applied, fatal: true}
+			sab.listen(t, s.Addr().String())
+			rest := sharedKey(t) + relays(honest(t))
+			r := newRig(t, fmt.Sprintf("nats.url = %q\n", sab.url)+rest)
+			if load(r) == nil {
+				t.Fatal("it was not cut short")
+			}
+			sab.cut.Store(false)
+
+			elsewhere := newRig(t, using(s)+rest)
+			elsewhere.run("a restore of the journal was cut short")
+			elsewhere.examine(elsewhere.options(), false, "journal fail a restore was cut short")
+			elsewhere.recover("", true, "was cut short")
+			if _, _, err := anchord.Restore(t.Context(), elsewhere.options(), ""); !strings.Contains(fmt.Sprint(err), "was cut short") {
+				t.Errorf("a restore with no file gave %v", err)
+			}
+			must(0, load(r))
+			elsewhere.start()
+			elsewhere.await(idOf(1), "retired served,served")
+		})
+	}
+}
