@@ -160,8 +160,8 @@ func (c *Client) setLink(s *session, err error) {
 }
 
 // steadyAfter is how long a connection must last to reset the backoff, unless
-// it was of some use. A relay that accepts connections only to drop them
-// is thus tried ever more rarely.
+// it was of some use. A relay that accepts connections only to drop or
+// ignore them is thus tried ever more rarely.
 const steadyAfter = 10 * time.Second
 
 func (c *Client) maintain(ctx context.Context) {
@@ -175,7 +175,8 @@ func (c *Client) maintain(ctx context.Context) {
 			c.setLink(s, nil)
 			began := time.Now()
 			err, reported = s.run(c.learnLimits), false
-			if time.Since(began) > steadyAfter || s.useful.Load() {
+			steady := time.Since(began) > steadyAfter && !errors.Is(err, errWedged)
+			if steady || s.useful.Load() {
 				delays.Reset()
 			}
 		}

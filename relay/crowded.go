@@ -157,7 +157,7 @@ func (c crowdedSecond) fetchListed(ctx context.Context, filter nostr.Filter, ful
 		return false, ctx.Err()
 	}
 	byID := filter
-	byID.IDs = slices.DeleteFunc(slices.Clone(listed), func(id string) bool { return c.seen[id] })
+	byID.IDs = slices.DeleteFunc(slices.Clone(listed), c.has)
 	if len(byID.IDs) > 0 {
 		err := c.client.inParts(byID, func(part nostr.Filter) error { return c.fetchIDs(ctx, part) })
 		if err != nil {
@@ -167,7 +167,7 @@ func (c crowdedSecond) fetchListed(ctx context.Context, filter nostr.Filter, ful
 	// khatru gives an empty list for a failed query, so the list must agree with paging.
 	inBoth := 0
 	for _, id := range listed {
-		if !c.seen[id] {
+		if !c.has(id) {
 			return false, nil
 		}
 		if full.ids[id] {
@@ -188,20 +188,9 @@ func (c crowdedSecond) isUncapped(ctx context.Context, filter nostr.Filter, list
 	switch {
 	case len(longer) > listed:
 		return true
-	case len(longer) == listed && c.holdsAnyOutside(longer):
+	case len(longer) == listed && len(c.seenOf(filter)) > listed:
 		return false
 	default:
 		return listed > c.fullSize && listed != c.client.document(ctx).Limits.MaxLimit
 	}
-}
-
-// holdsAnyOutside reports whether the scan has met an event that is not in the list.
-func (c crowdedSecond) holdsAnyOutside(list []string) bool {
-	inList := 0
-	for _, id := range list {
-		if c.seen[id] {
-			inList++
-		}
-	}
-	return inList < len(c.seen)
 }

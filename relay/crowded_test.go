@@ -48,6 +48,14 @@ func TestACrowdedSecondIsReadThroughNarrowerFilters(t *testing.T) {
 	}
 }
 
+func TestOnePartOfAFilterShowsNoCapOnAnother(t *testing.T) {
+	t.Parallel()
+	events := append(crowd(1, 1, untagged), crowd(2, 5, untagged)...)
+	if found, err := count(t, cappedRelay(t, 500, events), nostr.Filter{Kinds: []int{1, 2, 4, 5}}); found != 3 || err != nil {
+		t.Errorf("found %d, %v", found, err)
+	}
+}
+
 func TestOlderEventsAreListedByNIP77(t *testing.T) {
 	t.Parallel()
 	events := crowd(1020, 1, untagged)
@@ -86,6 +94,7 @@ func TestAListThatMayBeShortProvesNothing(t *testing.T) {
 	}{
 		"whole":             {"NEG-MSG", list(events...), nil},
 		"empty":             {"NEG-MSG", list(), relay.ErrCrowded},
+		"capped higher":     {"NEG-MSG", list(events[10:]...), relay.ErrCrowded},
 		"capped as a page":  {"NEG-MSG", list(events[20:]...), relay.ErrCrowded},
 		"with a missing id": {"NEG-MSG", list(append(events, note(1))...), relay.ErrCrowded},
 		"malformed":         {"NEG-MSG", "61000002ffffffff7f", relay.ErrCrowded},
@@ -97,6 +106,10 @@ func TestAListThatMayBeShortProvesNothing(t *testing.T) {
 			OnNegOpen: func(conn *conn, sub string) { conn.Send(c.label, sub, c.text) },
 		}, patient)
 		r.Store(events...)
+		if name == "capped higher" { // which shows only against another event
+			newer := &nostr.Event{Kind: 1, CreatedAt: events[0].CreatedAt + 1}
+			r.Store(must(newer, key.Sign(newer)))
+		}
 		if _, err := count(t, client, allNotes); !errors.Is(err, c.want) {
 			t.Errorf("%s: %v", name, err)
 		}

@@ -42,6 +42,8 @@ type pacer struct {
 	stalled   bool
 	slowed    time.Time // the latest refusal
 	complaint string    // its text
+	// waited is the length of the stall up to that refusal.
+	waited time.Duration
 
 	// A cycle runs from the end of one stall to the end of the next.
 	cycleStart time.Time
@@ -130,19 +132,17 @@ func (p *pacer) slowDown(sent time.Time, complaint string) {
 	if sent.Before(p.slowed) {
 		return
 	}
+	p.waited = p.stallLength()
 	p.slowed = time.Now()
 	p.last = p.slowed
 	p.complaint = complaint
-	if len(p.recent) == 0 {
-		p.recent = []time.Time{p.slowed} // the stall is timed from here
-	}
 	if !p.stalled {
 		// Some relays count a refused try too, so it waits as long as a place took before.
 		p.stalled = true
 		p.penalty = max(firstPenalty, p.measured, p.floor+p.floor/50)
 		return
 	}
-	stall := p.stallLength()
+	stall := p.waited
 	p.penalty = min(2*p.penalty, max(steadyPenalty, stall/4), maxPenalty)
 	// A quota frees its places at even intervals, so a try belongs just after one.
 	if gap := p.guessQuotaGap(); gap > 0 {
@@ -167,12 +167,24 @@ func (p *pacer) lastSent() time.Time {
 	return time.Time{}
 }
 
-func (p *pacer) stallLength() time.Duration { return time.Since(p.recent[len(p.recent)-1]) }
+// stallLength is the time since the last acceptance. It leaves out any in which we
+// had nothing to send, since that shows nothing of the relay.
+func (p *pacer) stallLength() time.Duration {
+	const roundTrip = time.Second
+	longestWait := max(p.floor, p.penalty) + roundTrip
+	if p.stalled {
+		return p.waited + min(time.Since(p.slowed), longestWait)
+	}
+	if len(p.recent) == 0 {
+		return 0
+	}
+	return min(time.Since(p.recent[len(p.recent)-1]), longestWait)
+}
 
 // guessQuotaGap returns the gap that fits, if what the relay took in the minute
 // before a stall is its quota. It returns zero if that is unlikely.
 func (p *pacer) guessQuotaGap() time.Duration {
-	if p.quotaGap > 0 {
+	if p.quotaGap > 0 || len(p.recent) == 0 {
 		return p.quotaGap
 	}
 	newest, taken := p.recent[len(p.recent)-1], 0
@@ -208,7 +220,7 @@ func (p *pacer) speedUp(sent time.Time) {
 
 func (p *pacer) endStall() {
 	stall, cycle := p.stallLength(), time.Since(p.cycleStart)
-	measured := min(stall, cycle/time.Duration(max(p.accepted, 1)))
+	measured := min(stall, cycle/time.Duration(max(p.accepted, 1)), maxPenalty)
 	quotaGap := p.guessQuotaGap()
 	p.measured = min(measured, steadyPenalty)
 	p.streak = 0

@@ -137,6 +137,20 @@ func TestPacerGetsNineTenthsOfWhatARelayAllows(t *testing.T) {
 	}
 }
 
+func TestPacerDoesNotTakeItsOwnIdlenessForALimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPacer(0)
+		for _, answer := range []func(time.Time){p.speedUp, func(sent time.Time) { p.slowDown(sent, "") }, p.speedUp} {
+			time.Sleep(3 * time.Minute)
+			gap(t, p)
+			answer(time.Now())
+		}
+		if got := p.gap(); got > 3*time.Second {
+			t.Errorf("one refusal left a gap of %v", got)
+		}
+	})
+}
+
 func TestPacerForgetsAComplaintAfterAQuietTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := newPacer(0)

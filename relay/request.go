@@ -82,6 +82,9 @@ func (s *session) onNotice(text string) {
 		s.messages.slowDownNow(text)
 	}
 	for r := range s.requests {
+		if why == tooManySubscriptions && r.resends > 0 {
+			continue // the resend was one too many, and the first may yet be answered
+		}
 		r.notice = text
 		mayBeRefused := why == tooFast || r.isRead && why != otherReason
 		if mayBeRefused && r.refusal == nil {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"time"
+	"unique"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/nbd-wtf/go-nostr"
@@ -39,7 +40,7 @@ type scan struct {
 	client   *Client
 	verifier *Verifier
 	visit    func(Sighting)
-	seen     map[string]bool
+	seen     map[string]unique.Handle[origin]
 	// cap is the smallest size at which the relay is known to cut an answer.
 	cap int
 	// gap is the first reason why an event may have been missed.
@@ -48,8 +49,33 @@ type scan struct {
 	sharded error
 }
 
+// An origin is what a scan remembers of an event beside its id.
+type origin struct {
+	author string
+	kind   int
+}
+
+func (s *scan) has(id string) bool {
+	_, seen := s.seen[id]
+	return seen
+}
+
+// seenOf returns the ids of the events met so far that have the filter's authors and kinds.
+func (s *scan) seenOf(filter nostr.Filter) map[string]bool {
+	ids := map[string]bool{}
+	for id, handle := range s.seen {
+		o := handle.Value()
+		fitsAuthor := len(filter.Authors) == 0 || slices.Contains(filter.Authors, o.author)
+		fitsKind := len(filter.Kinds) == 0 || slices.Contains(filter.Kinds, o.kind)
+		if fitsAuthor && fitsKind {
+			ids[id] = true
+		}
+	}
+	return ids
+}
+
 func (c *Client) newScan(v *Verifier, visit func(Sighting)) *scan {
-	return &scan{client: c, verifier: v, visit: visit, seen: map[string]bool{}, cap: MaxLimit}
+	return &scan{client: c, verifier: v, visit: visit, seen: map[string]unique.Handle[origin]{}, cap: MaxLimit}
 }
 
 // firstSecond stands for every earlier date too. Some relays take an "until" of
@@ -135,7 +161,7 @@ func (s *scan) pageBack(ctx context.Context, filter nostr.Filter) error {
 func (s *scan) fetchIDs(ctx context.Context, filter nostr.Filter) error {
 	gapBefore := s.gap
 	for {
-		filter.IDs = slices.DeleteFunc(slices.Clone(filter.IDs), func(id string) bool { return s.seen[id] })
+		filter.IDs = slices.DeleteFunc(slices.Clone(filter.IDs), s.has)
 		if len(filter.IDs) == 0 {
 			s.gap = gapBefore // nothing was displaced
 			return nil
@@ -240,7 +266,7 @@ func (s *scan) countAuthorsEvents(ctx context.Context, filter nostr.Filter, limi
 		_, err = probe.ask(ctx, before(wider, page.oldest-1), limit)
 	}
 	maps.Copy(probe.seen, s.seen)
-	return len(probe.seen), err
+	return len(probe.seenOf(wider)), err
 }
 
 func (s *scan) ask(ctx context.Context, filter nostr.Filter, limit int) (page extent, err error) {
@@ -256,8 +282,8 @@ func (s *scan) ask(ctx context.Context, filter nostr.Filter, limit int) (page ex
 			return
 		}
 		page.add(ev)
-		if !s.seen[ev.ID] {
-			s.seen[ev.ID] = true
+		if !s.has(ev.ID) {
+			s.seen[ev.ID] = unique.Make(origin{ev.PubKey, ev.Kind})
 			s.visit(Sighting{Event: ev, At: time.Now()})
 		}
 	})

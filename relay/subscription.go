@@ -109,6 +109,9 @@ func (s *session) onClosed(id, text string) bool {
 	if sub == nil {
 		return false
 	}
+	if id != sub.ids[0] && sub.owner == "" && reasonFor(text) == tooManySubscriptions {
+		return true // the resend was one too many, and the first may yet be answered
+	}
 	s.answered(&sub.request)
 	sub.finish(&refusalError{text: text})
 	return true

@@ -350,6 +350,37 @@ func TestACrowdedSecondHidesNoBackdating(t *testing.T) {
 	r.expect(watch.Backdated, late)
 }
 
+// watchImitation watches a relay that holds the events, until it has read them.
+func watchImitation(t *testing.T, profile string, events []*nostr.Event) {
+	t.Helper()
+	r, imitation := newRig(t), relaytest.Imitate(t, profile, 60)
+	imitation.Store(events...)
+	r.opts.Relays = []relay.URL{must(relay.ParseURL(imitation.URL()))}
+	// Others at this address have used up its reads, as far as the relay limits them.
+	client := relay.NewClient(r.opts.Relays[0], relay.Options{Timeout: time.Minute})
+	defer client.Close()
+	for range 97 {
+		must(client.Query(t.Context(), nostr.Filter{Kinds: []int{1}}))
+	}
+	r.start()
+	r.expectNoMore()
+	archive := must(os.ReadFile(r.opts.Dir + "/archive.jsonl"))
+	for _, ev := range events {
+		if !bytes.Contains(archive, []byte(ev.Sig)) {
+			t.Fatalf("the archive lacks %s", ev)
+		}
+	}
+}
+
+func TestACrowdedSecondIsWatchedThroughARateLimit(t *testing.T) {
+	var events []*nostr.Event
+	at := time.Now()
+	for i := range 150 {
+		events = append(events, must(claim(strconv.Itoa(i), "").Sign(signer, at)))
+	}
+	watchImitation(t, "khatru", events)
+}
+
 func TestAFolderIsOneWatchers(t *testing.T) {
 	r := newRig(t)
 	refused := func(want string, opts watch.Options) {
