@@ -82,7 +82,7 @@ func saneKhatru(t *testing.T) (url string) {
 type terminal struct {
 	*testing.T
 	bin, dir string
-	natsURL string
+	natsURL  string
 	// limit bounds each step. It is reached only when the test fails.
 	limit time.Duration
 }

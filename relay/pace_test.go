@@ -89,10 +89,10 @@ func sendFor(t *testing.T, p *pacer, allow limiter.Limiter, d time.Duration) (ac
 func TestPacerGetsNineTenthsOfWhatARelayAllows(t *testing.T) {
 	type model = func() limiter.Limiter
 	var (
-		rounding model = func() limiter.Limiter { return limiter.Rounding(6, time.Minute) }
-		bucket   model = func() limiter.Limiter { return limiter.Ticking(6, 1, 10*time.Second) }
-		fixed    model = func() limiter.Limiter { return limiter.Ticking(6, 6, time.Minute) }
-		sliding  model = func() limiter.Limiter { return limiter.Sliding(6, time.Minute) }
+		rounding = func() limiter.Limiter { return limiter.Rounding(6, time.Minute) }
+		bucket   = func() limiter.Limiter { return limiter.Ticking(6, 1, 10*time.Second) }
+		fixed    = func() limiter.Limiter { return limiter.Ticking(6, 6, time.Minute) }
+		sliding  = func() limiter.Limiter { return limiter.Sliding(6, time.Minute) }
 	)
 	const short = 200 * time.Second
 	for _, c := range []struct {
