@@ -109,6 +109,9 @@ func Run(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
+	for _, warning := range cfg.Warnings() {
+		log.Warn(warning)
+	}
 	d := &daemon{cfg: cfg, log: log, opts: opts}
 	if opts.getenv("NOTIFY_SOCKET") != "" {
 		d.systemd = &health.Systemd{Log: log}

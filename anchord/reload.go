@@ -6,10 +6,11 @@ import (
 	"fmt"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/delivery"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/replicas"
 )
 
 // reloadOnRequest runs until ctx ends.
-func (d *daemon) reloadOnRequest(ctx context.Context, workers *delivery.Delivery) {
+func (d *daemon) reloadOnRequest(ctx context.Context, workers *delivery.Delivery, peers *replicas.Peers) {
 	for {
 		select {
 		case <-ctx.Done():
@@ -21,6 +22,7 @@ func (d *daemon) reloadOnRequest(ctx context.Context, workers *delivery.Delivery
 			d.log.Error("not reloaded; the running configuration stays", "err", err)
 			d.systemd.Ready(fmt.Sprintf("%s; not reloaded: %v", d.status(), err))
 		} else {
+			peers.Announce()
 			d.systemd.Ready(d.status())
 		}
 	}

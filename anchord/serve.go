@@ -2,6 +2,7 @@ package anchord
 
 import (
 	"context"
+	"os"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -18,6 +19,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/members"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/metrics"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/replicas"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
@@ -54,6 +56,7 @@ func (d *daemon) serve(ctx context.Context) error {
 		Journal: d.journal, Index: d.index, Delivery: workers, Attesters: attesters, Queues: d.queues(), Terms: d.terms, Signer: d.key.Public(),
 	}
 	alive := d.aliveness(workers)
+	peers := d.peers()
 	calls := &api.API{Conn: d.nc, Prefix: d.cfg.NATS.Prefix, Intake: in, Control: acts, Board: view, Journal: d.journal, Index: d.index, Log: d.log}
 	stopCalls, err := calls.Start(work)
 	if err != nil {
@@ -69,6 +72,7 @@ func (d *daemon) serve(ctx context.Context) error {
 			batches.Observe(r)
 		})
 	})
+	g.Go(func() error { return peers.Run(stop) })
 	g.Go(func() error { return d.serveHTTP(stop, view, alive, meters) })
 
 	// These write records, so they end once the journal is known to be damaged.
@@ -92,7 +96,7 @@ func (d *daemon) serve(ctx context.Context) error {
 		d.log.Info("stopping")
 		d.systemd.Stopping()
 		time.AfterFunc(drainTimeout, abandon)
-		in.Hurry()
+		in.Flush()
 		stopCalls()
 		stopFollowing() // only now, since a call may be waiting for the index
 		return nil
@@ -101,7 +105,7 @@ func (d *daemon) serve(ctx context.Context) error {
 	d.awaitFirstScan(stop)
 	d.warnOfAnotherKey(stop)
 	d.announce()
-	g.Go(func() error { d.reloadOnRequest(stop, workers); return nil })
+	g.Go(func() error { d.reloadOnRequest(stop, workers, peers); return nil })
 	g.Go(func() error { d.systemd.Watchdog(stop, alive); return nil })
 	return g.Wait()
 }
@@ -157,6 +161,13 @@ func (d *daemon) announce() {
 	if d.opts.Ready != nil {
 		d.opts.Ready(info)
 	}
+}
+
+// peers compares this daemon's settings with those of the others on its journal.
+func (d *daemon) peers() *replicas.Peers {
+	host, _ := os.Hostname() // the name is only for people
+	settings := func() replicas.Settings { return replicas.SettingsOf(d.key.Public().String(), d.terms().Policy) }
+	return replicas.New(d.nc, d.cfg.NATS.Prefix, host+":"+d.cfg.DataDir, settings, d.log)
 }
 
 func mapping(in config.Input) inputs.Mapping {

@@ -109,7 +109,7 @@ func (a *API) handler(work context.Context, q queue, e endpoint) micro.HandlerFu
 			a.Log.Warn("call ignored: its reply subject is reserved", "reply", text.Clip(req.Reply(), 200))
 			return
 		}
-		q.add(work, len(req.Data()),
+		q.add(work, req.Subject(), len(req.Data()),
 			func(ctx context.Context) ([]byte, error) { return e.answer(ctx, req) },
 			func(body []byte, err error) { a.reply(req.Reply(), body, err) })
 	}

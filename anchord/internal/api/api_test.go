@@ -99,3 +99,21 @@ func TestAbandonedCallsAreToldToTryAgain(t *testing.T) {
 	b.stop()
 	b.expect(t, 500, "503")
 }
+
+func TestASourceThatFillsTheQueueShutsOutNoOther(t *testing.T) {
+	q := newQueue(endpoint{turns: concurrency})
+	for q.admit("submit.noisy", callOverhead) != nil {
+		continue
+	}
+	release := q.admit("submit.quiet", modestBytes)
+	if release == nil {
+		t.Fatal("another source was shut out")
+	}
+	if q.admit("submit.quiet", callOverhead) != nil {
+		t.Error("one source may fill the reserve too")
+	}
+	release()
+	if q.admit("submit.quiet", callOverhead) == nil {
+		t.Error("its place in the reserve was not given back")
+	}
+}

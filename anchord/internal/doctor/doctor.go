@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/config"
@@ -87,6 +88,10 @@ func (e Exam) configuration() []Finding {
 		c.note(Warn, "no relay is listed, so the daemon runs its own, which is no outside witness", "add a [[relays]] table for each of a few relays that others run")
 	} else {
 		c.pass("the quorum is %d, of %d independent relays", p.Quorum, p.Independent())
+	}
+	for _, warning := range e.Config.Warnings() {
+		detail, fix, _ := strings.Cut(warning, "; ")
+		c.note(Warn, detail, fix)
 	}
 	if info, err := os.Stat(e.Config.DataDir); err == nil && !info.IsDir() {
 		c.note(Fail, "data_dir is a file: "+e.Config.DataDir, "name a folder, or one that can be made")

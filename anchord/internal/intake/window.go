@@ -39,8 +39,8 @@ type windows struct {
 	sealing sync.Mutex
 }
 
-// Hurry closes the open window now, and each later one at once.
-func (in *Intake) Hurry() {
+// Flush closes the open window now, and each later one at once.
+func (in *Intake) Flush() {
 	in.windows.mu.Lock()
 	defer in.windows.mu.Unlock()
 	in.windows.flushing = true
