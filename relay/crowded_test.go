@@ -3,10 +3,13 @@ package relay_test
 import (
 	"encoding/hex"
 	"errors"
+	"net/http/httptest"
 	"strconv"
-	"sync"
 	"testing"
 
+	"github.com/dgraph-io/badger/v4"
+	badgerstore "github.com/fiatjaf/eventstore/badger"
+	"github.com/fiatjaf/khatru"
 	"github.com/nbd-wtf/go-nostr"
 
 	"github.com/nostranchor/nostr-anchor/relay"
@@ -56,20 +59,32 @@ func TestOnePartOfAFilterShowsNoCapOnAnother(t *testing.T) {
 	}
 }
 
+// khatruWithNIP77 starts a real khatru that holds the events.
+func khatruWithNIP77(t *testing.T, events []*nostr.Event) (url string) {
+	t.Helper()
+	quiet := func(o badger.Options) badger.Options { return o.WithLogger(nil) }
+	store := &badgerstore.BadgerBackend{Path: t.TempDir(), BadgerOptionsModifier: quiet}
+	must(0, store.Init())
+	t.Cleanup(store.Close)
+	for _, ev := range events {
+		must(0, store.SaveEvent(t.Context(), ev))
+	}
+	k := khatru.NewRelay()
+	k.Negentropy = true
+	k.QueryEvents = append(k.QueryEvents, store.QueryEvents)
+	server := httptest.NewServer(k)
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
 func TestOlderEventsAreListedByNIP77(t *testing.T) {
 	t.Parallel()
 	events := crowd(1020, 1, untagged)
 	strfry := relaytest.Imitate(t, "strfry", 1)
 	strfry.Store(events...)
-	khatru := dial(t, relaytest.Khatru(t).URL(), patient)
-	var wg sync.WaitGroup
-	for _, ev := range events {
-		wg.Go(func() { khatru.Publish(t.Context(), ev) })
-	}
-	wg.Wait()
 
 	verifier := &relay.Verifier{}
-	for name, c := range map[string]*relay.Client{"strfry": dial(t, strfry.URL(), patient), "khatru": khatru} {
+	for name, c := range map[string]*relay.Client{"strfry": dial(t, strfry.URL(), patient), "khatru": dial(t, khatruWithNIP77(t, events), patient)} {
 		found := 0
 		err := c.Scan(t.Context(), allNotes, verifier, func(relay.Sighting) { found++ })
 		if found != len(events) || err != nil {

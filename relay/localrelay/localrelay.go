@@ -51,7 +51,7 @@ func Start(ctx context.Context, dir, addr string) (*Relay, error) {
 
 	k := khatru.NewRelay()
 	k.Log = log.New(io.Discard, "", 0)
-	k.Negentropy = true // so that a crowded second can be listed
+	// NIP-77 stays off: khatru allocates for whatever count a client claims.
 	k.Info.Name = "nostr-anchor local relay"
 	k.Info.Description = "Run beside the signer. It is no outside witness."
 	k.Info.Limitation = &nip11.RelayLimitationDocument{MaxLimit: r.store.MaxLimit}
