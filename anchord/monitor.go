@@ -45,7 +45,8 @@ func (d *daemon) aliveness(relays *delivery.Delivery) func(context.Context) erro
 			return nil
 		}
 		err := check.Alive(ctx)
-		if external && errors.Is(err, health.ErrUnreadable) || d.journal.Loss().Err() != nil {
+		serverAway := external && errors.Is(err, health.ErrUnreadable)
+		if serverAway || d.journal.Loss().Count() > 0 {
 			check.Reset()
 			return nil
 		}

@@ -21,6 +21,7 @@ func TestReplicasThatDifferSaySo(t *testing.T) {
 	must(0, process.Process.Signal(syscall.SIGHUP))
 	r.awaitLog("setting=quorum theirs=1 ours=2")
 	process.await(t, "setting=quorum theirs=2 ours=1")
+	r.shows("/metrics", `anchord_replicas_differing{setting="quorum"} 1`, `anchord_replicas_differing{setting="key"} 0`)
 	r.examine(r.options(), false, "replicas warn .* has quorum = 1, and this configuration has 2")
 
 	stranger := start(t, server+listed)

@@ -52,11 +52,12 @@ func (d *daemon) serve(ctx context.Context) error {
 	})
 	acts := &control.Control{Journal: d.journal, Index: d.index, Delivery: workers, Members: batches, Terms: d.terms, Log: d.log}
 	checkpoints := d.checkpoints(in)
+	peers := d.peers()
 	view := &board.Board{
-		Journal: d.journal, Index: d.index, Delivery: workers, Attesters: attesters, Queues: d.queues(), Terms: d.terms, Signer: d.key.Public(),
+		Journal: d.journal, Index: d.index, Delivery: workers, Attesters: attesters, Queues: d.queues(),
+		Terms: d.terms, Signer: d.key.Public(), Intake: in, Peers: peers,
 	}
 	alive := d.aliveness(workers)
-	peers := d.peers()
 	calls := &api.API{Conn: d.nc, Prefix: d.cfg.NATS.Prefix, Intake: in, Control: acts, Board: view, Journal: d.journal, Index: d.index, Log: d.log}
 	stopCalls, err := calls.Start(work)
 	if err != nil {

@@ -9,6 +9,26 @@ groups:
         annotations:
           summary: anchord does not answer. See journalctl -u anchord.
 
+      - alert: AnchordNotScraped
+        expr: absent(up{job="anchord"})
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Nothing scrapes anchord, so no other alert can fire. Add a scrape job named anchord.
+
+      - alert: AnchordJournalDamaged
+        expr: anchord_journal_lost_records > 0
+        labels: {severity: critical}
+        annotations:
+          summary: The journal has lost records, so nothing is anchored. Stop every daemon, and run anchord recover with the latest back-up.
+
+      - alert: AnchordJournalNearlyFull
+        expr: anchord_journal_bytes / (anchord_journal_max_bytes > 0) > 0.8
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The journal is past four fifths of its limit, and takes no record once full. Raise nats.max_bytes.
+
       - alert: AnchordCannotReachNATS
         expr: anchord_nats_up == 0
         for: 2m
@@ -23,6 +43,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Requests wait more than a minute for their record.
+
+      - alert: AnchordInputDropped
+        expr: increase(anchord_input_dropped_messages_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: An input's message was not anchored, and will not come again. The log says why.
 
       - alert: AnchordAnchorUnfinished
         expr: anchord_oldest_unfinished_seconds > 900
@@ -56,3 +82,17 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.relay }} is owed more and more. If roots outrun its rate, set batch.window."
+
+      - alert: AnchordTimestampsWait
+        expr: anchord_attester_oldest_wait_seconds > 900
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Anchors have awaited their time-stamps for more than 15 minutes, and will bear a later time. Run anchord doctor.
+
+      - alert: AnchordReplicasDiffer
+        expr: anchord_replicas_differing > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Daemons on one journal differ in their {{ $labels.setting }}. anchord doctor names them."

@@ -3,6 +3,7 @@
 package board
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -12,9 +13,11 @@ import (
 	"github.com/nostranchor/nostr-anchor/anchord/internal/attest"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/delivery"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/index"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/intake"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/lifecycle"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/overview"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/replicas"
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
@@ -30,6 +33,8 @@ type Board struct {
 	Queues    []journal.Queue
 	Terms     func() lifecycle.Terms
 	Signer    relay.PublicKey
+	Intake    *intake.Intake
+	Peers     *replicas.Peers
 }
 
 // Figures returns what it could read, even with an error.
@@ -48,6 +53,8 @@ func (b *Board) figures(ctx context.Context) (overview.Figures, index.Tally, err
 	}
 	f.Journal = b.journalHealth()
 	f.Rebuilding = !b.Index.IsCaughtUp()
+	f.InputsDropped = b.Intake.Dropped()
+	f.ReplicasDiffering = b.Peers.Differing()
 	for _, a := range b.Attesters {
 		f.Attesters = append(f.Attesters, a.Health())
 	}
@@ -59,11 +66,14 @@ func (b *Board) figures(ctx context.Context) (overview.Figures, index.Tally, err
 		if queueErr != nil {
 			return f, tally, queueErr
 		}
-		if f.Queued += backlog.Waiting; f.QueuedSince.IsZero() || !backlog.Since.IsZero() && backlog.Since.Before(f.QueuedSince) {
+		f.Queued += backlog.Waiting
+		if f.QueuedSince.IsZero() || !backlog.Since.IsZero() && backlog.Since.Before(f.QueuedSince) {
 			f.QueuedSince = backlog.Since
 		}
 	}
-	return f, tally, err
+	var usageErr error
+	f.Journal.Bytes, f.Journal.MaxBytes, usageErr = b.Journal.Usage(ctx)
+	return f, tally, cmp.Or(usageErr, err)
 }
 
 func (b *Board) journalHealth() (health overview.Journal) {

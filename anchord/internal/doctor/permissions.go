@@ -91,9 +91,8 @@ func publishNeeds(nc *nats.Conn, cfg *config.Config, found journal.Inspection) (
 			n.require(api + "STREAM.UPDATE." + s.Name)
 		}
 	}
-	if found.GroupsOff {
-		n.want(api + "STREAM.UPDATE." + records)
-	}
+	// A loss is noted in the journal's description.
+	n.want(api + "STREAM.UPDATE." + records)
 
 	// The index reads the journal through consumers with random names.
 	n.require(api+"STREAM.MSG.GET."+records, api+"CONSUMER.CREATE."+records+".*", api+"CONSUMER.MSG.NEXT."+records+".*")

@@ -29,6 +29,10 @@ var (
 	caughtUp    = describe("index_caught_up", "Whether the index has read all that was stored before this run.")
 	lostRecords = describe("journal_lost_records", "Records that the journal is known to have lost.")
 	scanned     = describe("journal_scanned", "Whether this run has read the whole journal back.")
+	journalSize = describe("journal_bytes", "The size of the journal.")
+	journalMax  = describe("journal_max_bytes", "Its size limit, or 0 if it has none.")
+	dropped     = describe("input_dropped_messages_total", "Messages of inputs that could not be recorded, and will not come again.")
+	differing   = describe("replicas_differing", "Other daemons on this journal that differ in a setting.", "setting")
 	reachable   = describe("nats_up", "Whether JetStream answered during this scrape.")
 	queued      = describe("intake_queued_messages", "Messages that have no record yet.")
 	lag         = describe("intake_lag_seconds", "How long the oldest of those has waited, or 0.")
@@ -66,6 +70,10 @@ func (s Source) Collect(metrics chan<- prometheus.Metric) {
 	out.gauge(scanned, truth(f.Journal.Scanned))
 	out.gauge(caughtUp, truth(!f.Rebuilding))
 	out.gauge(reachable, truth(err == nil))
+	out <- prometheus.MustNewConstMetric(dropped, prometheus.CounterValue, float64(f.InputsDropped))
+	for setting, n := range f.ReplicasDiffering {
+		out.gauge(differing, float64(n), setting)
+	}
 	for _, r := range f.Relays {
 		out.gauge(connected, truth(r.Connected), r.URL)
 	}
@@ -82,6 +90,8 @@ func (s Source) Collect(metrics chan<- prometheus.Metric) {
 }
 
 func (s scrape) fromNATS(f overview.Figures) {
+	s.gauge(journalSize, float64(f.Journal.Bytes))
+	s.gauge(journalMax, float64(f.Journal.MaxBytes))
 	s.gauge(queued, float64(f.Queued))
 	s.gauge(lag, age(f.QueuedSince, f.At))
 }

@@ -47,6 +47,10 @@ type Figures struct {
 	// Attesters are those that are configured.
 	Attesters []Attester `json:"attesters,omitempty"`
 	Journal   Journal    `json:"journal"`
+	// InputsDropped counts the inputs' messages that this run could not record.
+	InputsDropped uint64 `json:"-"`
+	// ReplicasDiffering counts, for each setting, the other daemons that differ in it.
+	ReplicasDiffering map[string]int `json:"-"`
 	// Rebuilding means that the index has yet to read what was stored before this
 	// run, so that what is counted from it is too little.
 	Rebuilding bool `json:"-"`
@@ -54,8 +58,11 @@ type Figures struct {
 	Completions Histogram `json:"-"`
 }
 
-// A Journal says whether the journal has every record.
+// A Journal says how full the journal is, and whether it has every record.
 type Journal struct {
+	// Bytes is its size, and MaxBytes the limit of that, if it has one.
+	Bytes    uint64 `json:"bytes"`
+	MaxBytes uint64 `json:"max_bytes,omitzero"`
 	// Scanned means that this run has read all of it back.
 	Scanned bool `json:"scanned"`
 	// LostRecords counts those that are known to be lost, and Loss names them.
