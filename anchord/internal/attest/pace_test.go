@@ -7,10 +7,10 @@ import (
 	"time"
 )
 
-type retryAfter time.Duration
+type retryAfterError time.Duration
 
-func (retryAfter) Error() string               { return "HTTP status 429" }
-func (r retryAfter) RetryAfter() time.Duration { return time.Duration(r) }
+func (retryAfterError) Error() string               { return "HTTP status 429" }
+func (r retryAfterError) RetryAfter() time.Duration { return time.Duration(r) }
 
 // waited begins a request, and returns how long that took by the bubble's clock.
 func waited(t *testing.T, p *pace) time.Duration {
@@ -26,7 +26,7 @@ func TestARetryAfterIsObeyedUpToItsBound(t *testing.T) {
 		for asked, want := range map[time.Duration]time.Duration{time.Minute: time.Minute, 48 * time.Hour: maxRetryAfter} {
 			p := newPace(0)
 			waited(t, p)
-			p.end(retryAfter(asked))
+			p.end(retryAfterError(asked))
 			if got := waited(t, p); got != want {
 				t.Errorf("asked for %s, it waited %s", asked, got)
 			}

@@ -48,7 +48,7 @@ type relayWorker struct {
 
 	mu sync.Mutex
 	// session ends when the relay or the journal can no longer be reached. It is
-	// nil between sessions.
+	// nil before the first.
 	session context.Context
 	// attempts holds the one attempt, queued or started, that an anchor may have.
 	attempts map[anchor.ID]*attempt
@@ -123,7 +123,6 @@ func (w *relayWorker) runSession(work context.Context, relayLost, journalLost <-
 		}
 	case <-session.Done():
 	}
-	w.setSession(nil)
 	end()
 	running.Wait()
 	for a := w.queue.pop(); a != nil; a = w.queue.pop() {
@@ -136,6 +135,9 @@ func (w *relayWorker) setSession(session context.Context) {
 	defer w.mu.Unlock()
 	w.session = session
 }
+
+// inSession needs w.mu.
+func (w *relayWorker) inSession() bool { return w.session != nil && w.session.Err() == nil }
 
 // dispatch starts the next attempt whenever there is room for it. It returns once
 // the session has ended, and so has every attempt that it started.
@@ -200,7 +202,7 @@ func (w *relayWorker) prepare(e journal.Entry) *attempt {
 func (w *relayWorker) claim(key journal.Key) (a *attempt, isNew bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.session == nil {
+	if !w.inSession() {
 		return nil, false
 	}
 	if existing := w.attempts[key.ID]; existing != nil {
@@ -256,7 +258,7 @@ func (w *relayWorker) keepsUpWith(shortestQueue int) bool {
 func (w *relayWorker) progress(context.Context) (steps uint64, waiting bool, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.steps.Load(), w.session != nil && len(w.attempts) > 0 && w.awaitingRelay.Load() == 0, nil
+	return w.steps.Load(), w.inSession() && len(w.attempts) > 0 && w.awaitingRelay.Load() == 0, nil
 }
 
 // statusIn returns what the record says of this worker's relay.

@@ -3,6 +3,7 @@ package integrity
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -63,7 +64,7 @@ func EditNote(description string, edit func(*Note)) (string, error) {
 	n.Version = noteVersion
 	if ranges := n.Lost.Ranges; len(ranges) > noteRanges {
 		// The last is kept, since it may be the journal's end, which no scan shows.
-		n.Lost.Ranges = append(ranges[:noteRanges-1:noteRanges-1], ranges[len(ranges)-1])
+		n.Lost.Ranges = slices.Concat(ranges[:noteRanges-1], ranges[len(ranges)-1:])
 	}
 	text, err := json.Marshal(n)
 	operators, _, _ := strings.Cut(description, noteMarker+"{")

@@ -85,7 +85,7 @@ func (m *merge) addSurvivors(ctx context.Context, merged, survivors io.Writer) (
 			return err
 		} else if err != nil {
 			m.foreign++
-			return nil
+			return nil //nolint:nilerr // as in an export, it is left out
 		}
 		if err := writeLine(survivors, r); err != nil {
 			return err
