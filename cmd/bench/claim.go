@@ -40,6 +40,7 @@ func (c claim) event() nostr.Event {
 		{"t", source},
 		{"s", hexSHA256(c.scope())},
 		{"alt", "Merkle root anchor with its construction passport"},
+		{"b", "shard:" + c.id()[:2]},
 	}}
 }
 

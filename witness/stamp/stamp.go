@@ -12,6 +12,7 @@ import (
 	"github.com/nbd-wtf/go-nostr"
 
 	"github.com/nostranchor/nostr-anchor/relay"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/internal/strictjson"
 	"github.com/nostranchor/nostr-anchor/witness/text"
 )
@@ -42,9 +43,10 @@ func (t Token) Sign(key *relay.Key, subject *nostr.Event, at time.Time) (*nostr.
 	if err != nil {
 		return nil, err
 	}
+	anchorID := anchor.IDOf(subject)
 	ev := &nostr.Event{
 		Kind: Kind, CreatedAt: nostr.Timestamp(at.Unix()), Content: string(data),
-		Tags: nostr.Tags{{"e", subject.ID}, {"alt", "RFC 3161 time-stamp token for a Merkle root anchor"}},
+		Tags: nostr.Tags{{"e", subject.ID}, {"alt", "RFC 3161 time-stamp token for a Merkle root anchor"}, relay.ShardTag(anchorID[0])},
 	}
 	return ev, key.Sign(ev)
 }

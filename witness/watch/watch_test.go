@@ -22,6 +22,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/digest"
 	"github.com/nostranchor/nostr-anchor/witness/internal/observation"
 	"github.com/nostranchor/nostr-anchor/witness/policy"
+	"github.com/nostranchor/nostr-anchor/witness/stamp"
 	"github.com/nostranchor/nostr-anchor/witness/watch"
 )
 
@@ -377,6 +378,16 @@ func TestACrowdedSecondIsWatchedThroughARateLimit(t *testing.T) {
 	at := time.Now()
 	for i := range 150 {
 		events = append(events, must(claim(strconv.Itoa(i), "").Sign(signer, at)))
+	}
+	watchImitation(t, "khatru", events)
+}
+
+func TestACrowdedSecondOfTimeStampsIsWatched(t *testing.T) {
+	var events []*nostr.Event
+	at := time.Now()
+	for i := range 150 {
+		subject := aged(claim(strconv.Itoa(i), ""), 0)
+		events = append(events, must(stamp.Token("a token").Sign(signer, subject, at)))
 	}
 	watchImitation(t, "khatru", events)
 }
