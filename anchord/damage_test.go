@@ -279,3 +279,14 @@ func TestADamagedLocalRelayIsFilledAgain(t *testing.T) {
 	r.start()
 	eventually(t, "it is lost, and served again", func() bool { return r.await(idOf(1), "complete served").Revision >= before+2 })
 }
+
+func TestAConsumerWithDamagedSettingsIsMadeAgain(t *testing.T) {
+	t.Parallel()
+	r := start(t, relays(honest(t)))
+	r.stop()
+	file := r.dataFile("jetstream/$G/streams/ANCHORD_ROOTS/obs/anchord/meta.inf")
+	must(0, os.WriteFile(file, bytes.Replace(must(os.ReadFile(file)), []byte("deliver_policy"), []byte("deliver_ponicy"), 1), 0o600))
+	r.start()
+	must(r.Enqueue(t.Context(), "app", []byte(requestFor(1))))
+	r.await(idOf(1), "complete served")
+}

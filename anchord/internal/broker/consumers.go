@@ -1,6 +1,8 @@
 package broker
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"log/slog"
@@ -17,9 +19,27 @@ func storedConsumers(dir string) []string {
 	return folders
 }
 
-// dropUnreadableConsumers removes the folder of each consumer that the server could
-// not load, since it will not make another of that name there. Such a folder holds
-// only a reader's place, and a reader can start again from the beginning.
+// A consumer's folder holds only a reader's place, and a reader can start again from
+// the beginning. So a damaged one is removed, where it would keep the daemon from starting.
+
+// dropUnknownConsumers removes those whose settings the server would not understand,
+// since it takes their whole stream offline for that. It returns the rest.
+func dropUnknownConsumers(dir string, log *slog.Logger) (kept []string, err error) {
+	for _, folder := range storedConsumers(dir) {
+		data, err := os.ReadFile(filepath.Join(streamsDir(dir), folder, server.JetStreamMetaFile))
+		settings := json.NewDecoder(bytes.NewReader(data))
+		settings.DisallowUnknownFields()
+		if err != nil || settings.Decode(new(server.FileConsumerInfo)) == nil {
+			kept = append(kept, folder)
+		} else if err := dropConsumer(dir, folder, log); err != nil {
+			return nil, err
+		}
+	}
+	return kept, nil
+}
+
+// dropUnreadableConsumers removes those that the server could not load, since it will
+// not make another of that name there.
 func (s Server) dropUnreadableConsumers(dir string, stored []string, log *slog.Logger) error {
 	report, err := s.Jsz(&server.JSzOptions{Accounts: true, Streams: true, Consumer: true})
 	if err != nil {
@@ -40,10 +60,17 @@ func (s Server) dropUnreadableConsumers(dir string, stored []string, log *slog.L
 		if loaded[folder] || !loaded[stream] {
 			continue
 		}
-		log.Warn("a consumer cannot be loaded, so it is removed, and its reader starts from the beginning", "stream", stream, "consumer", path.Base(folder))
-		if err := os.RemoveAll(filepath.Join(streamsDir(dir), folder)); err != nil {
-			return fmt.Errorf("remove a damaged consumer: %w", err)
+		if err := dropConsumer(dir, folder, log); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+func dropConsumer(dir, folder string, log *slog.Logger) error {
+	log.Warn("a consumer's files are damaged, so it is removed, and its reader starts from the beginning", "folder", folder)
+	if err := os.RemoveAll(filepath.Join(streamsDir(dir), folder)); err != nil {
+		return fmt.Errorf("remove a damaged consumer: %w", err)
 	}
 	return nil
 }

@@ -29,7 +29,10 @@ func Embed(ctx context.Context, cfg config.NATS, dir string, log *slog.Logger) (
 	if port == 0 {
 		port = server.RANDOM_PORT
 	}
-	consumers := storedConsumers(dir)
+	consumers, err := dropUnknownConsumers(dir, log)
+	if err != nil {
+		return Server{}, err
+	}
 	s, err := start(ctx, &server.Options{
 		ServerName: "anchord", Host: host, Port: port, MaxPayload: maxPayload, NoSigs: true,
 		Authorization: cfg.Token, Username: cfg.User, Password: cfg.Password,
