@@ -79,6 +79,6 @@ func TestANewerJournalIsRefused(t *testing.T) {
 	r.stop()
 	nc := must(nats.Connect(s.ClientURL()))
 	defer nc.Close()
-	must(nc.Request("anchord.journal.app."+idOf(1).String(), []byte(`{"record_version": 2}`), patience))
+	must(nc.Request("anchord.journal.app."+idOf(1).String(), []byte(`{"record_version": 3}`), patience))
 	r.run("a newer release wrote it")
 }

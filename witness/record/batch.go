@@ -26,15 +26,31 @@ type Membership struct {
 	tree.Proof
 	// CompleteSince is the batch's, when this record copied its state.
 	CompleteSince int `json:"complete_since,omitzero"`
+	// Compact is set if the batch stores the member in its lists. The member's records
+	// are then derived from the batch's, until it has one of its own.
+	Compact bool `json:"compact,omitzero"`
 }
 
 // NewBatch returns the claim over the members, and each one's place in it.
 func NewBatch(members []anchor.ID) (claim anchor.Claim, places []Membership, err error) {
+	claim, t, err := batchOver(members)
+	if err != nil {
+		return claim, nil, err
+	}
+	id, err := claim.ID()
+	for i := range members {
+		places = append(places, Membership{AnchorID: id, Proof: t.Prove(uint64(i))})
+	}
+	return claim, places, err
+}
+
+// batchOver returns a tree whose levels are built, so that proofs only read it.
+func batchOver(members []anchor.ID) (claim anchor.Claim, t *tree.Tree, err error) {
 	claim.Source = BatchSource
 	if claim.Passport, err = DigestsPassport(uint64(len(members))); err != nil {
 		return claim, nil, err
 	}
-	t, err := tree.New(claim.Passport.Rules)
+	t, err = tree.New(claim.Passport.Rules)
 	for i := 0; i < len(members) && err == nil; i++ {
 		_, err = t.Add(members[i][:])
 	}
@@ -42,11 +58,7 @@ func NewBatch(members []anchor.ID) (claim anchor.Claim, places []Membership, err
 		return claim, nil, err
 	}
 	claim.Root = t.Root()
-	id, err := claim.ID()
-	for i := range members {
-		places = append(places, Membership{AnchorID: id, Proof: t.Prove(uint64(i))})
-	}
-	return claim, places, err
+	return claim, t, nil
 }
 
 // Verify checks that the batch's signed claim covers the member's.

@@ -19,8 +19,23 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/text"
 )
 
-// Version is the record format that this package reads and writes.
+// Version is the format of a record that needs no later one.
 const Version = 1
+
+// compactVersion is that of a compact batch's records and pieces. A reader of
+// version 1 must stop at those, since it would miss their members.
+const compactVersion = 2
+
+// newestVersion is the last that this package reads.
+const newestVersion = compactVersion
+
+// FormatVersion returns the record_version that r's members need.
+func (r Record) FormatVersion() int {
+	if r.List != nil || r.IsPiece() {
+		return compactVersion
+	}
+	return Version
+}
 
 // A Record is one revision of one anchor.
 type Record struct {
@@ -54,6 +69,10 @@ type Record struct {
 
 	// Batch is there for a member of a batch, which is stored without an event.
 	Batch *Membership `json:"batch,omitzero"`
+	// List is there for a compact batch.
+	List *List `json:"list,omitzero"`
+	// Piece is the data of a piece of such a batch's lists.
+	Piece []byte `json:"piece,omitzero"`
 	// Timestamp is there if an authority was configured when the anchor was made.
 	Timestamp *Timestamp `json:"timestamp,omitzero"`
 	// Successor is the anchor that supersedes this one.
@@ -165,16 +184,19 @@ func Parse(data []byte) (Record, error) {
 		r.Version = head.Version
 	}
 	switch {
-	case r.Version > Version:
-		return Record{}, fmt.Errorf("the record has record_version %d and this software reads %d: %w", r.Version, Version, ErrNewer)
+	case r.Version > newestVersion:
+		return Record{}, fmt.Errorf("the record has record_version %d and this software reads %d: %w", r.Version, newestVersion, ErrNewer)
 	case err != nil:
 		return Record{}, fmt.Errorf("not a record: %w", err)
-	case r.Version != Version || r.Revision < 1 || r.State == "" || r.Source == "":
+	case r.Version < Version || r.Revision < 1 || r.State == "" || r.Source == "":
 		return Record{}, errors.New("not a record: it needs record_version, source, revision and state")
-	case r.State != Rejected && (r.Claim == nil || r.Event == nil && r.Batch == nil || r.Policy == nil):
+	case r.State != Rejected && !r.IsPiece() && (r.Claim == nil || r.Event == nil && r.Batch == nil || r.Policy == nil):
 		return Record{}, errors.New("not a record: it needs claim, policy, and event or batch")
 	case (r.State == Cancelling || r.State == Cancelled) && r.Cancellation == nil:
 		return Record{}, errors.New("not a record: its state needs cancellation")
+	}
+	if err := r.checkCompact(); err != nil {
+		return Record{}, err
 	}
 	return r, nil
 }

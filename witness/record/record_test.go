@@ -68,8 +68,8 @@ func checkEvent(t *testing.T, r record.Record) {
 
 func TestOtherVersionsAreRefused(t *testing.T) {
 	for in, newer := range map[string]bool{
-		`{"record_version": 2}`:                      true,
-		`{"revision": "first", "record_version": 2}`: true,
+		`{"record_version": 3}`:                      true,
+		`{"revision": "first", "record_version": 3}`: true,
 		`{"record_version": 1}`:                      false,
 		`{}`:                                         false,
 	} {

@@ -136,7 +136,7 @@ func TestWhatIsNoJournalIsRefused(t *testing.T) {
 	for in, want := range map[string]string{
 		"\n":                       "holds no record",
 		"{\n":                      "one record to a line",
-		`{"record_version": 2}`:    "a newer release",
+		`{"record_version": 3}`:    "a newer release",
 		strings.Repeat("x", 9<<20): "longer than the limit",
 	} {
 		if _, err := trail.Audit(strings.NewReader(in)); !strings.Contains(fmt.Sprint(err), want) {
