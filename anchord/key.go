@@ -68,7 +68,7 @@ func (d *daemon) warnOfAnotherKey(ctx context.Context) {
 	if err != nil || len(tally.Recent) == 0 {
 		return
 	}
-	newest, err := d.journal.First(ctx, tally.Recent[0])
+	newest, err := d.journal.Latest(ctx, tally.Recent[0])
 	if err == nil {
 		newest, err = d.journal.Attached(ctx, newest)
 	}

@@ -2,6 +2,7 @@ package anchord
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"time"
 
@@ -34,12 +35,18 @@ func (d *daemon) serve(ctx context.Context) error {
 	work, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
 
+	peers := d.peers()
+	if err := d.beginBatching(ctx, peers); ctx.Err() != nil {
+		return nil //nolint:nilerr // told to stop while starting
+	} else if err != nil {
+		return err
+	}
 	meters := metrics.New()
 	workers := delivery.New(delivery.Config{Journal: d.journal, Index: d.index, Reread: d.cfg.Reread, Key: d.key, Metrics: meters, Log: d.log})
 	workers.SetRelays(d.relays)
 	defer workers.Close()
 	attesters := d.attesters(workers.Offer)
-	batches := members.New(d.journal, d.index, d.log)
+	batches := members.New(d.journal, d.index, workers.Offer, d.log)
 	in := d.intake(func(e journal.Entry) {
 		if e.Batch != nil {
 			batches.Hold(e)
@@ -52,7 +59,6 @@ func (d *daemon) serve(ctx context.Context) error {
 	})
 	acts := &control.Control{Journal: d.journal, Index: d.index, Delivery: workers, Members: batches, Terms: d.terms, Log: d.log}
 	checkpoints := d.checkpoints(in)
-	peers := d.peers()
 	view := &board.Board{
 		Journal: d.journal, Index: d.index, Delivery: workers, Attesters: attesters, Queues: d.queues(),
 		Terms: d.terms, Signer: d.key.Public(), Intake: in, Peers: peers,
@@ -73,7 +79,7 @@ func (d *daemon) serve(ctx context.Context) error {
 			batches.Observe(r)
 		})
 	})
-	g.Go(func() error { return peers.Run(stop) })
+	g.Go(func() error { peers.Run(stop); return nil })
 	g.Go(func() error { return d.serveHTTP(stop, view, alive, meters) })
 
 	// These write records, so they end once the journal is known to be damaged.
@@ -167,8 +173,34 @@ func (d *daemon) announce() {
 // peers compares this daemon's settings with those of the others on its journal.
 func (d *daemon) peers() *replicas.Peers {
 	host, _ := os.Hostname() // the name is only for people
-	settings := func() replicas.Settings { return replicas.SettingsOf(d.key.Public().String(), d.terms().Policy) }
+	settings := func() replicas.Settings {
+		return replicas.SettingsOf(d.key.Public().String(), d.terms().Policy).WithBatch(d.cfg.Batch)
+	}
 	return replicas.New(d.nc, d.cfg.NATS.Prefix, host+":"+d.cfg.DataDir, settings, d.log)
+}
+
+// beginBatching readies the journal for the batch settings, unless a daemon that is
+// running has others.
+func (d *daemon) beginBatching(ctx context.Context, peers *replicas.Peers) error {
+	if err := peers.Listen(); err != nil {
+		return err
+	}
+	// No other daemon can have reached an embedded server yet.
+	if d.embedded == nil {
+		if err := peers.RequireAgreement(ctx, d.journal.HasCompactBatches()); err != nil {
+			return fmt.Errorf("%w: %w", ErrConfig, err)
+		}
+	}
+	if d.cfg.Batch.Window.Duration == 0 {
+		return nil
+	}
+	if err := d.journal.OpenClaims(ctx); err != nil {
+		d.log.Warn("claims lists are not kept, so an export will rebuild them from their members' records", "err", err)
+	}
+	if d.cfg.Batch.Compact() {
+		return d.journal.AllowCompactBatches(ctx)
+	}
+	return nil
 }
 
 func mapping(in config.Input) inputs.Mapping {
@@ -176,7 +208,7 @@ func mapping(in config.Input) inputs.Mapping {
 }
 
 func (d *daemon) intake(deliver func(journal.Entry)) *intake.Intake {
-	return &intake.Intake{Journal: d.journal, Index: d.index, Key: d.key, Terms: d.terms, Deliver: deliver, Log: d.log, Window: d.cfg.Batch.Window.Duration}
+	return &intake.Intake{Journal: d.journal, Index: d.index, Key: d.key, Terms: d.terms, Deliver: deliver, Log: d.log, Batch: d.cfg.Batch}
 }
 
 func (d *daemon) checkpoints(in *intake.Intake) *checkpoint.Checkpoints {

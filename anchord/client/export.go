@@ -17,6 +17,9 @@ import (
 // journal's order. It needs NATS but no daemon. It returns how many messages it
 // passed over as not being records. If the journal has lost records, it handles
 // all the others and then returns an error that names them.
+//
+// A compact batch's members are in the pieces of its lists, which are handled as records
+// too: a back-up needs them. See [record.Record.IsPiece].
 func (c *Client) Export(ctx context.Context, handle func(Record) error) (foreign int, err error) {
 	stream, err := c.js.Stream(ctx, c.journal)
 	if err != nil {

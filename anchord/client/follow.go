@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -44,6 +43,9 @@ func (o FollowOptions) Validate() error {
 // Follow calls handle for each record, in order, until ctx ends, which is no
 // error. If handle fails, Follow returns that error, and a durable position
 // stays before that record.
+//
+// A member of a compact batch is handled once, when its batch first completes, just
+// ahead of that record of the batch. With a Source, such members are not seen.
 func (c *Client) Follow(ctx context.Context, opts FollowOptions, handle func(Record) error) error {
 	if err := opts.Validate(); err != nil {
 		return err
@@ -52,23 +54,29 @@ func (c *Client) Follow(ctx context.Context, opts FollowOptions, handle func(Rec
 	if opts.Ready == nil {
 		opts.Ready = func() {}
 	}
-	visit := func(data []byte) error {
-		r, err := record.ParseLine(data)
-		if errors.Is(err, record.ErrNewer) {
-			return err
-		}
-		if err == nil && (len(opts.States) == 0 || slices.Contains(opts.States, r.State)) {
-			return handle(r)
-		}
-		return nil // unwanted, or no record at all and so not the daemon's
-	}
+	var err error
 	if opts.Durable != "" {
-		return c.followJournal(ctx, opts, c.prefix.Journal(source, names.Any), visit)
+		err = c.followJournal(ctx, opts, c.prefix.Journal(source, names.Any), handle)
+	} else {
+		err = c.followLive(ctx, opts, c.prefix.Anchors(source, names.Any), handle)
 	}
-	return c.followLive(ctx, opts, c.prefix.Anchors(source, names.Any), visit)
+	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		return nil
+	}
+	return err
 }
 
-func (c *Client) followLive(ctx context.Context, opts FollowOptions, subject string, visit func([]byte) error) error {
+// parseFollowed returns false for a message that is unwanted, or is no record at all
+// and so not the daemon's.
+func (o FollowOptions) parseFollowed(data []byte) (r Record, wanted bool, err error) {
+	r, err = record.ParseLine(data)
+	if errors.Is(err, record.ErrNewer) {
+		return r, false, err
+	}
+	return r, err == nil && o.wants(r), nil
+}
+
+func (c *Client) followLive(ctx context.Context, opts FollowOptions, subject string, handle func(Record) error) error {
 	sub, err := c.nc.SubscribeSync(subject)
 	if err != nil {
 		return fmt.Errorf("subscribe: %w", err)
@@ -85,13 +93,21 @@ func (c *Client) followLive(ctx context.Context, opts FollowOptions, subject str
 		} else if err != nil {
 			return fmt.Errorf("follow %s: %w", subject, err)
 		}
-		if err := visit(msg.Data); err != nil {
+		r, wanted, err := opts.parseFollowed(msg.Data)
+		if wanted && opts.hasMembersToTell(r) {
+			_, err = c.tellMembers(ctx, r, 0, func(_ int, member Record) error { return handle(member) })
+			err = cmp.Or(err, ctx.Err())
+		}
+		if wanted && err == nil {
+			err = handle(r)
+		}
+		if err != nil {
 			return err
 		}
 	}
 }
 
-func (c *Client) followJournal(ctx context.Context, opts FollowOptions, filter string, visit func([]byte) error) error {
+func (c *Client) followJournal(ctx context.Context, opts FollowOptions, filter string, handle func(Record) error) error {
 	consumer, err := c.js.Consumer(ctx, c.journal, opts.Durable)
 	if errors.Is(err, jetstream.ErrConsumerNotFound) {
 		consumer, err = c.js.CreateConsumer(ctx, c.journal, jetstream.ConsumerConfig{
@@ -109,9 +125,18 @@ func (c *Client) followJournal(ctx context.Context, opts FollowOptions, filter s
 	if ctx.Err() != nil {
 		return nil //nolint:nilerr // the end of ctx is no error, and nothing may be pulled after it
 	}
+	place := bookmark{client: c, durable: opts.Durable}
 	err = pull.Each(ctx, consumer, func(msg jetstream.Msg) error {
-		if err := visit(msg.Data()); err != nil {
-			return errors.Join(err, msg.Nak())
+		r, wanted, err := opts.parseFollowed(msg.Data())
+		switch {
+		case wanted && opts.hasMembersToTell(r):
+			meta, _ := msg.Metadata() // every message of a consumer has it
+			err = place.tellMembers(ctx, r, meta.NumDelivered > 1, handle)
+		case wanted:
+			err = handle(r)
+		}
+		if err != nil {
+			return errors.Join(err, msg.Nak(), c.nc.FlushTimeout(pull.AckWait))
 		}
 		// The record was handled, so its acknowledgement outlives ctx. If it
 		// is lost all the same, the record comes again.

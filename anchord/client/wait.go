@@ -20,6 +20,10 @@ var ErrCannotComplete = errors.New("the anchor cannot become complete")
 // recheck is how soon Wait learns of a confirmation that it missed.
 const recheck = 2 * time.Second
 
+// firstPoll begins the waits for a compact member, which has no confirmation. They
+// double up to recheck.
+const firstPoll = 20 * time.Millisecond
+
 // Wait returns the anchor's record once it is complete. It returns sooner with
 // [ErrCannotComplete], or with ctx's error, and in both cases with the latest
 // record that it saw, if any. It outlasts a daemon or a server that is down,
@@ -33,7 +37,7 @@ func (c *Client) Wait(ctx context.Context, id anchor.ID) (Record, error) {
 	defer func() { _ = sub.Unsubscribe() }()
 
 	var latest Record
-	ask := time.NewTimer(0)
+	ask, poll := time.NewTimer(0), firstPoll
 	for {
 		var r Record
 		select {
@@ -43,7 +47,12 @@ func (c *Client) Wait(ctx context.Context, id anchor.ID) (Record, error) {
 			asking, cancel := context.WithTimeout(ctx, recheck)
 			r, err = c.Status(asking, id)
 			cancel()
-			ask.Reset(recheck)
+			if err == nil && r.Batch != nil && r.Batch.Compact {
+				ask.Reset(poll)
+				poll = min(2*poll, recheck)
+			} else {
+				ask.Reset(recheck)
+			}
 		case <-ctx.Done():
 			return latest, ctx.Err()
 		}

@@ -17,7 +17,7 @@ import (
 
 func exportCommand() *cobra.Command {
 	var flags clientFlags
-	var policy bool
+	var policy, claims bool
 	cmd := &cobra.Command{
 		Use:   "export",
 		Short: "Write the journal as JSON Lines",
@@ -25,22 +25,31 @@ func exportCommand() *cobra.Command {
 byte and in the journal's order. "witness trail" audits the result, and it is
 the back-up that "anchord restore" takes. Only exit code 0 means that it is whole.
 
+With --claims, write each batch's claims list, which "witness" takes as --claims.
+The lists show every source's scopes. If one is neither stored nor can be rebuilt
+from its members' records, its batch is named, and the exit code is 3.
+
 With --policy, write a first draft of an auditor's policy. It has the configured
 relays and key, and each earlier key that signed an event in the journal, with
 its period. The daemon need not be running: a stopped one's embedded journal is
 read from a copy in $TMPDIR. If the journal cannot be read, the exit code is
 still 0, and the draft and standard error say that older keys may be missing.`,
-		Example: "  anchord export > journal.jsonl\n  anchord export --policy > policy.toml",
+		Example: "  anchord export > journal.jsonl\n  anchord export --claims > claims.jsonl\n  anchord export --policy > policy.toml",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if policy {
 				return exportPolicy(flags)
+			}
+			if claims {
+				return flags.with(func(c *client.Client) error { return exportClaims(cmd.Context(), c) })
 			}
 			return flags.with(func(c *client.Client) error { return exportJournal(cmd.Context(), c) })
 		},
 	}
 	flags.register(cmd)
 	cmd.Flags().BoolVar(&policy, "policy", false, "write a policy for auditors, in place of the journal")
+	cmd.Flags().BoolVar(&claims, "claims", false, "write the batches' claims lists for auditors, in place of the journal")
+	cmd.MarkFlagsMutuallyExclusive("policy", "claims")
 	return cmd
 }
 
@@ -69,6 +78,21 @@ func exportJournal(ctx context.Context, c *client.Client) error {
 	}
 	if err = cmp.Or(err, out.Flush()); err != nil {
 		return cli.Failed(fmt.Errorf("the export is not whole: %w", err))
+	}
+	return nil
+}
+
+func exportClaims(ctx context.Context, c *client.Client) error {
+	out := bufio.NewWriter(os.Stdout)
+	missing, err := c.ExportClaims(ctx, out)
+	if err = cmp.Or(err, out.Flush()); err != nil {
+		return cli.Failed(fmt.Errorf("the export is not whole: %w", err))
+	}
+	for _, batch := range missing {
+		cli.Stderr.Line("No list for batch %s: it is not stored, and some of its members have no record that cites it.", batch)
+	}
+	if len(missing) > 0 {
+		return cli.Unsettled(fmt.Errorf("batches without a list: %d; the others were written", len(missing)))
 	}
 	return nil
 }

@@ -29,7 +29,9 @@ func (f clientFlags) printOverview(ctx context.Context, c *client.Client) error 
 }
 
 func printOverview(o client.Overview) {
-	if o.Behind {
+	if o.Rebuild != nil {
+		cli.Stderr.Line("The index is being built, and has read %s. The rest are not counted or listed yet.", o.Rebuild)
+	} else if o.Behind {
 		cli.Stderr.Line("The index is still reading the journal, so the newest records are not counted or listed yet.")
 	}
 	var counts []string

@@ -32,7 +32,6 @@ its own, all on loopback. That relay is no outside witness.`,
 			}
 			opts := daemonOptions(config, level)
 			opts.Reload = hangup.Signals()
-			keepHeapTight()
 			return daemonError(anchord.Run(cli.UntilSignal(cmd.Context()), opts))
 		},
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/digest"
 	"github.com/nostranchor/nostr-anchor/witness/internal/strictjson"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 	"github.com/nostranchor/nostr-anchor/witness/text"
@@ -28,9 +29,10 @@ type Item struct {
 	Index *int
 	// ID is the one under which it is recorded, unless its predecessor refuses it.
 	ID anchor.ID
-	// Request is set unless Fault is.
-	Request Request
-	Fault   *record.Error
+	// Request and Canonical, the canonical form of its claim, are set unless Fault is.
+	Request   Request
+	Canonical []byte
+	Fault     *record.Error
 }
 
 // Parse reads a message that source sent: one request, or an array of them.
@@ -41,7 +43,8 @@ func Parse(source string, message []byte) []Item {
 		if item.Fault != nil {
 			items[i].ID = record.RejectionID(source, item.Bytes)
 		} else {
-			items[i].ID, _ = item.Request.Claim(anchor.Source(source)).ID() // the claim is valid
+			items[i].Canonical, _ = item.Request.Claim(anchor.Source(source)).Canonical() // the claim is valid
+			items[i].ID = anchor.ID(digest.Sum(items[i].Canonical))
 		}
 	}
 	return items

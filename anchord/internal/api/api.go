@@ -56,7 +56,7 @@ const flushTimeout = 2 * time.Second
 func (a *API) Start(work context.Context) (stop func(), err error) {
 	return a.start(work,
 		// Requests wait together for one commit, or one window, so only room bounds them.
-		endpoint{"submit", a.Prefix.Submit(">"), queueBytes, callTimeout + 2*a.Intake.Window, a.submit},
+		endpoint{"submit", a.Prefix.Submit(">"), queueBytes, callTimeout + 2*a.Intake.Batch.Window.Duration, a.submit},
 		a.call(names.Status, a.status), a.call(names.Find, a.find), a.call(names.Overview, a.overview),
 		// A cancellation stops the sending at once, and then waits for relays. No other may wait behind that.
 		endpoint{string(names.Cancel), a.Prefix.Call(names.Cancel), queueBytes, callTimeout, a.cancel},

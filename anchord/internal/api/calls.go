@@ -116,7 +116,7 @@ func (a *API) search(ctx context.Context, f wire.Find) ([]journal.Entry, error) 
 	case f.Root != "" && err != nil:
 		return nil, record.Errorf(record.CodeInvalidRequest, "root: %v", err)
 	}
-	if err := a.Index.Sync(ctx); err != nil {
+	if err := a.Index.SyncForLookUp(ctx); err != nil {
 		return nil, err
 	}
 	if f.Scope != "" {

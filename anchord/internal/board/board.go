@@ -52,7 +52,7 @@ func (b *Board) figures(ctx context.Context) (overview.Figures, index.Tally, err
 		Relays: b.Delivery.Health(), Completions: tally.Completions,
 	}
 	f.Journal = b.journalHealth()
-	f.Rebuilding = !b.Index.IsCaughtUp()
+	f.Rebuild = b.Index.Rebuild()
 	f.InputsDropped = b.Intake.Dropped()
 	f.ReplicasDiffering = b.Peers.Differing()
 	for _, a := range b.Attesters {
@@ -146,7 +146,7 @@ const pageSize = 50
 
 // Search finds the latest records that have an id, a root or a scope.
 func (b *Board) Search(ctx context.Context, query string) (found []record.Record, more bool, err error) {
-	if err := b.Index.Sync(ctx); err != nil {
+	if err := b.Index.SyncForLookUp(ctx); err != nil {
 		return nil, false, err
 	}
 	entries, err := b.Index.ByScope(ctx, query, "", pageSize+1)

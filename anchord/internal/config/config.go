@@ -50,10 +50,7 @@ type Config struct {
 		Interval Duration `toml:"interval"`
 	} `toml:"checkpoint"`
 
-	// Batch is how long requests are gathered under one event. Zero gives each its own.
-	Batch struct {
-		Window Duration `toml:"window"`
-	} `toml:"batch"`
+	Batch Batch `toml:"batch"`
 	// TSA is an RFC 3161 authority. Without one, anchors get no token.
 	TSA struct {
 		URL AuthorityURL `toml:"url"`
@@ -121,6 +118,7 @@ func defaults() Config {
 		NATS:    NATS{Listen: "127.0.0.1:4222", Replicas: 1, DeadLetterTTL: Duration{7 * 24 * time.Hour}},
 		Reread:  Reread{Interval: Duration{24 * time.Hour}, Rate: Rate{Gap: 10 * time.Second}},
 	}
+	c.Batch.Records = RecordsEach
 	c.Checkpoint.Interval = Duration{time.Hour}
 	c.HTTP.Listen, c.LocalRelay.Listen = "127.0.0.1:8462", "127.0.0.1:8463"
 	return c
@@ -179,9 +177,6 @@ func (c *Config) Policy(relays []Relay) record.Policy {
 
 const maxRelays = 32
 
-// MaxWindow is the longest batch.window.
-const MaxWindow = 10 * time.Minute
-
 // validate checks what no one value shows, and returns the key at fault.
 func (c *Config) validate() (key string, err error) {
 	first := map[string]int{}
@@ -201,8 +196,8 @@ func (c *Config) validate() (key string, err error) {
 	if p := c.Policy(c.Relays); p.Quorum > max(p.Independent(), 1) {
 		return "quorum", fmt.Errorf("%d cannot be reached: %d relays are listed, and %d can count (those with one operator count once)", p.Quorum, len(p.Relays), p.Independent())
 	}
-	if c.Batch.Window.Duration > MaxWindow {
-		return "batch.window", fmt.Errorf("is longer than the limit of %s; a request has no record until its window ends", MaxWindow)
+	if key, err := c.Batch.validate(); err != nil {
+		return "batch." + key, err
 	}
 	if key, err := c.validateInputs(); err != nil {
 		return key, err

@@ -138,6 +138,8 @@ func (d *document) set(target reflect.Value, key string, value any) error {
 		return d.errorAt(key, errors.New("must be text in quotes"))
 	case target.Type() == reflect.TypeFor[[]Host]():
 		return d.errorAt(key, errors.New(`must be a list, such as ["anchors.example"]`))
+	case target.Type() == reflect.TypeFor[[]Source]():
+		return d.errorAt(key, errors.New(`must be a list, such as ["ledger"]`))
 	case inList || target.Kind() == reflect.Slice:
 		return d.errorAt(key, fmt.Errorf("write each one as its own table, headed [[%s]]", name))
 	default:

@@ -49,7 +49,7 @@ const (
 func (c *Control) RetryAll(ctx context.Context, backfill string, after *anchor.ID, call record.Evidence) (changed int, next *anchor.ID, err error) {
 	change, err := c.retryEach(backfill, call)
 	if err == nil && after == nil {
-		err = c.Index.Sync(ctx)
+		err = c.Index.SyncForLookUp(ctx)
 	}
 	if err != nil {
 		return 0, nil, err

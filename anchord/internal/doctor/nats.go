@@ -145,7 +145,7 @@ func (e Exam) replicas(ctx context.Context, conn *natsConn) []Finding {
 	if e.Key != nil {
 		signer = e.Key.Public().String()
 	}
-	ours := replicas.SettingsOf(signer, e.Config.Policy(e.Config.Relays))
+	ours := replicas.SettingsOf(signer, e.Config.Policy(e.Config.Relays)).WithBatch(e.Config.Batch)
 	for _, r := range running {
 		differences := ours.Compare(r)
 		if len(differences) == 0 {

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime/debug"
+	"strings"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -60,5 +62,8 @@ func catchDamage(use func() error) (err error) {
 
 // Remove deletes an index that is not open, and with it what it remembers.
 func Remove(file string) error {
-	return errors.Join(checksum.Remove(file), os.RemoveAll(file))
+	return errors.Join(checksum.Remove(file), os.RemoveAll(file), removeKeyStore(keysDir(file)))
 }
+
+// keysDir is the key store's folder, beside the file.
+func keysDir(file string) string { return strings.TrimSuffix(file, filepath.Ext(file)) + ".keys" }

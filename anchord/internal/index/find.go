@@ -1,12 +1,8 @@
 package index
 
 import (
-	"bytes"
 	"context"
-	"encoding/binary"
-	"slices"
-
-	bolt "go.etcd.io/bbolt"
+	"fmt"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
@@ -16,69 +12,111 @@ import (
 // ByID returns the latest record of the anchor that has the id, or
 // [journal.ErrNotFound].
 func (x *Index) ByID(ctx context.Context, id anchor.ID) (journal.Entry, error) {
-	source := x.sourceOf(id)
-	if source == "" { // an index that lags must not pass for an anchor that is missing
-		if err := x.Sync(ctx); err != nil {
+	at, err := x.locate(id)
+	if err == nil && !at.found() { // an index that lags must not pass for an anchor that is missing
+		if err := x.SyncForLookUp(ctx); err != nil {
 			return journal.Entry{}, err
 		}
-		if source = x.sourceOf(id); source == "" {
-			return journal.Entry{}, journal.ErrNotFound
-		}
+		at, err = x.locate(id)
 	}
-	return x.journal.Known(ctx, journal.Key{Source: source, ID: id})
+	if err != nil {
+		return journal.Entry{}, err
+	}
+	if !at.found() {
+		return journal.Entry{}, journal.ErrNotFound
+	}
+	return x.journal.Known(ctx, journal.Key{Source: at.source, ID: id})
 }
 
-// Has reports whether the index has read a record of the id. It may lag.
-func (x *Index) Has(id anchor.ID) bool { return x.sourceOf(id) != "" }
+// Has reports whether the index has read of the id. It may lag. If it cannot tell, it
+// says yes, so that nothing is anchored again: the caller's read then fails.
+func (x *Index) Has(id anchor.ID) bool { return x.HasEach([]anchor.ID{id})[0] }
 
-func (x *Index) sourceOf(id anchor.ID) (source anchor.Source) {
-	_ = x.db.View(func(tx *bolt.Tx) error { // fails only once the index is closed
-		source = anchor.Source(tx.Bucket(idBucket).Get(id[:]))
-		return nil
-	})
-	return source
+// HasEach is [Index.Has] for many.
+func (x *Index) HasEach(ids []anchor.ID) []bool {
+	locations, err := x.keys.locate(ids...)
+	x.noteDamage(err)
+	has := make([]bool, len(ids))
+	for i, at := range locations {
+		has[i] = err != nil || at.found()
+	}
+	return has
+}
+
+func (x *Index) locate(id anchor.ID) (location, error) {
+	locations, err := x.keys.locate(id)
+	x.noteDamage(err)
+	return locations[0], err
+}
+
+// Leaf returns the place of a compact batch's member, or [journal.ErrNotFound] for
+// any other id.
+func (x *Index) Leaf(ctx context.Context, id anchor.ID) (batch anchor.ID, leaf int, err error) {
+	at, err := x.locate(id)
+	if err != nil {
+		return batch, 0, err
+	}
+	if !at.found() || at.leaf == ownRecord {
+		return batch, 0, journal.ErrNotFound
+	}
+	// The keys are stored ahead of the rest.
+	if err := x.Reach(ctx, at.seq); err != nil {
+		return batch, 0, err
+	}
+	keys, err := x.keysFrom(eventBucket, seqKey(at.seq), 1)
+	if err != nil {
+		return batch, 0, err
+	} else if len(keys) == 0 {
+		return batch, 0, fmt.Errorf("the index has no batch at record %d", at.seq)
+	}
+	return keys[0].ID, at.leaf, nil
 }
 
 // ByRoot returns the latest records of up to limit anchors of a root, newest
 // anchor first. An empty source means any.
 func (x *Index) ByRoot(ctx context.Context, root digest.Digest, source anchor.Source, limit int) ([]journal.Entry, error) {
-	return x.find(ctx, rootBucket, root, source, limit, func(r *digest.Digest, _ string) bool { return r != nil && *r == root })
+	return x.find(ctx, rootTable, root, source, limit, func(r *digest.Digest, _ string) bool { return r != nil && *r == root })
 }
 
 // ByScope is [Index.ByRoot] for a scope.
 func (x *Index) ByScope(ctx context.Context, scope string, source anchor.Source, limit int) ([]journal.Entry, error) {
-	return x.find(ctx, scopeBucket, digest.Sum([]byte(scope)), source, limit, func(_ *digest.Digest, s string) bool { return s == scope })
+	return x.find(ctx, scopeTable, digest.Sum([]byte(scope)), source, limit, func(_ *digest.Digest, s string) bool { return s == scope })
 }
 
-func (x *Index) find(ctx context.Context, bucket []byte, d digest.Digest, source anchor.Source, limit int, fits func(*digest.Digest, string) bool) (found []journal.Entry, err error) {
-	for from := d[:shortKey]; len(found) < limit; {
-		key := x.nextHit(bucket, from, source)
-		if key == nil {
-			break
+func (x *Index) find(ctx context.Context, t table, d digest.Digest, source anchor.Source, limit int, fits func(*digest.Digest, string) bool) (found []journal.Entry, err error) {
+	for before := afterAll; len(found) < limit; {
+		hits, err := x.keys.hits(t, d, source, before, limit-len(found))
+		if err != nil || len(hits) == 0 {
+			x.noteDamage(err)
+			return found, err
 		}
-		from = slices.Concat(key, []byte{0})
-		e, err := x.journal.At(ctx, ^binary.BigEndian.Uint64(key[shortKey:]))
-		if err == nil && fits(subjectOf(e)) {
-			e, err = x.journal.Latest(ctx, journal.KeyOf(e.Record))
-			found = append(found, e)
-		}
-		if err != nil {
-			return nil, err
+		for _, hit := range hits {
+			e, err := x.latestAt(ctx, hit)
+			if err != nil {
+				return nil, err
+			}
+			if fits(subjectOf(e)) {
+				found = append(found, e)
+			}
+			before = hit.place
 		}
 	}
 	return found, nil
 }
 
-// nextHit returns the first key from there on that has the same start, or nil.
-func (x *Index) nextHit(bucket, from []byte, source anchor.Source) (key []byte) {
-	_ = x.db.View(func(tx *bolt.Tx) error { // fails only once the index is closed
-		c := tx.Bucket(bucket).Cursor()
-		for k, v := c.Seek(from); key == nil && bytes.HasPrefix(k, from[:shortKey]); k, v = c.Next() {
-			if source == "" || source == anchor.Source(v) {
-				key = bytes.Clone(k)
-			}
+// latestAt returns the latest record of the anchor that first appears at a location.
+func (x *Index) latestAt(ctx context.Context, at location) (journal.Entry, error) {
+	first, err := x.journal.At(ctx, at.seq)
+	if err != nil {
+		return journal.Entry{}, err
+	}
+	id := first.AnchorID
+	if at.leaf != ownRecord {
+		members, err := x.journal.Members(ctx, first.Record)
+		if err != nil {
+			return journal.Entry{}, err
 		}
-		return nil
-	})
-	return key
+		id = members.IDs[at.leaf]
+	}
+	return x.journal.Known(ctx, journal.Key{Source: at.source, ID: id})
 }

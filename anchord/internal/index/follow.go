@@ -10,6 +10,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	bolt "go.etcd.io/bbolt"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/pause"
@@ -18,53 +20,42 @@ import (
 )
 
 const (
-	// A commit costs two fsyncs and a page for nearly every key, so it waits for
-	// company: briefly if someone is waiting for the index, and otherwise longer.
-	shortLinger = 10 * time.Millisecond
+	// A commit costs three fsyncs, so it waits for company: briefly if someone is
+	// waiting for the index, and otherwise longer.
+	shortLinger = 5 * time.Millisecond
 	linger      = 500 * time.Millisecond
-	maxBatch    = 8000
-	// stalledAfter is how long the index may stand still behind the journal
-	// before it is read afresh. It outlasts one timed-out attempt to begin.
-	stalledAfter = 12 * time.Second
+	// maxWaiting bounds the weight of the arrivals that are read and not committed.
+	maxWaiting = 8000
+	// progressInterval spaces the log's lines about a rebuild.
+	progressInterval = 10 * time.Second
 )
+
+// A backlog carries arrivals from the reader of the journal to the writer of the index.
+type backlog struct {
+	arrivals chan *arrival
+	room     *semaphore.Weighted
+}
 
 // Follow applies the journal until ctx ends, which is no error. It calls seen,
 // which must not block, for each record of every daemon as it is read.
 func (x *Index) Follow(ctx context.Context, seen func(record.Record)) error {
-	entries := make(chan journal.Entry, maxBatch)
+	b := backlog{make(chan *arrival, maxWaiting), semaphore.NewWeighted(maxWaiting)}
 	g, following := errgroup.WithContext(ctx)
 	g.Go(func() error {
-		defer close(entries)
-		return x.read(following, entries, seen)
+		defer close(b.arrivals)
+		return x.read(following, b, seen)
 	})
-	g.Go(func() error {
-		for first := range entries {
-			for waited := time.Duration(0); len(entries) < maxBatch/2 && following.Err() == nil && (waited == 0 || waited < linger && x.waiters.Load() == 0); waited += shortLinger {
-				time.Sleep(shortLinger)
-			}
-			batch := []journal.Entry{first}
-			for range len(entries) {
-				batch = append(batch, <-entries)
-			}
-			err := catchDamage(func() error { return x.commit(batch) })
-			if errors.Is(err, errDamaged) {
-				x.broken.Store(true)
-				return fmt.Errorf("write the index: %w; the next start rebuilds it", err)
-			} else if err != nil {
-				return fmt.Errorf("write the index: %w", err)
-			}
-		}
-		return nil
-	})
-	if err := g.Wait(); ctx.Err() == nil {
-		return err
+	g.Go(func() error { return x.write(following, b) })
+	err := g.Wait()
+	if ctx.Err() != nil {
+		return nil //nolint:nilerr // the end of ctx is no error
 	}
-	return nil
+	return err
 }
 
 // read outlasts a server that is gone and a cluster that has no leader. It ends,
 // with no error, once the journal is known to have lost records.
-func (x *Index) read(ctx context.Context, entries chan<- journal.Entry, seen func(record.Record)) error {
+func (x *Index) read(ctx context.Context, b backlog, seen func(record.Record)) error {
 	cursor, _ := x.position()
 	for x.journal.Loss().Err() == nil {
 		tailing, cancel := context.WithCancel(ctx)
@@ -75,14 +66,17 @@ func (x *Index) read(ctx context.Context, entries chan<- journal.Entry, seen fun
 			} else if err != nil {
 				x.log.Error("the journal holds something that is not a record; check who may write there", "err", err)
 			}
-			seen(e.Record)
-			select {
-			case entries <- e:
-				cursor = e.Seq
-				return nil
-			case <-ctx.Done():
-				return ctx.Err()
+			a := &arrival{Entry: e}
+			if err := x.readLeaves(tailing, a); err != nil {
+				return err
 			}
+			seen(e.Record)
+			if err := b.room.Acquire(ctx, a.weight()); err != nil {
+				return err
+			}
+			b.arrivals <- a
+			cursor = e.Seq
+			return nil
 		})
 		cancel()
 		if errors.Is(err, record.ErrNewer) || errors.Is(err, jetstream.ErrStreamNotFound) || !pause.For(ctx, time.Second) {
@@ -93,75 +87,93 @@ func (x *Index) read(ctx context.Context, entries chan<- journal.Entry, seen fun
 	return nil
 }
 
-// commit moves the cursor in the transaction that applies the entries, so a
-// crash can only leave the index behind the journal.
-func (x *Index) commit(batch []journal.Entry) error {
-	last := batch[len(batch)-1]
+// write commits until the reader has ended, or the index is found damaged.
+func (x *Index) write(ctx context.Context, b backlog) error {
+	progress := rate.Sometimes{Interval: progressInterval}
+	for {
+		var first *arrival
+		select {
+		case first = <-b.arrivals:
+		case <-x.broken.Done():
+			return fmt.Errorf("the index cannot be used: %w; the next start rebuilds it", context.Cause(x.broken))
+		}
+		if first == nil {
+			return nil
+		}
+		group, weight := x.gather(ctx, b, first)
+		rebuilding := !x.IsCaughtUp()
+		err := catchDamage(func() error { return x.commit(group) })
+		x.noteDamage(err)
+		if errors.Is(err, errDamaged) {
+			return fmt.Errorf("the index cannot be used: %w; the next start rebuilds it", err)
+		} else if err != nil {
+			return fmt.Errorf("write the index: %w", err)
+		}
+		b.room.Release(weight)
+
+		if rebuilding && x.IsCaughtUp() {
+			x.log.Info("the index has caught up with the journal")
+		} else if rebuilding {
+			progress.Do(func() { x.log.Info("building the index", "progress", x.Rebuild()) })
+		}
+	}
+}
+
+// gather returns the arrivals that are to share a commit, and their weight.
+func (x *Index) gather(ctx context.Context, b backlog, first *arrival) (group []*arrival, weight int64) {
+	take := func(a *arrival) {
+		group = append(group, a)
+		weight += a.weight()
+	}
+	take(first)
+	for waited := time.Duration(0); weight < maxWaiting/2 && waited < linger; waited += shortLinger {
+		pause.For(ctx, shortLinger)
+		for range len(b.arrivals) {
+			take(<-b.arrivals)
+		}
+		if ctx.Err() != nil || x.waiters.Load() > 0 {
+			break
+		}
+	}
+	return group, weight
+}
+
+// commit stores the keys, and then the rest together with the cursor. A crash can
+// only leave the cursor behind, and what is past it is then applied again.
+func (x *Index) commit(group []*arrival) error {
+	if err := x.storeKeys(group); err != nil {
+		return err
+	}
+	last := group[len(group)-1]
 	err := x.db.Update(func(tx *bolt.Tx) error {
-		touched := map[anchor.ID]bool{}
-		for _, e := range batch {
-			id, err := applyMembership(tx, e)
-			if err = cmp.Or(err, apply(tx, e)); err != nil {
-				return err
-			} else if id != nil {
-				touched[*id] = true
-			}
-		}
-		for id := range touched {
-			if err := markLagging(tx, id); err != nil {
-				return err
-			}
-		}
-		if err := cmp.Or(growTree(tx, batch), tally(tx, batch), x.saveFurthest(tx)); err != nil {
+		if err := cmp.Or(applyAll(tx, group), growTree(tx, group), tally(tx, group), x.saveFurthest(tx)); err != nil {
 			return err
 		}
 		return tx.Bucket(metaBucket).Put(cursorKey, cursorValue(last.Seq, last.Bytes))
 	})
-	if err != nil {
-		return err
+	if err == nil {
+		x.advance(last.Seq)
 	}
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	if x.cursor < x.headAtOpen && last.Seq >= x.headAtOpen {
-		close(x.caughtUp)
-	}
-	x.cursor = last.Seq
-	close(x.advanced)
-	x.advanced = make(chan struct{})
-	return nil
+	return err
 }
 
-func (x *Index) position() (cursor uint64, advanced <-chan struct{}) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	return x.cursor, x.advanced
-}
-
-// Sync waits until the index holds everything that was stored before the call.
-func (x *Index) Sync(ctx context.Context) error {
-	head, err := x.journal.Head(ctx)
-	if err != nil {
-		return err
+func applyAll(tx *bolt.Tx, group []*arrival) error {
+	touched := map[anchor.ID]bool{}
+	for _, a := range group {
+		if !a.isAnchor() {
+			continue
+		}
+		batch, err := applyMembership(tx, a.Entry)
+		if err := cmp.Or(err, apply(tx, a)); err != nil {
+			return err
+		}
+		if batch != nil {
+			touched[*batch] = true
+		}
 	}
-	return x.Reach(ctx, head)
-}
-
-// Reach waits until the index holds the journal up to the given sequence.
-func (x *Index) Reach(ctx context.Context, head uint64) error {
-	x.waiters.Add(1)
-	defer x.waiters.Add(-1)
-	for cursor, advanced := x.position(); cursor < head; cursor, advanced = x.position() {
-		select {
-		case <-advanced:
-		case <-time.After(stalledAfter):
-			// A consumer that died with its server can stay silent, and report nothing.
-			if restart := x.restart.Swap(nil); restart != nil {
-				(*restart)()
-			}
-		case <-x.journal.Damaged():
-			return x.journal.Loss().Err()
-		case <-ctx.Done():
-			return fmt.Errorf("the index has read %d of %d records: %w", cursor, head, ctx.Err())
+	for batch := range touched {
+		if err := markLagging(tx, batch); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -9,6 +9,7 @@
 package index
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -19,16 +20,19 @@ import (
 	"sync/atomic"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/checksum"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
 )
 
 // An Index follows one journal.
 type Index struct {
 	db      *bolt.DB
+	keys    *keyStore
 	file    string
 	journal *journal.Journal
 	log     *slog.Logger
@@ -41,8 +45,12 @@ type Index struct {
 	// caughtUp is closed once the cursor has reached headAtOpen.
 	caughtUp   chan struct{}
 	headAtOpen uint64
-	// broken is set if the file has turned out to be damaged while in use.
-	broken atomic.Bool
+	// broken ends, with the cause, if a file turns out to be damaged while in use.
+	broken     context.Context
+	markBroken context.CancelCauseFunc
+	// listsRead spares a compact batch's later records the reading of its list, until
+	// its first is committed.
+	listsRead *lru.Cache[anchor.ID, bool]
 
 	mu       sync.Mutex
 	cursor   uint64
@@ -53,9 +61,9 @@ type Index struct {
 var (
 	// cursorKey holds the sequence and digest of the last message applied. A change
 	// of layout takes a new key, which makes every older index rebuild.
-	cursorKey = []byte("cursor-v6")
+	cursorKey = []byte("cursor-v7")
 	// olderCursorKeys still say how far the journal had reached.
-	olderCursorKeys = [][]byte{[]byte("cursor-v5")}
+	olderCursorKeys = [][]byte{[]byte("cursor-v5"), []byte("cursor-v6")}
 	// furthestKey holds the last record that the daemon knew to be stored, which may
 	// be past the cursor.
 	furthestKey = []byte("furthest")
@@ -64,7 +72,7 @@ var (
 )
 
 var buckets = [][]byte{
-	metaBucket, idBucket, rootBucket, scopeBucket, owedBucket, cancellingBucket, unstampedBucket,
+	metaBucket, eventBucket, compactBucket, uncountedBucket, detachedBucket, owedBucket, cancellingBucket, unstampedBucket,
 	grantBucket, redeemedBucket, memberBucket, batchBucket, laggingBucket, unfinishedBucket, othersBucket,
 }
 
@@ -83,6 +91,8 @@ func Open(ctx context.Context, file string, j *journal.Journal, log *slog.Logger
 		return nil, err
 	}
 	x := &Index{file: file, journal: j, log: log, advanced: make(chan struct{}), caughtUp: make(chan struct{})}
+	x.broken, x.markBroken = context.WithCancelCause(context.Background())
+	x.listsRead, _ = lru.New[anchor.ID, bool](maxWaiting) // only a size below one fails
 	unusable, err := x.resume(ctx, note.Restored)
 	if err == nil && unusable != nil {
 		if !errors.Is(unusable, os.ErrNotExist) {
@@ -94,10 +104,7 @@ func Open(ctx context.Context, file string, j *journal.Journal, log *slog.Logger
 		x.headAtOpen, err = j.Head(ctx)
 	}
 	if err != nil {
-		if x.db != nil {
-			err = errors.Join(err, x.db.Close())
-		}
-		return nil, fmt.Errorf("open the index: %w", err)
+		return nil, fmt.Errorf("open the index: %w", errors.Join(err, x.abandon()))
 	}
 	if x.cursor >= x.headAtOpen {
 		close(x.caughtUp)
@@ -119,12 +126,23 @@ func (x *Index) resume(ctx context.Context, restored time.Time) (unusable, err e
 			return nil, err
 		}
 	}
-	// After a loss the file is the evidence of it, and stays as it is.
-	if s.olderLayout && x.journal.Loss().Err() == nil {
+	// A new index is given the furthest record, so it still shows any loss.
+	if s.olderLayout {
 		return errors.New("an earlier release made it"), nil
 	}
 	x.cursor = s.cursor.Seq
-	return nil, nil
+	return x.resumeKeys(), nil
+}
+
+func (x *Index) resumeKeys() (unusable error) {
+	var err error
+	if x.keys, err = openKeyStore(keysDir(x.file)); err != nil {
+		return fmt.Errorf("%s: %s", keysDir(x.file), err.Error()) // not wrapped: a missing folder is worth a warning
+	}
+	if cursor, err := x.keys.cursor(); err != nil || cursor < x.cursor {
+		return cmp.Or(err, fmt.Errorf("%s lacks keys", keysDir(x.file)))
+	}
+	return nil
 }
 
 func readSummary(tx *bolt.Tx) (s summary, err error) {
@@ -154,12 +172,11 @@ func readSummary(tx *bolt.Tx) (s summary, err error) {
 }
 
 func (x *Index) create(restored time.Time) (err error) {
-	if x.db != nil {
-		if err := x.db.Close(); err != nil {
-			return err
-		}
-	}
+	_ = x.abandon() // a damaged store may not close cleanly, and is removed anyway
 	if err := Remove(x.file); err != nil {
+		return err
+	}
+	if x.keys, err = openKeyStore(keysDir(x.file)); err != nil {
 		return err
 	}
 	if x.db, err = bolt.Open(x.file, 0o600, boltOptions); err != nil {
@@ -187,22 +204,32 @@ func cursorValue(seq uint64, data []byte) []byte {
 	return append(binary.BigEndian.AppendUint64(nil, seq), sum[:]...)
 }
 
-// CaughtUp is closed once the index holds all that was stored before it was opened.
-func (x *Index) CaughtUp() <-chan struct{} { return x.caughtUp }
-
-// IsCaughtUp reports whether that is so now.
-func (x *Index) IsCaughtUp() bool {
-	cursor, _ := x.position()
-	return cursor >= x.headAtOpen
+// noteDamage ends [Index.Follow] if the error shows that the index is damaged.
+func (x *Index) noteDamage(err error) {
+	if errors.Is(err, errDamaged) {
+		x.markBroken(err)
+	}
 }
 
-// Close closes the file, once Follow has returned.
+// Close closes the files, once Follow has returned.
 func (x *Index) Close() error {
-	if x.broken.Load() {
-		return Remove(x.file) // bbolt may still hold the locks of the write that failed
+	if x.broken.Err() != nil {
+		return Remove(x.file) // a store may still hold the locks of the write that failed
 	}
-	if err := errors.Join(x.db.Update(x.saveFurthest), x.db.Close()); err != nil {
+	if err := errors.Join(x.db.Update(x.saveFurthest), x.db.Close(), x.keys.close()); err != nil {
 		return fmt.Errorf("close the index: %w", err)
 	}
 	return checksum.Write(x.file)
+}
+
+// abandon closes whatever is open, with no checksum.
+func (x *Index) abandon() (err error) {
+	if x.db != nil {
+		err = x.db.Close()
+	}
+	if x.keys != nil {
+		err = errors.Join(err, x.keys.db.Close())
+	}
+	x.db, x.keys = nil, nil
+	return err
 }

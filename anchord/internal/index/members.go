@@ -3,7 +3,6 @@ package index
 import (
 	"bytes"
 	"encoding/binary"
-	"hash/crc32"
 	"iter"
 	"slices"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/lifecycle"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/digest"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
@@ -24,11 +24,15 @@ var (
 	laggingBucket = []byte("lagging") // batch id, while any member has another standing
 )
 
-const standingLen = 4
+const standingLen = len(digest.Digest{})
 
 func standingKey(r record.Record) []byte {
-	s := lifecycle.StandingOf(r)
-	return binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE([]byte(string(s.State)+" "+string(s.Code)))+s.Policy+uint32(s.Since))
+	standing := lifecycle.StandingOf(r)
+	return standing[:]
+}
+
+func memberKey(m record.Membership) []byte {
+	return binary.BigEndian.AppendUint32(slices.Clone(m.AnchorID[:batchKeyLen]), uint32(m.Index))
 }
 
 // applyMembership returns the batch whose members may have changed their standing.
@@ -41,8 +45,7 @@ func applyMembership(tx *bolt.Tx, e journal.Entry) (touched *anchor.ID, err erro
 	}
 	members := tx.Bucket(memberBucket)
 	members.FillPercent = 0.9 // a batch's keys come in order, and no more come between them
-	key := binary.BigEndian.AppendUint32(slices.Clone(e.Batch.AnchorID[:batchKeyLen]), uint32(e.Batch.Index))
-	return &e.Batch.AnchorID, setIf(members, key, binary.BigEndian.AppendUint64(standingKey(e.Record), e.Seq), lifecycle.Follows(e.Record))
+	return &e.Batch.AnchorID, setIf(members, memberKey(*e.Batch), binary.BigEndian.AppendUint64(standingKey(e.Record), e.Seq), lifecycle.Follows(e.Record))
 }
 
 // lagging yields the latest sequence of each member that has not copied the batch's standing.
@@ -69,7 +72,7 @@ func markLagging(tx *bolt.Tx, batch anchor.ID) error {
 
 // LaggingBatches returns up to limit batches that have a member to bring up to date.
 func (x *Index) LaggingBatches(limit int) ([]journal.Key, error) {
-	return x.page(laggingBucket, nil, limit)
+	return x.firstKeys(laggingBucket, limit)
 }
 
 // LaggingMembers returns the sequences of those members' latest records.

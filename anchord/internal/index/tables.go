@@ -1,9 +1,7 @@
 package index
 
 import (
-	"cmp"
 	"encoding/binary"
-	"errors"
 	"slices"
 	"time"
 
@@ -11,58 +9,49 @@ import (
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
-	"github.com/nostranchor/nostr-anchor/witness/digest"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
-// In these, bar meta, each value is an anchor's source.
 var (
-	metaBucket  = []byte("meta")
-	idBucket    = []byte("ids")    // id
-	rootBucket  = []byte("roots")  // start of the root, inverted sequence
-	scopeBucket = []byte("scopes") // start of the scope's SHA-256, inverted sequence
+	metaBucket = []byte("meta")
+	// eventBucket lists the anchors that have an event of their own.
+	eventBucket = []byte("events") // first sequence, id: source
 
-	cancellingBucket = []byte("cancelling") // id
-	unstampedBucket  = []byte("unstamped")  // created_at, id
+	cancellingBucket = []byte("cancelling") // id: source
+	unstampedBucket  = []byte("unstamped")  // created_at, id: source
 )
 
-// shortKey is how much of a root or a scope's hash is kept. Each hit is checked
-// against its record, and short keys keep a large index in memory.
-const shortKey = 8
-
+// keyAt reads an entry whose key ends in an id, and whose value is the source.
 func keyAt(k, v []byte) journal.Key {
 	return journal.Key{Source: anchor.Source(v), ID: anchor.ID(k[len(k)-len(anchor.ID{}):])}
 }
 
-func apply(tx *bolt.Tx, e journal.Entry) (err error) {
-	id, source := e.AnchorID[:], []byte(e.Source)
-	if e.Revision == 1 {
-		err = tx.Bucket(idBucket).Put(id, source)
-		list := func(bucket []byte, d digest.Digest) {
-			// Inverted, so that the newest comes first.
-			err = errors.Join(err, tx.Bucket(bucket).Put(binary.BigEndian.AppendUint64(d[:shortKey], ^e.Seq), source))
-		}
-		root, scope := subjectOf(e)
-		if root != nil {
-			list(rootBucket, *root)
-		}
-		if scope != "" {
-			list(scopeBucket, digest.Sum([]byte(scope)))
-		}
-	}
-	if err = cmp.Or(err, applyUse(tx, e)); err != nil || e.Event == nil {
+func seqKey(seq uint64) []byte { return binary.BigEndian.AppendUint64(nil, seq) }
+
+func timeKey(t time.Time) []byte { return seqKey(uint64(max(t.Unix(), 0))) }
+
+func apply(tx *bolt.Tx, a *arrival) error {
+	if err := applyUse(tx, a.Entry); err != nil || a.Event == nil {
 		return err
 	}
-	if err := setIf(tx.Bucket(cancellingBucket), id, source, e.State == record.Cancelling); err != nil {
-		return err
-	}
-	key := append(timeKey(e.Event.CreatedAt.Time()), id...)
-	if e.Timestamp != nil {
-		if err := setIf(tx.Bucket(unstampedBucket), key, source, e.AwaitsTimestamp()); err != nil {
+	id, source := a.AnchorID[:], []byte(a.Source)
+	if a.first {
+		events := tx.Bucket(eventBucket)
+		events.FillPercent = 1 // its keys come in order
+		if err := events.Put(slices.Concat(seqKey(a.Seq), id), source); err != nil {
 			return err
 		}
 	}
-	return applyOwed(tx, e)
+	if err := setIf(tx.Bucket(cancellingBucket), id, source, a.State == record.Cancelling); err != nil {
+		return err
+	}
+	if a.Timestamp != nil {
+		key := slices.Concat(timeKey(a.Event.CreatedAt.Time()), id)
+		if err := setIf(tx.Bucket(unstampedBucket), key, source, a.AwaitsTimestamp()); err != nil {
+			return err
+		}
+	}
+	return applyOwed(tx, a.Entry)
 }
 
 func setIf(b *bolt.Bucket, key, value []byte, present bool) error {
@@ -72,39 +61,29 @@ func setIf(b *bolt.Bucket, key, value []byte, present bool) error {
 	return b.Delete(key)
 }
 
-// subjectOf includes rejections, so that a producer who only published can
-// learn why there is no anchor.
-func subjectOf(e journal.Entry) (root *digest.Digest, scope string) {
-	switch {
-	case e.Claim != nil:
-		return &e.Claim.Root, e.Claim.Scope
-	case e.Request == nil:
-		return nil, ""
-	}
-	if d, err := digest.Parse(e.Request.Root); err == nil {
-		root = &d
-	}
-	return root, e.Request.Scope
-}
-
-func timeKey(t time.Time) []byte { return binary.BigEndian.AppendUint64(nil, uint64(max(t.Unix(), 0))) }
-
-// Page returns up to limit anchors and rejections in the order of their ids,
-// starting past after, or with nil at the first.
+// Page returns up to limit anchors that have an event of their own, in the journal's
+// order. It starts past after, or with nil at the first.
 func (x *Index) Page(after *anchor.ID, limit int) ([]journal.Key, error) {
-	return x.page(idBucket, after, limit)
-}
-
-// Cancelling is [Index.Page] for the anchors whose cancellation is unfinished.
-func (x *Index) Cancelling(limit int) ([]journal.Key, error) {
-	return x.page(cancellingBucket, nil, limit)
-}
-
-func (x *Index) page(bucket []byte, after *anchor.ID, limit int) (keys []journal.Key, err error) {
-	var from []byte
-	if after != nil {
-		from = slices.Concat(after[:], []byte{0})
+	if after == nil {
+		return x.firstKeys(eventBucket, limit)
 	}
+	at, err := x.locate(*after)
+	if err != nil {
+		return nil, err
+	}
+	return x.keysFrom(eventBucket, seqKey(at.seq+1), limit)
+}
+
+// Cancelling returns up to limit anchors whose cancellation is unfinished.
+func (x *Index) Cancelling(limit int) ([]journal.Key, error) {
+	return x.firstKeys(cancellingBucket, limit)
+}
+
+func (x *Index) firstKeys(bucket []byte, limit int) ([]journal.Key, error) {
+	return x.keysFrom(bucket, nil, limit)
+}
+
+func (x *Index) keysFrom(bucket, from []byte, limit int) (keys []journal.Key, err error) {
 	err = x.db.View(func(tx *bolt.Tx) error {
 		c := tx.Bucket(bucket).Cursor()
 		for k, v := c.Seek(from); k != nil && len(keys) < limit; k, v = c.Next() {

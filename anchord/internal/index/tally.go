@@ -2,6 +2,7 @@ package index
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"maps"
@@ -54,33 +55,26 @@ func decodeStanding(bucket, v []byte) standing {
 // A move is what one commit does to one anchor's standing.
 type move struct{ from, to standing }
 
-// tally writes only each anchor's last standing in the batch, which for most is none.
-func tally(tx *bolt.Tx, batch []journal.Entry) error {
+// tally writes only each anchor's last standing in the group, which for most is none.
+func tally(tx *bolt.Tx, group []*arrival) error {
 	c, err := load[counts](tx, countsKey)
 	if err != nil {
 		return err
-	} else if c.States == nil {
-		c.States, c.Signed = map[record.State]uint64{}, map[int64]uint64{}
+	}
+	if c.States == nil {
+		c.States = map[record.State]uint64{}
+		c.Signed = map[int64]uint64{}
 	}
 	var latest time.Time
 	moves := map[string]move{}
-	for _, e := range batch {
-		if e.Revision == 0 {
-			continue // not a record
+	for _, a := range group {
+		if !a.isAnchor() {
+			continue
 		}
-		key := placeOf(e)
-		m, moved := moves[key]
-		if !moved {
-			m.from = storedStanding(tx, key, e)
-			m.to = m.from
+		if err := c.noteRecord(tx, a, moves); err != nil {
+			return err
 		}
-		c.note(e, m.to.state)
-		latest = e.At
-		if e.FirstComplete {
-			c.Completions.Add(e.At.Sub(m.to.made))
-		}
-		m.to = standing{m.to.made, e.State, e.Source, bucketFor(e.Record)}
-		moves[key] = m
+		latest = a.At
 	}
 	for _, key := range slices.Sorted(maps.Keys(moves)) {
 		m := moves[key]
@@ -97,9 +91,36 @@ func tally(tx *bolt.Tx, batch []journal.Entry) error {
 	return errors.Join(err, save(tx, countsKey, c))
 }
 
-func placeOf(e journal.Entry) string {
+func (c *counts) noteRecord(tx *bolt.Tx, a *arrival, moves map[string]move) error {
+	key := standingKeyOf(a.Entry)
+	m, moved := moves[key]
+	if !moved {
+		m.from = storedStanding(tx, key, a)
+		m.to = m.from
+	}
+	was := m.to.state
+	if a.Batch != nil && a.Batch.Compact {
+		withItsBatch, err := detach(tx, a)
+		if err != nil {
+			return err
+		}
+		was = cmp.Or(withItsBatch, was)
+	}
+	c.note(a, was)
+	if a.FirstComplete {
+		c.Completions.Add(a.At.Sub(m.to.made), 1)
+	}
+	m.to = standing{m.to.made, a.State, a.Source, bucketFor(a.Record)}
+	moves[key] = m
+	if a.List != nil {
+		return c.noteCompactBatch(tx, a)
+	}
+	return nil
+}
+
+func standingKeyOf(e journal.Entry) string {
 	if e.Batch != nil {
-		return string(binary.BigEndian.AppendUint32(slices.Clone(e.Batch.AnchorID[:batchKeyLen]), uint32(e.Batch.Index)))
+		return string(memberKey(*e.Batch))
 	}
 	return string(append(timeKey(made(e)), e.AnchorID[:]...))
 }
@@ -112,16 +133,16 @@ func made(e journal.Entry) time.Time {
 	return e.Event.CreatedAt.Time()
 }
 
-func storedStanding(tx *bolt.Tx, key string, e journal.Entry) standing {
-	if e.Revision == 1 {
-		return standing{made: e.At}
+func storedStanding(tx *bolt.Tx, key string, a *arrival) standing {
+	if a.first {
+		return standing{made: a.At}
 	}
 	for _, bucket := range [][]byte{unfinishedBucket, othersBucket} {
 		if v := tx.Bucket(bucket).Get([]byte(key)); v != nil {
 			return decodeStanding(bucket, v)
 		}
 	}
-	return standing{made: made(e), state: record.Complete}
+	return standing{made: made(a.Entry), state: record.Complete}
 }
 
 func bucketFor(r record.Record) []byte {
@@ -136,19 +157,26 @@ func bucketFor(r record.Record) []byte {
 	return othersBucket
 }
 
-func (c *counts) note(e journal.Entry, was record.State) {
-	if c.States[e.State]++; c.States[was] > 0 {
+func (c *counts) note(a *arrival, was record.State) {
+	c.States[a.State]++
+	if c.States[was] > 0 {
 		c.States[was]--
 	}
-	if e.Revision > 1 {
+	if !a.first {
 		return
 	}
-	c.Recent = slices.Insert(c.Recent[:min(len(c.Recent), overview.Rows-1)], 0, journal.KeyOf(e.Record))
-	if minute := e.At.Unix() / 60; e.Event != nil && e.Timestamp != nil {
+	c.noteRecent(journal.KeyOf(a.Record))
+	if minute := a.At.Unix() / 60; a.Event != nil && a.Timestamp != nil {
 		c.Signed[minute] += 2
-	} else if e.Event != nil {
+	} else if a.Event != nil {
 		c.Signed[minute]++
 	}
+}
+
+const recentRows = overview.Rows
+
+func (c *counts) noteRecent(key journal.Key) {
+	c.Recent = slices.Insert(c.Recent[:min(len(c.Recent), recentRows-1)], 0, key)
 }
 
 func (c *counts) trim(now time.Time) {

@@ -7,7 +7,6 @@ import (
 	"github.com/transparency-dev/merkle/rfc6962"
 	bolt "go.etcd.io/bbolt"
 
-	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
@@ -32,7 +31,7 @@ var (
 	ranges  = &compact.RangeFactory{Hash: rfc6962.DefaultHasher.HashChildren}
 )
 
-func growTree(tx *bolt.Tx, batch []journal.Entry) error {
+func growTree(tx *bolt.Tx, group []*arrival) error {
 	t, err := load[Tree](tx, treeKey)
 	if err != nil {
 		return err
@@ -41,7 +40,7 @@ func growTree(tx *bolt.Tx, batch []journal.Entry) error {
 	if err != nil {
 		return err
 	}
-	for _, e := range batch {
+	for _, e := range group {
 		if e.Revision == 0 {
 			continue // not a record
 		}

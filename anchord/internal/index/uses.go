@@ -40,6 +40,9 @@ func (x *Index) Redemption(ctx context.Context, latest journal.Entry, execution 
 }
 
 func (x *Index) use(ctx context.Context, latest journal.Entry, bucket, name []byte) (journal.Entry, error) {
+	if err := x.AwaitRebuild(ctx); err != nil {
+		return journal.Entry{}, err
+	}
 	if err := x.Reach(ctx, latest.Seq); err != nil {
 		return journal.Entry{}, err
 	}

@@ -34,7 +34,8 @@ func (m Mapping) Item(message []byte) request.Item {
 	if item.Fault != nil {
 		item.ID = record.RejectionID(string(m.Source), message)
 	} else {
-		item.ID, _ = item.Request.Claim(m.Source).ID() // the claim is valid
+		item.Canonical, _ = item.Request.Claim(m.Source).Canonical() // the claim is valid
+		item.ID = anchor.ID(digest.Sum(item.Canonical))
 	}
 	return item
 }

@@ -2,11 +2,9 @@ package intake
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
-	"github.com/nostranchor/nostr-anchor/anchord/internal/parallel"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 	"github.com/nostranchor/nostr-anchor/witness/request"
@@ -25,14 +23,20 @@ type Message struct {
 type job struct {
 	Message
 	items []request.Item
-	// entries has each item's record once it is stored.
+	// entries has each item's record once it is stored. It is nil if nobody waits for those.
 	entries []journal.Entry
 	// progress is called whenever some of the items have been stored.
 	progress func()
 }
 
 func newJob(m Message, items []request.Item) *job {
-	return &job{Message: m, items: items, entries: make([]journal.Entry, len(items)), progress: func() {}}
+	return &job{Message: m, items: items, progress: func() {}}
+}
+
+func (j *job) answer(i int, e journal.Entry) {
+	if j.entries != nil {
+		j.entries[i] = e
+	}
 }
 
 // weight counts a job's requests. Each KiB of the message weighs at least as much
@@ -44,8 +48,8 @@ func (in *Intake) weight(j *job) int64 {
 // inHand bounds the weight of the jobs that one queue, or one source's calls, have
 // under way. That bounds the writes that another source can find ahead of its own.
 func (in *Intake) inHand() int64 {
-	if in.Window > 0 {
-		return maxMembers + request.MaxItems
+	if in.Batch.Window.Duration > 0 {
+		return record.MaxMembers + request.MaxItems
 	}
 	return 2 * request.MaxItems
 }
@@ -55,7 +59,13 @@ func (in *Intake) inHand() int64 {
 // message again is safe.
 func (in *Intake) Accept(ctx context.Context, m Message) (entries []journal.Entry, array bool, err error) {
 	j := newJob(m, request.Parse(m.Source, m.Data))
-	err = in.acceptUnqueued(ctx, j)
+	j.entries = make([]journal.Entry, len(j.items))
+	if in.Batch.Batches(anchor.Source(m.Source)) || in.Journal.HasCompactBatches() {
+		err = in.Index.AwaitRebuild(ctx)
+	}
+	if err == nil {
+		err = in.acceptUnqueued(ctx, j)
+	}
 	return j.entries, j.items[0].Index != nil, err
 }
 
@@ -89,109 +99,11 @@ func (in *Intake) accept(ctx context.Context, j *job) error {
 			}
 			unstored[j.items[i].ID] = true
 		}
-		if err := in.round(ctx, j, now); err != nil {
+		if err := in.storeRound(ctx, j, now); err != nil {
 			return err
 		}
 		j.progress()
 		todo = later
 	}
 	return nil
-}
-
-func (in *Intake) round(ctx context.Context, j *job, indexes []int) error {
-	records, err := in.admit(ctx, j, indexes)
-	if err != nil {
-		return err
-	}
-	// Members go to a window, unless they are anchors already.
-	var alone, batched selection
-	for n, r := range records {
-		switch i := indexes[n]; {
-		case r.State != "":
-			alone.add(i, r)
-		case in.Index.Has(r.AnchorID):
-			j.entries[i], err = in.Journal.Latest(ctx, journal.KeyOf(r))
-			if err != nil {
-				return err
-			}
-		default:
-			batched.add(i, r)
-		}
-	}
-	if err := alone.store(ctx, j.entries, in.store); err != nil {
-		return err
-	}
-	return batched.store(ctx, j.entries, in.join)
-}
-
-// A selection is some first records, and where in a list their entries belong.
-type selection struct {
-	indexes []int
-	records []record.Record
-}
-
-func (s *selection) add(i int, r record.Record) {
-	s.indexes = append(s.indexes, i)
-	s.records = append(s.records, r)
-}
-
-func (s *selection) store(ctx context.Context, list []journal.Entry, store func(context.Context, []record.Record) ([]journal.Entry, error)) error {
-	if len(s.records) == 0 {
-		return nil
-	}
-	entries, err := store(ctx, s.records)
-	for n := 0; n < len(entries) && err == nil; n++ {
-		list[s.indexes[n]] = entries[n]
-	}
-	return err
-}
-
-// admit returns the first record that each item would have. A member's has no
-// state yet. Signing uses every core; what touches other anchors keeps its order.
-func (in *Intake) admit(ctx context.Context, j *job, indexes []int) ([]record.Record, error) {
-	records := make([]record.Record, len(indexes))
-	err := parallel.For(len(indexes), func(n int) (err error) {
-		if item := j.items[indexes[n]]; item.Fault == nil {
-			records[n], err = in.begin(j.Message, item)
-		}
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	var faulty []request.Item
-	var places []int
-	for n, i := range indexes {
-		item := j.items[i]
-		if item.Fault == nil && item.Request.Supersedes != nil {
-			err := in.succeed(ctx, records[n])
-			if err != nil && !errors.As(err, &item.Fault) {
-				return nil, err
-			}
-			j.progress()
-		}
-		if item.Fault != nil {
-			faulty = append(faulty, item)
-			places = append(places, n)
-		}
-	}
-	rejections, err := in.reject(ctx, j.Source, faulty)
-	if err != nil {
-		return nil, err
-	}
-	for k, n := range places {
-		records[n] = rejections[k]
-	}
-	return records, nil
-}
-
-func (in *Intake) begin(m Message, item request.Item) (r record.Record, err error) {
-	claim, basis := item.Request.Claim(anchor.Source(m.Source)), record.Request(m.Origin, item.Bytes)
-	if in.Window > 0 {
-		r = record.Record{AnchorID: item.ID, Source: claim.Source, Claim: &claim, Evidence: []record.Evidence{basis}}
-	} else {
-		r, err = in.sign(claim, basis)
-	}
-	r.OnBehalfOf = item.Request.OnBehalfOf
-	return r, err
 }

@@ -6,8 +6,8 @@ import (
 	"context"
 	"log/slog"
 	"sync/atomic"
-	"time"
 
+	"github.com/nostranchor/nostr-anchor/anchord/internal/config"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/index"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/lifecycle"
@@ -26,10 +26,10 @@ type Intake struct {
 	// Deliver is told of each new anchor once it is stored. It must not block.
 	Deliver func(journal.Entry)
 	Log     *slog.Logger
-	// Window, unless zero, is how long requests are gathered into one batch.
-	Window time.Duration
+	Batch   config.Batch
 
-	windows  windows
+	eachWindows, compactWindows windows
+
 	sources  sources
 	warnings warnings
 	dropped  atomic.Uint64
@@ -38,20 +38,11 @@ type Intake struct {
 // Anchor accepts a claim of the daemon's own, which rests on the evidence. It
 // is never batched: auditors must be able to search for it.
 func (in *Intake) Anchor(ctx context.Context, claim anchor.Claim, basis record.Evidence) error {
-	_, err := in.anchor(ctx, claim, basis)
-	return err
-}
-
-func (in *Intake) anchor(ctx context.Context, claim anchor.Claim, basis record.Evidence) (journal.Entry, error) {
 	r, err := in.sign(claim, basis)
-	if err != nil {
-		return journal.Entry{}, err
+	if err == nil {
+		_, err = in.store(ctx, []record.Record{r})
 	}
-	entries, err := in.store(ctx, []record.Record{r})
-	if err != nil {
-		return journal.Entry{}, err
-	}
-	return entries[0], nil
+	return err
 }
 
 func (in *Intake) sign(claim anchor.Claim, basis record.Evidence) (record.Record, error) {

@@ -170,7 +170,7 @@ func (r *reader) answer(msg jetstream.Msg, seq uint64, err error) {
 		_ = msg.Ack()
 		r.queue.Acknowledged(seq)
 	case errors.Is(err, errEarly):
-		_ = msg.NakWithDelay(r.Window + retryDelay)
+		_ = msg.NakWithDelay(r.Batch.Window.Duration + retryDelay)
 	case r.stop.Err() != nil:
 		_ = msg.Nak()
 	default:
@@ -186,7 +186,7 @@ func (r *reader) record(j *job, t *turn, firstTry bool) error {
 	if err := t.await(); err != nil {
 		return err
 	}
-	if firstTry && r.Window > 0 && r.lacksPredecessor(j) {
+	if firstTry && r.Batch.Window.Duration > 0 && r.lacksPredecessor(j) {
 		return errEarly
 	}
 	err := r.untilThereIsRoom(j.Source, func() error { return r.accept(r.work, j) })

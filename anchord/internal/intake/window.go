@@ -2,34 +2,50 @@ package intake
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"time"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
-	"github.com/nostranchor/nostr-anchor/anchord/internal/lifecycle"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
-// maxMembers closes a window early. It bounds a window's memory, and keeps
-// each member's proof to fifteen hashes.
-const maxMembers = 1 << 15
+// A member is a good request on its way into a batch.
+type member struct {
+	id    anchor.ID
+	claim anchor.Claim
+	// canonical is its line in the batch's claims list.
+	canonical []byte
+	private   record.Private
+}
+
+func (m *member) key() journal.Key { return journal.Key{Source: m.claim.Source, ID: m.id} }
+
+// bytes is at least the length of its line in either list.
+func (m *member) bytes() int {
+	const escaping, restOfPrivate = 6, 256
+	return max(len(m.canonical)+1, escaping*len(m.private.OnBehalfOf)+restOfPrivate)
+}
 
 // A window gathers the members of one batch.
 type window struct {
-	members []record.Record
-	place   map[anchor.ID]int
+	members []*member
+	joined  map[anchor.ID]bool
+	bytes   int
 	full    chan struct{}
 
-	// done is closed once the rest are set.
-	done    chan struct{}
-	entries []journal.Entry
-	err     error
+	// done is closed once the members are stored, or err is set.
+	done   chan struct{}
+	stored storedBatch
+	err    error
 }
 
-// windows holds the window that new members join. It closes when its time is up,
-// when it is full, or at a stop, and its members are then stored as one batch.
+// A storedBatch returns the record that storing a batch gave a member. It returns
+// false for one that was an anchor already.
+type storedBatch func(anchor.ID) (e journal.Entry, ok bool, err error)
+
+// windows holds the window that new members of one kind of batch join. It closes when
+// its time is up, when it is full, or at a stop, and its members are then stored.
 type windows struct {
 	mu   sync.Mutex
 	open *window
@@ -39,12 +55,14 @@ type windows struct {
 	sealing sync.Mutex
 }
 
-// Flush closes the open window now, and each later one at once.
+// Flush closes the open windows now, and each later one at once.
 func (in *Intake) Flush() {
-	in.windows.mu.Lock()
-	defer in.windows.mu.Unlock()
-	in.windows.flushing = true
-	in.windows.closeOpen()
+	for _, ws := range []*windows{&in.eachWindows, &in.compactWindows} {
+		ws.mu.Lock()
+		ws.flushing = true
+		ws.closeOpen()
+		ws.mu.Unlock()
+	}
 }
 
 func (ws *windows) closeOpen() {
@@ -54,114 +72,96 @@ func (ws *windows) closeOpen() {
 	}
 }
 
-// join adds the members to a window, which the first of them opens. It returns
-// their current records once they and their batch are stored.
-func (in *Intake) join(ctx context.Context, members []record.Record) ([]journal.Entry, error) {
-	ws := &in.windows
+// A batchStore stores one kind of batch, whose members the index does not have.
+type batchStore func(context.Context, []*member) (storedBatch, error)
+
+// join adds the members to a window, which the first of them opens, and returns it.
+func (in *Intake) join(ctx context.Context, ws *windows, store batchStore, members []*member) *window {
+	size := 0
+	for _, m := range members {
+		size += m.bytes()
+	}
 	ws.mu.Lock()
-	if ws.open != nil && len(ws.open.members)+len(members) > maxMembers {
+	defer ws.mu.Unlock()
+	if w := ws.open; w != nil && (len(w.members)+len(members) > record.MaxMembers || w.bytes+size > record.MaxListBytes) {
 		ws.closeOpen()
 	}
 	if ws.open == nil {
-		ws.open = &window{place: map[anchor.ID]int{}, full: make(chan struct{}), done: make(chan struct{})}
-		go in.seal(ctx, ws.open)
+		ws.open = &window{joined: map[anchor.ID]bool{}, full: make(chan struct{}), done: make(chan struct{})}
+		go in.seal(ctx, ws, ws.open, store)
 	}
 	w := ws.open
-	places := make([]int, len(members))
-	for i, r := range members {
-		place, repeat := w.place[r.AnchorID]
-		if !repeat {
-			place = len(w.members)
-			w.place[r.AnchorID] = place
-			w.members = append(w.members, r)
+	for _, m := range members {
+		if !w.joined[m.id] {
+			w.joined[m.id] = true
+			w.members = append(w.members, m)
 		}
-		places[i] = place
 	}
+	w.bytes += size
 	if ws.flushing {
 		ws.closeOpen()
 	}
-	ws.mu.Unlock()
-
-	select {
-	case <-w.done:
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
-	entries := make([]journal.Entry, len(members))
-	for i := 0; i < len(places) && w.err == nil; i++ {
-		entries[i] = w.entries[places[i]]
-	}
-	return entries, w.err
+	return w
 }
 
-func (in *Intake) seal(ctx context.Context, w *window) {
-	ctx = context.WithoutCancel(ctx) // it serves other callers too
+// wait returns once the window's members are stored.
+func (w *window) wait(ctx context.Context) error {
+	select {
+	case <-w.done:
+		return w.err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// sealTimeout bounds the storing of one batch.
+const sealTimeout = time.Minute
+
+func (in *Intake) seal(ctx context.Context, ws *windows, w *window, store batchStore) {
 	defer close(w.done)
 	select {
 	case <-w.full:
-	case <-time.After(in.Window):
+	case <-time.After(in.Batch.Window.Duration):
 	}
-	in.windows.mu.Lock()
-	if in.windows.open == w {
-		in.windows.open = nil
+	ws.mu.Lock()
+	if ws.open == w {
+		ws.open = nil
 	}
-	in.windows.mu.Unlock()
+	ws.mu.Unlock()
 
-	defer in.Journal.Pressure.Add(len(w.members))()
-	in.windows.sealing.Lock()
-	defer in.windows.sealing.Unlock()
-	w.entries = make([]journal.Entry, len(w.members))
-	w.err = in.storeWindow(ctx, w)
+	if ws == &in.eachWindows {
+		defer in.Journal.Pressure.Add(len(w.members))()
+	}
+	ws.sealing.Lock()
+	defer ws.sealing.Unlock()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sealTimeout) // it serves other callers too
+	defer cancel()
+	w.stored, w.err = in.storeWindow(ctx, w.members, store)
 }
 
 // storeWindow leaves out the members that have become anchors meanwhile.
-func (in *Intake) storeWindow(ctx context.Context, w *window) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	var fresh selection
+func (in *Intake) storeWindow(ctx context.Context, members []*member, store batchStore) (storedBatch, error) {
 	if err := in.Index.Sync(ctx); err != nil {
-		return err
-	}
-	for i, r := range w.members {
-		if !in.Index.Has(r.AnchorID) {
-			fresh.add(i, r)
-			continue
-		}
-		w.entries[i], err = in.Journal.Latest(ctx, journal.KeyOf(r))
-		if err != nil {
-			return err
-		}
-	}
-	return fresh.store(ctx, w.entries, in.storeBatch)
-}
-
-// storeBatch stores the batch, and then each member. A crash between the two
-// leaves a batch with members that no record cites. That is harmless: their
-// requests were not acknowledged, and come again for another batch. So is a
-// member that loses its compare-and-swap: it already cites a batch.
-func (in *Intake) storeBatch(ctx context.Context, members []record.Record) ([]journal.Entry, error) {
-	ids := make([]anchor.ID, len(members))
-	for i, r := range members {
-		ids[i] = r.AnchorID
-	}
-	claim, places, err := record.NewBatch(ids)
-	if err != nil {
 		return nil, err
 	}
-	batch, err := in.anchor(ctx, claim, record.Evidence{Role: record.Authorization, Ref: fmt.Sprint("window:", len(ids)), Digest: claim.Root})
-	if err != nil {
-		return nil, err
-	}
-	// The same members make the same batch, which may have come further since.
-	if batch.Revision > 1 {
-		batch, err = in.Journal.First(ctx, journal.KeyOf(batch.Record))
-		if err != nil {
+	var fresh []*member
+	for i, known := range in.Index.HasEach(idsOf(members)) {
+		if !known {
+			fresh = append(fresh, members[i])
+		} else if _, err := in.Journal.Known(ctx, members[i].key()); err != nil {
 			return nil, err
 		}
 	}
-	now, first := in.Journal.Now().UTC(), batch.Stored
-	for i, r := range members {
-		members[i] = lifecycle.Join(r, places[i], first, now)
+	if len(fresh) == 0 {
+		return func(anchor.ID) (journal.Entry, bool, error) { return journal.Entry{}, false, nil }, nil
 	}
-	return in.store(ctx, members)
+	return store(ctx, fresh)
+}
+
+func idsOf(members []*member) []anchor.ID {
+	ids := make([]anchor.ID, len(members))
+	for i, m := range members {
+		ids[i] = m.id
+	}
+	return ids
 }

@@ -25,6 +25,8 @@ type Mark struct {
 // A Memory knows which anchors the journal has held, even if it has lost them.
 type Memory interface {
 	Has(anchor.ID) bool
+	// Leaf returns the place of a compact batch's member, or else ErrNotFound.
+	Leaf(context.Context, anchor.ID) (batch anchor.ID, leaf int, err error)
 	// CaughtUp is closed once Has knows all that were stored before this run.
 	CaughtUp() <-chan struct{}
 }
@@ -224,9 +226,13 @@ func (j *Journal) AwaitSafeToSign(ctx context.Context) error {
 	if g.memory == nil {
 		return nil
 	}
+	scanned := g.scanned
+	if j.HasCompactBatches() {
+		scanned = nil // their members have no record for a compare-and-swap to meet
+	}
 	select {
 	case <-g.memory.CaughtUp():
-	case <-g.scanned:
+	case <-scanned:
 	case <-g.damaged:
 	case <-ctx.Done():
 		return errors.New("nothing new is anchored until the journal has been read through once, since its index is being rebuilt")

@@ -8,7 +8,7 @@ import (
 )
 
 // History returns up to limit of an anchor's records, in order, from a sequence
-// of the journal on.
+// of the journal on. If it has no stored record, its history is the derived one.
 func (j *Journal) History(ctx context.Context, k Key, from uint64, limit int) (entries []Entry, err error) {
 	for from = max(from, 1); len(entries) < limit; {
 		msg, err := j.records.GetMsg(ctx, from, jetstream.WithGetMsgSubject(j.subject(k)))
@@ -23,5 +23,12 @@ func (j *Journal) History(ctx context.Context, k Key, from uint64, limit int) (e
 		}
 		entries, from = append(entries, e), e.Seq+1
 	}
-	return entries, nil
+	if len(entries) > 0 || from > 1 {
+		return entries, nil
+	}
+	latest, err := j.derived(ctx, k)
+	if errors.Is(err, ErrNotFound) {
+		return nil, nil
+	}
+	return []Entry{latest}, err
 }

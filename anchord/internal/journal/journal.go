@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/config"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/integrity"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/lists"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/names"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/parallel"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/wire"
@@ -37,15 +39,25 @@ type Journal struct {
 	cfg     config.NATS
 	writer  committer
 	recent  recent
+	lists   *lists.Cache
+	// compact is set if the journal may hold compact batches, and keepsClaims if the
+	// lists of other batches are kept.
+	compact, keepsClaims atomic.Bool
+
 	guard   *guard
 	contact contact
 }
 
-// An Entry is a stored record.
+// An Entry is a record, with its sequence in the journal.
 type Entry struct {
 	record.Stored
+	// Seq is zero for a derived record. A write that follows one is therefore
+	// conditional on the anchor's having no stored record.
 	Seq uint64
 }
+
+// Derived reports whether the record was derived from a compact batch's.
+func (e Entry) Derived() bool { return e.Seq == 0 && e.Batch != nil }
 
 // A Key names an anchor's subject.
 type Key struct {
@@ -67,13 +79,22 @@ var (
 	errConflict = errors.New("another record was stored first")
 )
 
-// Latest returns an anchor's last record.
+// Latest returns an anchor's last record, whether that is stored or derived. It is
+// the one reader behind every look-up.
 func (j *Journal) Latest(ctx context.Context, k Key) (Entry, error) {
+	e, err := j.stored(ctx, k)
+	if errors.Is(err, ErrNotFound) {
+		return j.derived(ctx, k)
+	}
+	return e, err
+}
+
+func (j *Journal) stored(ctx context.Context, k Key) (Entry, error) {
 	msg, err := j.records.GetLastMsgForSubject(ctx, j.subject(k))
 	return j.read(ctx, msg, err)
 }
 
-// First returns an anchor's first record.
+// First returns an anchor's first stored record.
 func (j *Journal) First(ctx context.Context, k Key) (Entry, error) {
 	msg, err := j.records.GetMsg(ctx, 1, jetstream.WithGetMsgSubject(j.subject(k)))
 	return j.read(ctx, msg, err)
@@ -269,7 +290,7 @@ func (j *Journal) createChunk(ctx context.Context, records []record.Record, entr
 
 // prepare returns a write on the condition that the anchor's last sequence is still after.
 func (j *Journal) prepare(r record.Record, after uint64) (*write, error) {
-	r.Version = record.Version
+	r.Version = r.FormatVersion()
 	data, err := r.Marshal()
 	w := j.conditional(record.Stored{Record: r, Bytes: data}, jetstream.ExpectedLastSubjSeqHeader, after)
 	j.recent.add(w)

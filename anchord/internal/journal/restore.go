@@ -46,6 +46,11 @@ func (j *Journal) Restore(ctx context.Context, records iter.Seq2[record.Stored, 
 				return err
 			}
 		}
+		if r.FormatVersion() > record.Version && !j.HasCompactBatches() {
+			if err := j.AllowCompactBatches(ctx); err != nil {
+				return err
+			}
+		}
 		// Conditional on the whole stream, so that nothing else gets in between.
 		w := j.conditional(r, jetstream.ExpectedLastSeqHeader, seq-1)
 		go j.writer.sendEach([]*write{w})()

@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/config"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/lists"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/names"
 )
 
@@ -32,6 +33,7 @@ func Open(ctx context.Context, nc *nats.Conn, cfg config.NATS) (*Journal, error)
 	if err != nil {
 		return nil, err
 	}
+	j.compact.Store(slices.Contains(j.records.CachedInfo().Config.Subjects, j.compactMarker()))
 	j.allowGroups(ctx)
 	j.writer.js = j.js
 	j.writer.groups = j.records.CachedInfo().Config.AllowAtomicPublish
@@ -44,7 +46,7 @@ func Open(ctx context.Context, nc *nats.Conn, cfg config.NATS) (*Journal, error)
 
 func attach(nc *nats.Conn, cfg config.NATS) (*Journal, error) {
 	js, err := names.JetStream(nc, cfg.Domain, jetstream.WithPublishAsyncTimeout(writeTimeout), jetstream.WithDefaultTimeout(writeTimeout))
-	return &Journal{Now: time.Now, js: js, cfg: cfg, guard: newGuard()}, err
+	return &Journal{Now: time.Now, js: js, cfg: cfg, guard: newGuard(), recent: newRecent(), lists: lists.NewCache()}, err
 }
 
 // newStream returns what all our streams have in common. When one is full it
@@ -117,6 +119,9 @@ func (j *Journal) plan(info *jetstream.StreamInfo, want jetstream.StreamConfig) 
 	next = info.Config
 	if next.Description == inputDescription && want.Description == inputDescription {
 		next.Subjects = want.Subjects
+	}
+	if slices.Contains(next.Subjects, j.compactMarker()) {
+		want.Subjects = append(slices.Clip(want.Subjects), j.compactMarker())
 	}
 	if want.MaxAge > 0 {
 		next.MaxAge = want.MaxAge

@@ -1,11 +1,12 @@
 package lifecycle
 
 import (
-	"hash/crc32"
+	"encoding/binary"
 	"slices"
 	"strconv"
 	"time"
 
+	"github.com/nostranchor/nostr-anchor/witness/digest"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
@@ -20,34 +21,40 @@ func Join(r record.Record, place record.Membership, batch record.Stored, now tim
 	return r
 }
 
-// A Standing is the part of a batch's record that its members must keep up with.
-// Relays that answer without changing it earn no record for each member.
-type Standing struct {
-	State record.State
-	Code  record.Code
-	Since int
-	// Policy is a checksum, since the index compares this for every record.
-	Policy uint32
-}
-
-// StandingOf returns a batch's standing, or the one that a member last copied.
-func StandingOf(r record.Record) Standing {
-	s := Standing{State: r.State, Since: r.CompleteSince, Policy: checksum(r.Policy)}
+// StandingOf returns the SHA-256 of what members must keep up with in their batch's
+// record: its state, error code, policy and complete_since. Relays that answer without
+// changing those earn no record for each member. Of a member's record, it returns what
+// that last copied.
+func StandingOf(r record.Record) digest.Digest {
+	since := r.CompleteSince
 	if r.Batch != nil {
-		s.Since = r.Batch.CompleteSince
+		since = r.Batch.CompleteSince
 	}
+	var code record.Code
 	if r.Error != nil {
-		s.Code = r.Error.Code
+		code = r.Error.Code
 	}
-	return s
+	fields := []string{string(r.State), string(code), strconv.Itoa(since), string(r.Policy.Require), strconv.Itoa(r.Policy.Quorum)}
+	for _, relay := range r.Policy.Relays {
+		fields = append(fields, relay.URL, relay.Operator)
+	}
+	text := make([]byte, 0, 512)
+	for _, field := range fields {
+		text = append(binary.AppendUvarint(text, uint64(len(field))), field...)
+	}
+	return digest.Sum(text)
 }
 
-func checksum(p *record.Policy) uint32 {
-	text := strconv.AppendInt([]byte(p.Require), int64(p.Quorum), 10)
-	for _, r := range p.Relays {
-		text = append(append(append(append(text, ' '), r.URL...), ' '), r.Operator...)
+// Count notes which of a compact batch's leaves are repeats, which lets it be sent.
+func Count(prev record.Record, repeats []byte, now time.Time) *record.Record {
+	if prev.List == nil || prev.List.Counted {
+		return nil
 	}
-	return crc32.ChecksumIEEE(text)
+	next, list := after(prev, now), *prev.List
+	list.Counted = true
+	list.Repeats = repeats
+	next.List = &list
+	return next
 }
 
 // Lapsed reports whether a member's batch has been below its quorum since the
@@ -75,7 +82,13 @@ func Follow(prev record.Record, batch record.Stored, now time.Time) *record.Reco
 	if Lapsed(prev, batch.Record) {
 		next.State = record.Pending // so that settle sees any completion as new
 	}
-	return settle(next)
+	settle(next)
+	// Subscribers hear of a compact member's first completion from its batch.
+	if place.Compact {
+		next.FirstComplete = false
+		next.FirstCompleteAt = batch.FirstCompleteAt
+	}
+	return next
 }
 
 // citeBatch returns the citation of the record that a member last copied.

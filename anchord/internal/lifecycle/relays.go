@@ -15,6 +15,10 @@ func Owed(r record.Record, relay record.Relay) bool {
 	if relay.Status == record.Served {
 		return len(OwedEvidence(r, relay)) > 0
 	}
+	// Subscribers must be able to tell its repeats by the time that it completes.
+	if r.List != nil && !r.List.Counted {
+		return false
+	}
 	return r.Batch == nil && r.State.Open() && r.Policy.Names(relay.URL) && relay.Status != record.Refused
 }
 

@@ -7,9 +7,9 @@ import (
 	"log/slog"
 	"math"
 	"slices"
-	"sync"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/index"
@@ -37,38 +37,28 @@ type Keeper struct {
 	log     *slog.Logger
 	due     *pause.Signal
 
-	mu sync.Mutex
-	// held and older are two generations of records, by sequence.
-	held, older map[uint64]journal.Entry
+	// deliver is told of each compact batch that may now be sent. It must not block.
+	deliver func(journal.Entry)
+	// held are members' records, by sequence.
+	held *lru.Cache[uint64, journal.Entry]
 }
 
 // New returns a keeper. Give it every record through [Keeper.Observe].
-func New(j *journal.Journal, x *index.Index, log *slog.Logger) *Keeper {
-	return &Keeper{journal: j, index: x, log: log, due: pause.NewSignal(), held: map[uint64]journal.Entry{}}
+func New(j *journal.Journal, x *index.Index, deliver func(journal.Entry), log *slog.Logger) *Keeper {
+	held, _ := lru.New[uint64, journal.Entry](maxHeld) // only a size below one fails
+	return &Keeper{journal: j, index: x, log: log, due: pause.NewSignal(), deliver: deliver, held: held}
 }
 
 // Hold takes a member's record that has just been stored.
-func (k *Keeper) Hold(e journal.Entry) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if len(k.held) >= maxHeld/2 {
-		k.held, k.older = map[uint64]journal.Entry{}, k.held
-	}
-	k.held[e.Seq] = e
-}
+func (k *Keeper) Hold(e journal.Entry) { k.held.Add(e.Seq, e) }
 
 func (k *Keeper) read(ctx context.Context, seq uint64) (journal.Entry, error) {
-	k.mu.Lock()
-	e, held := k.held[seq]
+	e, held := k.held.Peek(seq)
 	if !held {
-		e, held = k.older[seq]
+		return k.journal.At(ctx, seq)
 	}
-	delete(k.held, seq)
-	delete(k.older, seq)
-	if k.mu.Unlock(); held {
-		return e, nil
-	}
-	return k.journal.At(ctx, seq)
+	k.held.Remove(seq)
+	return e, nil
 }
 
 // Observe never blocks.
@@ -96,6 +86,9 @@ func (k *Keeper) pass(ctx context.Context) (wait time.Duration, err error) {
 	if err := k.index.Sync(ctx); err != nil {
 		return 0, err
 	}
+	if err := k.countBatches(ctx); err != nil {
+		return 0, err
+	}
 	keys, err := k.index.LaggingBatches(page)
 	wait = math.MaxInt64
 	for i := 0; i < len(keys) && err == nil; i++ {
@@ -110,6 +103,33 @@ func (k *Keeper) pass(ctx context.Context) (wait time.Duration, err error) {
 		}
 	}
 	return wait, err
+}
+
+// countBatches notes the repeats of each new compact batch, and has it sent.
+func (k *Keeper) countBatches(ctx context.Context) error {
+	keys, err := k.index.UncountedBatches(page)
+	for i := 0; i < len(keys) && err == nil; i++ {
+		err = k.count(ctx, keys[i])
+	}
+	return err
+}
+
+func (k *Keeper) count(ctx context.Context, key journal.Key) error {
+	repeats, err := k.index.Repeats(key.ID)
+	if err != nil {
+		return err
+	}
+	batch, err := k.journal.Known(ctx, key)
+	if err != nil {
+		return err
+	}
+	batch, err = k.journal.Update(ctx, batch, func(prev journal.Entry, now time.Time) (*record.Record, error) {
+		return lifecycle.Count(prev.Record, repeats, now), nil
+	})
+	if err == nil {
+		k.deliver(batch)
+	}
+	return err
 }
 
 func (k *Keeper) bringUp(ctx context.Context, batch journal.Entry) error {
@@ -141,6 +161,9 @@ func (k *Keeper) bringUp(ctx context.Context, batch journal.Entry) error {
 
 func follow(batch journal.Entry) journal.Change {
 	return func(prev journal.Entry, now time.Time) (*record.Record, error) {
+		if prev.Derived() {
+			return nil, nil
+		}
 		return lifecycle.Follow(prev.Record, batch.Stored, now), nil
 	}
 }
@@ -148,8 +171,15 @@ func follow(batch journal.Entry) journal.Change {
 // Current returns the anchor whose event stands for e: its batch, or else e
 // itself. It also returns e, brought up to that batch now.
 func (k *Keeper) Current(ctx context.Context, e journal.Entry) (current, carrier journal.Entry, err error) {
-	if carrier, err = k.journal.Carrier(ctx, e); err == nil && e.Batch != nil {
-		e, err = k.journal.Update(ctx, e, follow(carrier))
+	carrier, err = k.journal.Carrier(ctx, e)
+	if err != nil || e.Batch == nil {
+		return e, carrier, err
 	}
+	if e.Derived() { // it follows its batch by being read again
+		if e, err = k.journal.Known(ctx, journal.KeyOf(e.Record)); err != nil {
+			return e, carrier, err
+		}
+	}
+	e, err = k.journal.Update(ctx, e, follow(carrier))
 	return e, carrier, err
 }

@@ -68,7 +68,7 @@ func (s Source) Collect(metrics chan<- prometheus.Metric) {
 	out := scrape(metrics)
 	out.gauge(lostRecords, float64(f.Journal.LostRecords))
 	out.gauge(scanned, truth(f.Journal.Scanned))
-	out.gauge(caughtUp, truth(!f.Rebuilding))
+	out.gauge(caughtUp, truth(f.Rebuild == nil))
 	out.gauge(reachable, truth(err == nil))
 	out <- prometheus.MustNewConstMetric(dropped, prometheus.CounterValue, float64(f.InputsDropped))
 	for setting, n := range f.ReplicasDiffering {
@@ -84,7 +84,7 @@ func (s Source) Collect(metrics chan<- prometheus.Metric) {
 		out.fromNATS(f)
 	}
 	// A rebuild replays the past, which would look like news.
-	if !f.Rebuilding {
+	if f.Rebuild == nil {
 		out.fromIndex(f)
 	}
 }

@@ -76,6 +76,12 @@ func (p Prefix) Anchors(source, id string) string { return p.Under("anchors." + 
 // Journal is where an anchor's records are stored.
 func (p Prefix) Journal(source, id string) string { return p.Under("journal." + source + "." + id) }
 
+// Claims is where a list is kept, for a batch whose members have records.
+func (p Prefix) Claims(id string) string { return p.Under("claims." + id) }
+
+// ClaimsStream names the stream of those lists.
+func ClaimsStream(journal Name) string { return string(journal) + "_CLAIMS" }
+
 // DeadLetter is where a rejected request's bytes are kept.
 func (p Prefix) DeadLetter(source, id string) string { return p.Under("dead." + source + "." + id) }
 

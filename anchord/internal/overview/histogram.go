@@ -14,12 +14,13 @@ type Histogram struct {
 // Bound returns the upper bound of a bucket.
 func Bound(bucket int) time.Duration { return 10 * time.Millisecond << (2 * bucket) }
 
-// Add counts a duration. One that a jump of the clock made negative counts as zero.
-func (h *Histogram) Add(d time.Duration) {
-	h.Count, h.Seconds = h.Count+1, h.Seconds+max(d, 0).Seconds()
+// Add counts a duration n times. One that a jump of the clock made negative counts as zero.
+func (h *Histogram) Add(d time.Duration, n uint64) {
+	h.Count += n
+	h.Seconds += float64(n) * max(d, 0).Seconds()
 	for i := range h.Within {
 		if d <= Bound(i) {
-			h.Within[i]++
+			h.Within[i] += n
 		}
 	}
 }

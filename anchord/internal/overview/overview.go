@@ -51,11 +51,21 @@ type Figures struct {
 	InputsDropped uint64 `json:"-"`
 	// ReplicasDiffering counts, for each setting, the other daemons that differ in it.
 	ReplicasDiffering map[string]int `json:"-"`
-	// Rebuilding means that the index has yet to read what was stored before this
-	// run, so that what is counted from it is too little.
-	Rebuilding bool `json:"-"`
+	// Rebuild is set while the index has yet to read what was stored before this run,
+	// so that what is counted from it is too little.
+	Rebuild *Rebuild `json:"rebuild,omitzero"`
 	// Completions is how long anchors took to become complete.
 	Completions Histogram `json:"-"`
+}
+
+// A Rebuild is how far the index has read.
+type Rebuild struct {
+	Read uint64 `json:"read"`
+	Of   uint64 `json:"of"`
+}
+
+func (r *Rebuild) String() string {
+	return fmt.Sprintf("%d of %d records (%d%%)", r.Read, r.Of, 100*r.Read/max(r.Of, 1))
 }
 
 // A Journal says how full the journal is, and whether it has every record.

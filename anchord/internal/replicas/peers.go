@@ -54,21 +54,24 @@ func New(nc *nats.Conn, prefix names.Prefix, name string, ours func() Settings, 
 	return &Peers{nc: nc, prefix: prefix, id: rand.Text(), name: name, ours: ours, log: log, inbox: nc.NewInbox(), heard: map[string]*peer{}}
 }
 
-// Run announces and answers until ctx ends.
-func (p *Peers) Run(ctx context.Context) error {
+// Listen answers other daemons for as long as the connection lasts.
+func (p *Peers) Listen() error {
 	for _, subject := range []string{p.prefix.Replicas(), p.inbox} {
-		sub, err := p.nc.Subscribe(subject, p.receive)
-		if err != nil {
+		if _, err := p.nc.Subscribe(subject, p.receive); err != nil {
 			return fmt.Errorf("compare settings with other daemons: %w", err)
 		}
-		defer func() { _ = sub.Unsubscribe() }()
 	}
+	return nil
+}
+
+// Run announces this daemon's settings until ctx ends.
+func (p *Peers) Run(ctx context.Context) {
 	for {
 		p.Announce()
 		p.noteDenial(ctx)
 		if !pause.For(ctx, interval) {
 			p.announce(true)
-			return nil
+			return
 		}
 	}
 }

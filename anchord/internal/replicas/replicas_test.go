@@ -104,7 +104,8 @@ func run(t *testing.T, nc *nats.Conn, name string, settings replicas.Settings) *
 	d.Peers = replicas.New(nc, "anchord", name, d.present, slog.New(slog.NewTextHandler(d, nil)))
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
-	running.Go(func() { must(0, d.Run(ctx)) })
+	must(0, d.Listen())
+	running.Go(func() { d.Run(ctx) })
 	d.stop = func() {
 		cancel()
 		running.Wait()

@@ -1,0 +1,180 @@
+package intake
+
+import (
+	"context"
+	"errors"
+
+	"github.com/nostranchor/nostr-anchor/anchord/internal/parallel"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/record"
+	"github.com/nostranchor/nostr-anchor/witness/request"
+)
+
+// A route is the way by which a good request is stored.
+type route int
+
+const (
+	ownEvent     route = iota
+	eachBatch          // in a batch, with records of its own
+	compactBatch       // in a batch's lists
+)
+
+func (in *Intake) routeOf(source anchor.Source, r request.Request) route {
+	switch {
+	case !in.Batch.Batches(source):
+		return ownEvent
+	// A successor can be displaced before its batch completes, which no derived record could say.
+	case in.Batch.Compact() && r.Supersedes == nil:
+		return compactBatch
+	}
+	return eachBatch
+}
+
+// A round is some of a job's items, by their indexes, sorted by how they are stored.
+type round struct {
+	*Intake
+	job     *job
+	routes  map[route][]int
+	members map[int]*member
+	// rejected are the items that are bad, or that their predecessor refuses.
+	rejected []int
+	faults   []request.Item
+}
+
+// storeRound stores items of which none supersedes another.
+func (in *Intake) storeRound(ctx context.Context, j *job, indexes []int) error {
+	r := round{Intake: in, job: j, routes: map[route][]int{}, members: make(map[int]*member, len(indexes))}
+	for _, i := range indexes {
+		if err := r.admit(ctx, i); err != nil {
+			return err
+		}
+	}
+	if err := r.storeAlone(ctx); err != nil {
+		return err
+	}
+	// Both windows are joined before either is waited for.
+	awaitEach, err := r.joinWindow(ctx, eachBatch, &in.eachWindows, in.storeEach)
+	if err != nil {
+		return err
+	}
+	awaitCompact, err := r.joinWindow(ctx, compactBatch, &in.compactWindows, in.storeCompact)
+	if err != nil {
+		return err
+	}
+	return errors.Join(awaitEach(), awaitCompact())
+}
+
+// admit gives an item its route, or rejects it. Items are admitted in their order,
+// since a successor is noted on its predecessor here.
+func (r *round) admit(ctx context.Context, i int) error {
+	item := r.job.items[i]
+	source := anchor.Source(r.job.Source)
+	if item.Fault == nil {
+		r.members[i] = &member{
+			id:        item.ID,
+			claim:     item.Request.Claim(source),
+			canonical: item.Canonical,
+			private:   record.Private{OnBehalfOf: item.Request.OnBehalfOf, Request: record.Request(r.job.Origin, item.Bytes)},
+		}
+	}
+	if item.Fault == nil && item.Request.Supersedes != nil {
+		err := r.succeed(ctx, r.members[i].request())
+		if err != nil && !errors.As(err, &item.Fault) {
+			return err
+		}
+		r.job.progress()
+	}
+	if item.Fault != nil {
+		r.rejected = append(r.rejected, i)
+		r.faults = append(r.faults, item)
+		return nil
+	}
+	route := r.routeOf(source, item.Request)
+	r.routes[route] = append(r.routes[route], i)
+	return nil
+}
+
+// storeAlone stores the rejections, and the anchors that get an event of their own.
+// Signing uses every core.
+func (r *round) storeAlone(ctx context.Context) error {
+	rejections, err := r.reject(ctx, r.job.Source, r.faults)
+	if err != nil {
+		return err
+	}
+	fresh, err := r.leaveOutKnown(ctx, r.routes[ownEvent])
+	if err != nil {
+		return err
+	}
+	signed := make([]record.Record, len(fresh))
+	err = parallel.For(len(fresh), func(n int) (err error) {
+		m := r.members[fresh[n]]
+		signed[n], err = r.sign(m.claim, m.private.Request)
+		signed[n].OnBehalfOf = m.private.OnBehalfOf
+		return err
+	})
+	if err != nil || len(signed)+len(rejections) == 0 {
+		return err
+	}
+	entries, err := r.store(ctx, append(signed, rejections...))
+	if err != nil {
+		return err
+	}
+	for n, i := range append(fresh, r.rejected...) {
+		r.job.answer(i, entries[n])
+	}
+	return nil
+}
+
+// leaveOutKnown answers the items that are anchors already, and returns the rest.
+func (r *round) leaveOutKnown(ctx context.Context, indexes []int) (fresh []int, err error) {
+	if len(indexes) == 0 {
+		return nil, nil
+	}
+	for n, known := range r.Index.HasEach(idsOf(r.membersAt(indexes))) {
+		if !known {
+			fresh = append(fresh, indexes[n])
+		} else if err := r.answerWithLatest(ctx, indexes[n]); err != nil {
+			return nil, err
+		}
+	}
+	return fresh, nil
+}
+
+func (r *round) membersAt(indexes []int) []*member {
+	members := make([]*member, len(indexes))
+	for n, i := range indexes {
+		members[n] = r.members[i]
+	}
+	return members
+}
+
+// answerWithLatest reads the record even for a queued request, which must not be
+// acknowledged on the index's word alone.
+func (r *round) answerWithLatest(ctx context.Context, i int) error {
+	e, err := r.Journal.Known(ctx, r.members[i].key())
+	r.job.answer(i, e)
+	return err
+}
+
+// joinWindow adds a route's items to a window, and returns what waits for their records.
+func (r *round) joinWindow(ctx context.Context, route route, ws *windows, store batchStore) (await func() error, err error) {
+	fresh, err := r.leaveOutKnown(ctx, r.routes[route])
+	if err != nil || len(fresh) == 0 {
+		return func() error { return nil }, err
+	}
+	w := r.join(ctx, ws, store, r.membersAt(fresh))
+	return func() error {
+		if err := w.wait(ctx); err != nil || r.job.entries == nil {
+			return err
+		}
+		return parallel.For(len(fresh), func(n int) error {
+			i := fresh[n]
+			e, ok, err := w.stored(r.members[i].id)
+			if err == nil && !ok {
+				return r.answerWithLatest(ctx, i)
+			}
+			r.job.answer(i, e)
+			return err
+		})
+	}, nil
+}
