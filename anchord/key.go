@@ -47,10 +47,10 @@ func (d *daemon) makeFirstKey(ctx context.Context) error {
 	}
 	file := d.path("key")
 	head, err := d.journal.Head(ctx)
-	if err != nil {
+	if err != nil && d.journal.Loss().Err() == nil {
 		return err
 	}
-	if head > 0 {
+	if head > 0 || err != nil {
 		return fmt.Errorf("%w: the signing key %s is missing, and the journal has records; put the key back, "+
 			"or run `anchord key generate %[2]s` and give your auditors the new public key", ErrConfig, file)
 	}

@@ -74,7 +74,7 @@ func (d *daemon) ready(ctx context.Context) error {
 	if _, err := d.journal.Head(ctx); err != nil {
 		return err
 	}
-	return d.journal.AwaitSafeToSign(ctx)
+	return d.journal.AwaitSafeToWrite(ctx)
 }
 
 func (d *daemon) httpURL() string { return "http://" + config.Address(d.http.Addr().String()).Local() }

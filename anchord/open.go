@@ -49,6 +49,8 @@ type daemon struct {
 	inputs   []jetstream.Consumer // in the configuration's order
 	index    *index.Index
 
+	// firstSeries, if set, names the checkpoints of a journal that has none yet.
+	firstSeries string
 	// localRelayIsEmpty is set if its store was found damaged or gone.
 	localRelayIsEmpty bool
 
@@ -58,7 +60,7 @@ type daemon struct {
 func (d *daemon) open(ctx context.Context) error {
 	return inOrder(ctx,
 		d.lockDataDir, d.readKey, d.listen, d.chooseRelays, d.connect, d.openStreams,
-		d.refuseUnfinishedRestore, d.makeFirstKey, d.openInputs, d.openIndex, d.refillLocalRelay,
+		d.heedNote, d.makeFirstKey, d.openInputs, d.openIndex, d.refillLocalRelay,
 	)
 }
 
@@ -173,16 +175,19 @@ func (d *daemon) openInputs(ctx context.Context) error {
 	return nil
 }
 
-// refuseUnfinishedRestore keeps the daemon from signing anew what the journal has
-// yet to be given back.
-func (d *daemon) refuseUnfinishedRestore(ctx context.Context) error {
+// heedNote keeps the daemon from signing anew what the journal has lost, or has yet to
+// be given back.
+func (d *daemon) heedNote(ctx context.Context) error {
 	note, err := d.journal.Note(ctx)
 	if err != nil {
 		return err
 	}
-	if _, err := recovery.ReadPlan(d.path(recoveryDir)); note.Restoring || !errors.Is(err, fs.ErrNotExist) {
+	_, err = recovery.ReadPlan(d.path(recoveryDir))
+	if note.Restoring || !errors.Is(err, fs.ErrNotExist) {
 		return integrity.ErrRestoring
 	}
+	d.journal.AddLoss(note.Lost)
+	d.firstSeries = note.Series
 	return nil
 }
 

@@ -8,6 +8,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/nostranchor/nostr-anchor/anchord/internal/checkpoint"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/index"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/recovery"
 )
 
@@ -44,24 +47,56 @@ func Recover(ctx context.Context, opts Options, backup string, acceptLoss bool) 
 		return r, err
 	}
 
-	// Once the journal may have been cleared, the plan's files are the only copy of it.
 	dir := d.path(recoveryDir)
-	plan, err := recovery.ReadPlan(dir)
-	if errors.Is(err, fs.ErrNotExist) {
+	plan, finished, err := d.earlierPlan(ctx, dir)
+	if err == nil && plan == nil {
 		plan, err = d.planRecovery(ctx, dir, backup, acceptLoss)
-	} else if err == nil {
-		d.log.Warn("going on with the recovery that was cut short", "folder", dir)
 	}
 	if err != nil || plan == nil {
 		return r, err
 	}
 
 	r = Recovery{Damaged: true, Records: plan.Records, Lost: plan.Lost}
-	if r.Series, err = d.carryOut(ctx, dir, plan); err != nil {
-		return r, fmt.Errorf("%w; the records are safe in %s, so run this again", err, dir)
+	if !finished {
+		if r.Series, err = d.carryOut(ctx, dir, plan); err != nil {
+			return r, fmt.Errorf("%w; the records are safe in %s, so run this again", err, dir)
+		}
 	}
-	r.Folder = dir + "-" + d.journal.Now().UTC().Format("20060102T150405.000Z")
-	return r, os.Rename(dir, r.Folder)
+	r.Folder, err = d.setAside(dir)
+	return r, err
+}
+
+// earlierPlan returns the plan of a recovery that was cut short, if it still fits the
+// journal. Once the journal has been cleared, that plan's files are the only copy of it.
+func (d *daemon) earlierPlan(ctx context.Context, dir string) (plan *recovery.Plan, finished bool, err error) {
+	plan, err = recovery.ReadPlan(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, false, nil
+	} else if err != nil {
+		return nil, false, err
+	}
+	note, err := d.journal.Note(ctx)
+	if err != nil {
+		return nil, false, err
+	}
+	head, err := d.journal.Head(ctx)
+	if err != nil {
+		return nil, false, err
+	}
+	begun := note.Restored.Equal(plan.At)
+	if begun || head == 0 {
+		d.log.Warn("going on with the recovery that was cut short", "folder", dir)
+		return plan, begun && !note.Restoring, nil
+	}
+	// It never began, or another has taken its place, and daemons may have written since.
+	aside, err := d.setAside(dir)
+	d.log.Warn("the journal is not as an earlier recovery left it, so this one starts afresh", "earlier_files", aside)
+	return nil, false, err
+}
+
+func (d *daemon) setAside(dir string) (string, error) {
+	aside := dir + "-" + d.journal.Now().UTC().Format("20060102T150405.000Z")
+	return aside, os.Rename(dir, aside)
 }
 
 // planRecovery returns nil if the journal is whole.
@@ -91,16 +126,23 @@ func (d *daemon) knownDamage(ctx context.Context) (recovery.Damage, error) {
 		return recovery.Damage{}, err
 	}
 	x, err := d.openIndexFile(ctx)
-	if err != nil {
+	if err == nil {
+		err = x.Close()
+	}
+	// From now on an export knows of the loss too, and cannot pass for a good back-up.
+	if err == nil && d.journal.Loss().Err() != nil {
+		err = d.journal.NoteLoss(ctx)
+	}
+	if err != nil && !errors.Is(err, index.ErrOtherJournal) {
 		return recovery.Damage{}, err
 	}
 	return recovery.Damage{
-		Journal:   d.journal,
-		Prefix:    d.cfg.NATS.Prefix,
-		Known:     d.journal.Loss().With(note.Lost),
-		Furthest:  d.journal.Furthest(),
-		Restoring: note.Restoring,
-	}, x.Close()
+		Journal:  d.journal,
+		Prefix:   d.cfg.NATS.Prefix,
+		Known:    d.journal.Loss().With(note.Lost),
+		Furthest: d.journal.Furthest(),
+		Note:     note,
+	}, nil
 }
 
 func (d *daemon) carryOut(ctx context.Context, dir string, plan *recovery.Plan) (series string, err error) {
@@ -109,10 +151,11 @@ func (d *daemon) carryOut(ctx context.Context, dir string, plan *recovery.Plan) 
 		return "", err
 	}
 	d.closers = append(d.closers, records.Close)
+	restoring := journal.Restoring{At: plan.At, Records: plan.Records}
 	if plan.Rewrite {
-		err = d.journal.Clear(ctx)
+		err = d.journal.Clear(ctx, restoring)
 	} else {
-		err = d.journal.BeginRestore(ctx)
+		err = d.journal.BeginRestore(ctx, restoring)
 	}
 	if err != nil {
 		return "", err
@@ -122,14 +165,18 @@ func (d *daemon) carryOut(ctx context.Context, dir string, plan *recovery.Plan) 
 		return "", err
 	}
 	if plan.Rewrite {
-		if err := d.journal.Restore(ctx, recovery.RecordsIn(records)); err != nil {
+		if err := d.journal.Restore(ctx, restoring, recovery.RecordsIn(records)); err != nil {
 			return "", err
 		}
 	}
-	if plan.Lost != "" && plan.Records > 0 {
+	if plan.Lost != "" && plan.Records == 0 {
+		series = checkpoint.NewSeries(string(d.cfg.NATS.JournalStream), plan.At)
+		return series, d.journal.FinishRestore(ctx, series)
+	}
+	if plan.Lost != "" {
 		if series, _, err = d.beginSeries(ctx); err != nil {
 			return "", err
 		}
 	}
-	return series, d.journal.FinishRestore(ctx)
+	return series, d.journal.FinishRestore(ctx, "")
 }

@@ -75,10 +75,16 @@ func TestRecovery(t *testing.T) {
 		if !strings.Contains(got.Lost, "(numbers 1 to ") || !strings.Contains(got.Series, "/restored/") {
 			t.Errorf("got %+v", got)
 		}
+		kept := string(must(os.ReadFile(got.Folder + "/journal.jsonl")))
 		r.start()
 		r.shows("/healthz", "alive")
 		if r.submit(requestFor(0))[0].Event.ID == s.events[0] || r.submit(requestFor(50))[0].Event.ID != s.events[50] {
 			t.Error("a lost anchor was not signed anew, or one that was kept was")
+		}
+		for n := 1; n < s.roots; n++ { // some have lost only their first record
+			if found, err := r.Status(t.Context(), idOf(n)); err != nil && strings.Contains(kept, idOf(n).String()) {
+				t.Errorf("root %d is %q, %v", n, found.State, err)
+			}
 		}
 		r.export()
 	})
@@ -178,6 +184,7 @@ func TestNoDaemonStartsOnHalfARestore(t *testing.T) {
 			elsewhere.run("a restore of the journal was cut short")
 			elsewhere.examine(elsewhere.options(), false, "journal fail a restore was cut short")
 			elsewhere.recover("", true, "was cut short")
+			elsewhere.recover(tempFile(t, firstLines(must(os.ReadFile(sample)), 2)), false, "and the back-up ends at record 2")
 			if _, _, err := anchord.Restore(t.Context(), elsewhere.options(), ""); !strings.Contains(fmt.Sprint(err), "was cut short") {
 				t.Errorf("a restore with no file gave %v", err)
 			}
@@ -185,5 +192,57 @@ func TestNoDaemonStartsOnHalfARestore(t *testing.T) {
 			elsewhere.start()
 			elsewhere.await(idOf(1), "retired served,served")
 		})
+	}
+}
+
+func TestAFinishedRecoveryIsNotCarriedOutAgain(t *testing.T) {
+	t.Parallel()
+	config := using(external(t, nil)) + sharedKey(t) + relays(honest(t))
+	r := newRig(t, config)
+	done := r.recover("../witness/record/testdata/v1-journal.jsonl", false, "<nil>")
+	// As if it had been cut short just before its last step.
+	must(0, os.Rename(done.Folder, r.dataFile("recovery")))
+	replica := start(t, config)
+	event := replica.submit(requestFor(100))[0].Event
+	replica.stop()
+
+	r.run("was cut short")
+	r.recover("", false, "<nil>")
+	r.start()
+	if kept := r.await(idOf(100), "complete served"); kept.Event.ID != event.ID {
+		t.Error("what the replica wrote was lost")
+	}
+}
+
+func TestAnIndexOfAnotherJournalStopsOnlyItsOwnDaemon(t *testing.T) {
+	t.Parallel()
+	rest := sharedKey(t) + relays(honest(t))
+	shared := using(external(t, nil)) + rest
+	r, moved := start(t, shared), start(t, rest)
+	r.partial = true // the relay has the other journal's event too
+	r.submit(requestFor(1))
+	moved.submit(requestFor(2))
+	moved.await(idOf(2), "complete served")
+	moved.stop()
+
+	moved.configure(shared)
+	moved.run("it was made from another journal; if you meant to change journals, remove")
+	r.export()
+	r.submit(requestFor(3))
+}
+
+func TestTheLossOfEveryRecordBeginsANewSeries(t *testing.T) {
+	t.Parallel()
+	r := start(t, quickCheckpoints+relays(honest(t)))
+	r.submit(requestFor(1))
+	r.stop()
+	must(0, os.RemoveAll(r.dataFile("jetstream")))
+	r.forgetWitnesses()
+	series := r.recover("", true, "<nil>").Series
+	r.start()
+	r.submit(requestFor(2))
+	r.await(idOf(2), "complete served")
+	if got := r.awaitCovered().Series; got != series || !strings.Contains(series, "/restored/") {
+		t.Errorf("the series is %q, and the recovery began %q", got, series)
 	}
 }

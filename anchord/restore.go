@@ -35,8 +35,9 @@ func Restore(ctx context.Context, opts Options, file string) (series string, rec
 	defer func() { err = errors.Join(err, d.close()) }()
 
 	var backup *os.File
+	var backedUp uint64
 	if file != "" {
-		if backup, err = d.openBackup(file); err != nil {
+		if backup, backedUp, err = d.openBackup(file); err != nil {
 			return "", 0, fmt.Errorf("%w: %w", ErrBackup, err)
 		}
 	}
@@ -44,7 +45,7 @@ func Restore(ctx context.Context, opts Options, file string) (series string, rec
 		return "", 0, err
 	}
 	if backup != nil {
-		err = d.journal.Restore(ctx, recovery.RecordsIn(backup))
+		err = d.load(ctx, backup, backedUp)
 	} else {
 		err = d.adoptJournal(ctx)
 	}
@@ -54,7 +55,7 @@ func Restore(ctx context.Context, opts Options, file string) (series string, rec
 	if series, records, err = d.beginSeries(ctx); err != nil {
 		return "", 0, err
 	}
-	return series, records, d.journal.FinishRestore(ctx)
+	return series, records, d.journal.FinishRestore(ctx, "")
 }
 
 // stoppedDaemon returns a daemon that is to be opened for a restore, and not run.
@@ -78,6 +79,15 @@ func (d *daemon) refuseRunningDaemon(ctx context.Context) error {
 		return nil
 	}
 	return cmp.Or(err, errors.New("a daemon is using this journal; stop it first"))
+}
+
+func (d *daemon) load(ctx context.Context, backup io.Reader, records uint64) error {
+	note, err := d.journal.Note(ctx)
+	if err != nil {
+		return err
+	}
+	restoring := journal.Restoring{At: d.journal.NextRestore(note), Records: records}
+	return d.journal.Restore(ctx, restoring, recovery.RecordsIn(backup))
 }
 
 // adoptJournal takes a journal that was put back by other means as it is.
@@ -118,10 +128,10 @@ func (d *daemon) beginSeries(ctx context.Context) (series string, records uint64
 
 // openBackup audits the whole file before anything is written, since nothing can
 // be taken out of a journal again.
-func (d *daemon) openBackup(name string) (*os.File, error) {
+func (d *daemon) openBackup(name string) (_ *os.File, records uint64, _ error) {
 	f, err := os.Open(name)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	d.closers = append(d.closers, f.Close)
 	audit, err := trail.Audit(f)
@@ -133,7 +143,7 @@ func (d *daemon) openBackup(name string) (*os.File, error) {
 		_, err = f.Seek(0, io.SeekStart)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, 0, fmt.Errorf("%s: %w", name, err)
 	}
-	return f, nil
+	return f, uint64(audit.Records), nil
 }

@@ -212,5 +212,5 @@ func (d *daemon) intake(deliver func(journal.Entry)) *intake.Intake {
 }
 
 func (d *daemon) checkpoints(in *intake.Intake) *checkpoint.Checkpoints {
-	return &checkpoint.Checkpoints{Intake: in, FirstSeries: string(d.cfg.NATS.JournalStream)}
+	return &checkpoint.Checkpoints{Intake: in, Journal: string(d.cfg.NATS.JournalStream), FirstSeries: d.firstSeries}
 }

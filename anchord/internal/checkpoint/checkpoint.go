@@ -20,8 +20,11 @@ import (
 // agree on when: every head of the one journal fits the same series.
 type Checkpoints struct {
 	Intake *intake.Intake
-	// FirstSeries names the series of a journal that was never restored. It is
-	// not taken from the records, so that replacing them all cannot change it.
+	// Journal is the stream's name, which the series of a journal that was never
+	// restored has. It is not taken from the records, so that replacing them all cannot
+	// change it.
+	Journal string
+	// FirstSeries, if set, takes its place after the loss of every record was accepted.
 	FirstSeries string
 }
 
@@ -42,7 +45,7 @@ func (c *Checkpoints) makeIfDue(ctx context.Context, interval time.Duration) err
 	if err != nil || t.News <= t.Covered || c.Intake.Journal.Now().Sub(t.Since).Abs() < interval {
 		return err
 	}
-	return c.anchor(ctx, t, cmp.Or(t.Series, c.FirstSeries))
+	return c.anchor(ctx, t, cmp.Or(t.Series, c.FirstSeries, c.Journal))
 }
 
 // BeginSeries checkpoints a restored journal under a new name, which later
@@ -54,8 +57,13 @@ func (c *Checkpoints) BeginSeries(ctx context.Context) (series string, records u
 	} else if t.Size == 0 {
 		return "", 0, errors.New("the journal holds no record")
 	}
-	series = c.FirstSeries + record.RestoredMark + c.Intake.Journal.Now().UTC().Format("2006-01-02T15:04:05.000Z")
+	series = NewSeries(c.Journal, c.Intake.Journal.Now())
 	return series, t.Size, c.anchor(ctx, t, series)
+}
+
+// NewSeries names the series that a restore begins.
+func NewSeries(journal string, at time.Time) string {
+	return journal + record.RestoredMark + at.UTC().Format("2006-01-02T15:04:05.000Z")
 }
 
 func (c *Checkpoints) tree(ctx context.Context) (index.Tree, error) {

@@ -16,6 +16,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/pause"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/digest"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
@@ -148,6 +149,11 @@ func (x *Index) commit(group []*arrival) error {
 	err := x.db.Update(func(tx *bolt.Tx) error {
 		if err := cmp.Or(applyAll(tx, group), growTree(tx, group), tally(tx, group), x.saveFurthest(tx)); err != nil {
 			return err
+		}
+		if group[0].Seq == 1 {
+			if err := save(tx, firstKey, digest.Sum(group[0].Bytes)); err != nil {
+				return err
+			}
 		}
 		return tx.Bucket(metaBucket).Put(cursorKey, cursorValue(last.Seq, last.Bytes))
 	})

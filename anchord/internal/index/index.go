@@ -67,6 +67,8 @@ var (
 	// furthestKey holds the last record that the daemon knew to be stored, which may
 	// be past the cursor.
 	furthestKey = []byte("furthest")
+	// firstKey holds the digest of the journal's first message, which tells it from another.
+	firstKey = []byte("first")
 	// restoredKey holds the time of the journal's last restore before the index was made.
 	restoredKey = []byte("restored")
 )
@@ -79,6 +81,7 @@ var buckets = [][]byte{
 // A summary is what an index file says of the journal that it was made from.
 type summary struct {
 	cursor, furthest journal.Mark
+	first            *digest.Digest
 	restored         time.Time
 	olderLayout      bool
 }
@@ -126,12 +129,33 @@ func (x *Index) resume(ctx context.Context, restored time.Time) (unusable, err e
 			return nil, err
 		}
 	}
+	if err := x.checkIdentity(ctx, s.first); err != nil {
+		return nil, err
+	}
 	// A new index is given the furthest record, so it still shows any loss.
 	if s.olderLayout {
 		return errors.New("an earlier release made it"), nil
 	}
 	x.cursor = s.cursor.Seq
 	return x.resumeKeys(), nil
+}
+
+// ErrOtherJournal is wrapped by the error for an index that was made from another
+// journal. What it remembers says nothing of this one, which other daemons may be using.
+var ErrOtherJournal = errors.New("it was made from another journal")
+
+func (x *Index) checkIdentity(ctx context.Context, first *digest.Digest) error {
+	if first == nil {
+		return nil
+	}
+	data, err := x.journal.BytesAt(ctx, 1)
+	switch {
+	case errors.Is(err, journal.ErrNotFound):
+		return nil // which is a loss, and is found as one
+	case err != nil || digest.Sum(data) == *first:
+		return err
+	}
+	return fmt.Errorf("%w; if you meant to change journals, remove %s, and otherwise check nats.url, or run `anchord recover` with your latest back-up", ErrOtherJournal, x.file)
 }
 
 func (x *Index) resumeKeys() (unusable error) {
@@ -165,6 +189,9 @@ func readSummary(tx *bolt.Tx) (s summary, err error) {
 	}
 	s.cursor = journal.Mark{Seq: binary.BigEndian.Uint64(cursor), Digest: digest.Digest(cursor[8:])}
 	if s.furthest, err = load[journal.Mark](tx, furthestKey); err != nil {
+		return s, err
+	}
+	if s.first, err = load[*digest.Digest](tx, firstKey); err != nil {
 		return s, err
 	}
 	s.restored, err = load[time.Time](tx, restoredKey)

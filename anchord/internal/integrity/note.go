@@ -23,6 +23,11 @@ type Note struct {
 	Restored time.Time `json:"restored,omitzero"`
 	// Restoring stays set until that has finished.
 	Restoring bool `json:"restoring,omitzero"`
+	// Expected is how many records that is to write.
+	Expected uint64 `json:"expected,omitzero"`
+	// Series names the checkpoints of a journal that has lost all its records, and so
+	// had none to begin a new series with.
+	Series string `json:"series,omitzero"`
 	// Lost is what a daemon has found to be lost since.
 	Lost Loss `json:"lost,omitzero"`
 }

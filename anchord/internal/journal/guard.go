@@ -187,6 +187,9 @@ func (j *Journal) lossUpTo(ctx context.Context, mark Mark) (integrity.Loss, erro
 
 // commit sends writes, and returns what waits for each of them.
 func (j *Journal) commit(ctx context.Context, writes ...*write) (await func(*write) (Entry, error), err error) {
+	if err := j.AwaitSafeToWrite(ctx); err != nil {
+		return nil, err
+	}
 	if err := j.intact(ctx); err != nil {
 		return nil, err
 	}
@@ -219,9 +222,9 @@ func (j *Journal) missing() error {
 	return errMissing
 }
 
-// AwaitSafeToSign returns once no repeat can pass for a new anchor: either every
+// AwaitSafeToWrite returns once no lost record can go unnoticed by a write: either every
 // record has been read back, or the memory knows every anchor.
-func (j *Journal) AwaitSafeToSign(ctx context.Context) error {
+func (j *Journal) AwaitSafeToWrite(ctx context.Context) error {
 	g := j.guard
 	if g.memory == nil {
 		return nil
@@ -235,7 +238,7 @@ func (j *Journal) AwaitSafeToSign(ctx context.Context) error {
 	case <-scanned:
 	case <-g.damaged:
 	case <-ctx.Done():
-		return errors.New("nothing new is anchored until the journal has been read through once, since its index is being rebuilt")
+		return errors.New("nothing is written until the journal has been read through once, since its index is being rebuilt")
 	}
 	return j.Loss().Err()
 }

@@ -238,7 +238,7 @@ const pipeline = 2 * maxGroup
 // for it. It returns each anchor's current entry, which for an anchor that
 // already existed is not the record given.
 func (j *Journal) Create(ctx context.Context, records []record.Record, created func(Entry)) ([]Entry, error) {
-	if err := j.AwaitSafeToSign(ctx); err != nil {
+	if err := j.AwaitSafeToWrite(ctx); err != nil {
 		return nil, err
 	}
 	entries := make([]Entry, len(records))

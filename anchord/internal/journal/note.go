@@ -16,6 +16,9 @@ func (j *Journal) Note(ctx context.Context) (integrity.Note, error) {
 	return integrity.ReadNote(stream.CachedInfo().Config.Description)
 }
 
+// AddLoss makes a loss known that was found elsewhere.
+func (j *Journal) AddLoss(loss integrity.Loss) { j.guard.declare(loss) }
+
 // NoteLoss adds what this daemon knows to be lost to the note.
 func (j *Journal) NoteLoss(ctx context.Context) error {
 	return j.editNote(ctx, func(n *integrity.Note) { n.Lost = n.Lost.With(j.Loss()) })

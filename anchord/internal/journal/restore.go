@@ -18,7 +18,7 @@ import (
 // Restore writes exported records into a journal that is empty, or that holds
 // just their beginning because an earlier attempt was cut short. Once it is sure of
 // that it calls [Journal.BeginRestore], and the caller must call FinishRestore.
-func (j *Journal) Restore(ctx context.Context, records iter.Seq2[record.Stored, error]) error {
+func (j *Journal) Restore(ctx context.Context, restoring Restoring, records iter.Seq2[record.Stored, error]) error {
 	head, err := j.Head(ctx)
 	if err != nil {
 		return err
@@ -42,7 +42,7 @@ func (j *Journal) Restore(ctx context.Context, records iter.Seq2[record.Stored, 
 			continue
 		}
 		if seq == head+1 {
-			if err := j.BeginRestore(ctx); err != nil {
+			if err := j.BeginRestore(ctx, restoring); err != nil {
 				return err
 			}
 		}
@@ -66,41 +66,53 @@ func (j *Journal) Restore(ctx context.Context, records iter.Seq2[record.Stored, 
 		return errNotEmpty
 	}
 	if seq == head {
-		return j.BeginRestore(ctx)
+		return j.BeginRestore(ctx, restoring)
 	}
 	return waitAll(ctx, inFlight)
 }
 
-// BeginRestore keeps every daemon from starting until [Journal.FinishRestore], and
-// excuses all that was lost before.
-func (j *Journal) BeginRestore(ctx context.Context) error {
-	return j.editNote(ctx, j.noteRestoring)
+// NextRestore returns the time that is to name a new restore. It is later than the
+// last one's, even if the clock has gone back.
+func (j *Journal) NextRestore(last integrity.Note) time.Time {
+	now := j.Now().UTC()
+	if !now.After(last.Restored) {
+		return last.Restored.Add(time.Second)
+	}
+	return now
 }
 
-func (j *Journal) noteRestoring(n *integrity.Note) {
-	now := j.Now().UTC()
-	if !now.After(n.Restored) { // the clock went back
-		now = n.Restored.Add(time.Second)
-	}
-	*n = integrity.Note{Restored: now, Restoring: true}
+// A Restoring is a restore that is about to begin.
+type Restoring struct {
+	At      time.Time
+	Records uint64
+}
+
+// edit excuses all that was lost before.
+func (r Restoring) edit(n *integrity.Note) {
+	*n = integrity.Note{Restored: r.At, Restoring: true, Expected: r.Records, Series: n.Series}
+}
+
+// BeginRestore keeps every daemon from starting until [Journal.FinishRestore].
+func (j *Journal) BeginRestore(ctx context.Context, r Restoring) error {
+	return j.editNote(ctx, r.edit)
 }
 
 // Adopt excuses all that was lost before, for a journal that is as it should be.
 func (j *Journal) Adopt(ctx context.Context) error {
-	return j.editNote(ctx, func(n *integrity.Note) {
-		j.noteRestoring(n)
-		n.Restoring = false
-	})
+	return j.editNote(ctx, func(n *integrity.Note) { *n = integrity.Note{Restored: j.NextRestore(*n), Series: n.Series} })
 }
 
-// FinishRestore lets daemons start again.
-func (j *Journal) FinishRestore(ctx context.Context) error {
-	return j.editNote(ctx, func(n *integrity.Note) { n.Restoring = false })
+// FinishRestore lets daemons start again. series, unless it is empty, is for an empty
+// journal's checkpoints.
+func (j *Journal) FinishRestore(ctx context.Context, series string) error {
+	return j.editNote(ctx, func(n *integrity.Note) {
+		*n = integrity.Note{Restored: n.Restored, Series: cmp.Or(series, n.Series), Lost: n.Lost}
+	})
 }
 
 // Clear replaces the journal with an empty one that awaits a restore. The stream's
 // settings stay, and its durable consumers are made again, to start from the beginning.
-func (j *Journal) Clear(ctx context.Context) error {
+func (j *Journal) Clear(ctx context.Context, restoring Restoring) error {
 	stream, err := j.lookUp(ctx)
 	if err != nil {
 		return err
@@ -117,7 +129,7 @@ func (j *Journal) Clear(ctx context.Context) error {
 	}
 
 	cfg := stream.CachedInfo().Config
-	if cfg.Description, err = integrity.EditNote(cfg.Description, j.noteRestoring); err != nil {
+	if cfg.Description, err = integrity.EditNote(cfg.Description, restoring.edit); err != nil {
 		return err
 	}
 	if err := j.js.DeleteStream(ctx, cfg.Name); err != nil {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"iter"
 	"os"
+	"strings"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/integrity"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/wire"
@@ -142,12 +143,31 @@ func (m *merge) hasFurthestInBackup() bool {
 	return false
 }
 
-func (m *merge) loss() integrity.Loss { return m.holes.With(m.Known) }
+// loss includes what a restore that was cut short had yet to write.
+func (m *merge) loss() integrity.Loss {
+	loss := m.holes.With(m.Known)
+	if m.Note.Expected > m.head {
+		loss = loss.With(integrity.LossOf(m.head+1, m.Note.Expected))
+	}
+	return loss
+}
 
 func (m *merge) fromBackupAlone() uint64 { return uint64(len(m.backup)) - m.shared }
 
-// stillLost says what the result lacks, going by the journal's numbers.
+// stillLost says what the result lacks.
 func (m *merge) stillLost() string {
+	var reasons []string
+	if missing := m.missing(); missing != "" {
+		reasons = append(reasons, missing)
+	}
+	if m.dropped > 0 {
+		reasons = append(reasons, fmt.Sprintf("%d records contradict the back-up, and are left out", m.dropped))
+	}
+	return strings.Join(reasons, "; ")
+}
+
+// missing goes by the journal's numbers.
+func (m *merge) missing() string {
 	beyondBackup := m.loss().After(uint64(len(m.backup)) + m.foreign)
 	once := max(m.head, m.loss().Last())
 	switch {
@@ -155,10 +175,8 @@ func (m *merge) stillLost() string {
 		return beyondBackup.String()
 	case beyondBackup.Err() != nil:
 		return fmt.Sprintf("%s, and the back-up ends at record %d", beyondBackup, len(m.backup))
-	case m.records+m.foreign < once || !m.hasFurthest:
+	case m.loss().Err() != nil && (m.records+m.foreign < once || !m.hasFurthest):
 		return fmt.Sprintf("%s, and the back-up lacks some of that", m.loss())
-	case m.dropped > 0:
-		return fmt.Sprintf("%d records contradict the back-up, and are left out", m.dropped)
 	}
 	return ""
 }

@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -38,14 +39,15 @@ type Damage struct {
 	Known   integrity.Loss
 	// Furthest is the last record that this daemon knew to be stored.
 	Furthest journal.Mark
-	// Restoring means that a restore was cut short.
-	Restoring bool
+	Note     integrity.Note
 }
 
 // A Plan describes the JournalFile of a folder.
 type Plan struct {
-	Version int    `json:"recovery_version"`
-	Records uint64 `json:"records"`
+	Version int `json:"recovery_version"`
+	// At names this recovery in the journal's note.
+	At      time.Time `json:"at"`
+	Records uint64    `json:"records"`
 	// Lost says what the file still lacks. It is empty if that is nothing.
 	Lost string `json:"lost,omitzero"`
 	// Rewrite is false if the journal already holds just what the file does.
@@ -55,7 +57,7 @@ type Plan struct {
 // Prepare writes the records of a recovery into dir. It returns no plan if the
 // journal is whole, and the back-up has nothing to add.
 func Prepare(ctx context.Context, dir string, damage Damage, backup string) (*Plan, error) {
-	if damage.Restoring && backup == "" {
+	if damage.Note.Restoring && backup == "" {
 		return nil, integrity.ErrRestoring
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
@@ -76,11 +78,11 @@ func Prepare(ctx context.Context, dir string, damage Damage, backup string) (*Pl
 	if err := m.checkBackupBelongs(backup); err != nil {
 		return nil, err
 	}
-	if m.loss().Err() == nil && !damage.Restoring && m.fromBackupAlone() == 0 {
+	if m.loss().Err() == nil && !damage.Note.Restoring && m.fromBackupAlone() == 0 {
 		return nil, nil
 	}
 
-	plan := &Plan{Version: planVersion, Records: m.records, Lost: m.stillLost()}
+	plan := &Plan{Version: planVersion, At: damage.Journal.NextRestore(damage.Note), Records: m.records, Lost: m.stillLost()}
 	plan.Rewrite = m.holes.Err() != nil || m.fromBackupAlone() > 0
 	if plan.Lost == "" && plan.Records > 0 {
 		plan.Lost, err = firstFault(filepath.Join(dir, JournalFile))
