@@ -149,7 +149,8 @@ func (x *examination) anchorsAreThere(only string) witness.Finding {
 
 // hasAnchor is false for a rejection, whose id is whatever its record states.
 func (t *Trail) hasAnchor(id anchor.ID) bool {
-	return t.anchors[id] != nil && t.anchors[id].last.State != record.Rejected
+	_, isCompact := t.leaves[id]
+	return isCompact || t.anchors[id] != nil && t.anchors[id].last.State != record.Rejected
 }
 
 func isCheckpoint(e judge.Entry) bool {
@@ -161,7 +162,7 @@ func isCheckpoint(e judge.Entry) bool {
 func (t *Trail) unfilledBatch() string {
 	for _, a := range t.signed {
 		batch := t.anchors[a.claim.ID]
-		if batch.claim != nil && batch.members < batch.claim.Passport.LeafCount {
+		if batch != nil && batch.claim != nil && batch.members < batch.claim.Passport.LeafCount {
 			return fmt.Sprintf("it has records for only %d of the %d members of batch %s", batch.members, batch.claim.Passport.LeafCount, a.claim.ID)
 		}
 	}

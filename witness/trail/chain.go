@@ -63,7 +63,7 @@ func (s step) isSigned() error {
 func fixedIn(r record.Record) digest.Digest {
 	fixed := record.Record{Source: r.Source, Claim: r.Claim, Event: r.Event, OnBehalfOf: r.OnBehalfOf}
 	if r.Batch != nil {
-		fixed.Batch = &record.Membership{AnchorID: r.Batch.AnchorID, Proof: r.Batch.Proof}
+		fixed.Batch = &record.Membership{AnchorID: r.Batch.AnchorID, Proof: r.Batch.Proof, Compact: r.Batch.Compact}
 	}
 	data, _ := json.Marshal(fixed) // it was read from JSON
 	return digest.Sum(data)
@@ -112,7 +112,11 @@ func (s step) mayFollow() error {
 	} else if s.State == record.Complete {
 		since = s.last.CompleteSince
 	}
-	if s.FirstComplete != isFirst || !s.FirstCompleteAt.Equal(firstAt) || s.CompleteSince != since {
+	firstFits := s.FirstComplete == isFirst && s.FirstCompleteAt.Equal(firstAt)
+	if s.Batch != nil && s.Batch.Compact {
+		firstFits = s.isFirstCompleteOfItsBatch()
+	}
+	if !firstFits || s.CompleteSince != since {
 		return errors.New("first_complete, first_complete_at or complete_since is not what the earlier records give")
 	}
 	return nil

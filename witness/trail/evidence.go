@@ -62,10 +62,17 @@ type citation struct {
 
 func (s step) cited(e record.Evidence) (citation, bool) {
 	id, revision, ok := e.Record()
-	if c := s.anchors[id]; ok && c != nil && revision >= 1 && revision <= len(c.links) {
-		return citation{c.links[revision-1], id, revision}, true
+	if !ok || revision < 1 {
+		return citation{}, false
 	}
-	return citation{}, false
+	c := s.anchors[id]
+	if at, isCompact := s.leaves[id]; c == nil && isCompact && revision <= len(at.batch.revisions) {
+		c, _ = s.derive(at, revision) // what cannot be derived cannot be cited
+	}
+	if c == nil || revision > len(c.links) {
+		return citation{}, false
+	}
+	return citation{c.links[revision-1], id, revision}, true
 }
 
 // citations returns the records that are cited in a role, in order.

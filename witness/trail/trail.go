@@ -12,6 +12,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/hashicorp/golang-lru/v2/simplelru"
 	"github.com/nbd-wtf/go-nostr"
 	"github.com/transparency-dev/merkle/compact"
 	"github.com/transparency-dev/merkle/rfc6962"
@@ -25,7 +26,8 @@ import (
 // A Trail is what an audit found, up to the first record that does not fit.
 type Trail struct {
 	Records int `json:"records"`
-	// States counts the anchors and rejections by their last state.
+	// States counts the anchors and rejections by their last state. A compact member
+	// with no stored record has its batch's.
 	States map[record.State]int `json:"states"`
 	// Signers are the keys that signed the events, in order of appearance.
 	Signers []string `json:"signers"`
@@ -36,7 +38,12 @@ type Trail struct {
 	// Fault is nil if every record fits.
 	Fault *Fault `json:"fault,omitzero"`
 
+	// anchors has each id that has a stored record, and leaves each compact member.
 	anchors map[anchor.ID]*chain
+	leaves  map[anchor.ID]leaf
+	// pieces has the compact batches' lists as they are stored, which is compressed.
+	pieces    map[anchor.ID][]byte
+	openLists *simplelru.LRU[anchor.ID, *record.Members]
 	// series are those of the checkpoints, in the order in which they began.
 	series []beginning
 	// signed has each anchor, in the journal's order, and latest is the latest
@@ -83,6 +90,7 @@ type chain struct {
 	claim *anchor.Claim
 	// members counts the anchors that have been shown to be in it.
 	members uint64
+	compact *compactBatch
 	// token is the id of the event that carries its time-stamp.
 	token string
 	// redeemed holds the executions that have spent a token.
@@ -104,8 +112,13 @@ type link struct {
 // Audit reads a journal up to its end, or the first record that does not fit.
 // An error means that it could not be read as a journal.
 func Audit(r io.Reader) (*Trail, error) {
+	openLists, err := simplelru.NewLRU[anchor.ID, *record.Members](maxOpenLists, nil)
+	if err != nil {
+		return nil, err
+	}
 	t := &Trail{
 		States: map[record.State]int{}, anchors: map[anchor.ID]*chain{},
+		leaves: map[anchor.ID]leaf{}, pieces: map[anchor.ID][]byte{}, openLists: openLists,
 		edge: (&compact.RangeFactory{Hash: rfc6962.DefaultHasher.HashChildren}).NewEmptyRange(0),
 	}
 	for line, err := range Lines(r) {
@@ -133,26 +146,38 @@ func Audit(r io.Reader) (*Trail, error) {
 }
 
 func (t *Trail) add(r record.Stored) error {
-	c := t.anchors[r.AnchorID]
-	if c == nil {
-		c = &chain{}
+	if r.IsPiece() {
+		return t.addPiece(r)
+	}
+	c, err := t.chainBefore(r)
+	if err != nil {
+		return err
 	}
 	if err := t.attach(&r); err != nil {
 		return err
 	}
 	s := step{Trail: t, chain: c, Stored: r}
-	for _, rule := range []func() error{s.inChain, s.isSigned, s.keepsWhatIsFixed, s.mayFollow, s.citesWhatExists, s.stateIsShown, s.lineageHolds, s.useHolds, s.timestampHolds} {
+	for _, rule := range []func() error{
+		s.inChain, s.isSigned, s.keepsWhatIsFixed, s.mayFollow, s.citesWhatExists,
+		s.stateIsShown, s.lineageHolds, s.useHolds, s.timestampHolds, s.listHolds,
+	} {
 		if err := rule(); err != nil {
 			return err
 		}
 	}
-	if len(c.links) > 0 {
-		t.States[c.last.State]--
-		if t.States[c.last.State] == 0 {
-			delete(t.States, c.last.State)
-		}
+	leaves, err := t.readMembers(r)
+	if err != nil {
+		return err
 	}
-	t.States[r.State]++
+
+	switch at, isCompact := t.leaves[r.AnchorID]; {
+	case t.anchors[r.AnchorID] != nil:
+		t.countState(c.last.State, -1)
+	case isCompact: // until now, it was counted with its batch
+		t.countState(at.batch.latest().State, -1)
+		at.batch.derived--
+	}
+	t.countState(r.State, 1)
 	if r.Source == record.JournalSource && r.Claim != nil && t.seriesIndex(r.Claim.Series) < 0 {
 		t.series = append(t.series, beginning{r.Claim.Series, r.Claim.Passport.LeafCount, r.At})
 	}
@@ -162,13 +187,28 @@ func (t *Trail) add(r record.Stored) error {
 			t.anchors[r.Batch.AnchorID].members++
 		}
 	}
+	if r.List != nil {
+		t.keepCompact(c, r, leaves)
+	}
+	t.anchors[r.AnchorID] = c
+	c.keep(r)
+	return t.countRecord(r)
+}
+
+func (t *Trail) countState(state record.State, change int) {
+	t.States[state] += change
+	if t.States[state] == 0 {
+		delete(t.States, state)
+	}
+}
+
+// countRecord makes a record that fits the next leaf of the checkpoints' tree.
+func (t *Trail) countRecord(r record.Stored) error {
 	if r.At.After(t.latest) {
 		t.latest = r.At
 	}
 	t.Records++
-	t.anchors[r.AnchorID] = c
-	c.keep(r)
-	return t.grow(c.links[len(c.links)-1].digest)
+	return t.grow(digest.Sum(r.Bytes))
 }
 
 func (c *chain) keep(r record.Stored) {
