@@ -31,10 +31,12 @@ import (
 
 // A daemon is everything that one run holds open.
 type daemon struct {
-	cfg     *config.Config
-	log     *slog.Logger
-	opts    Options
-	systemd *health.Systemd // nil unless it runs as a service
+	cfg  *config.Config
+	log  *slog.Logger
+	opts Options
+	// restoring is set if it is opened for a restore or a recovery, and will not run.
+	restoring bool
+	systemd   *health.Systemd // nil unless it runs as a service
 
 	key    *relay.Key
 	relays []config.Relay // those of the start
@@ -98,7 +100,7 @@ func (d *daemon) lockDataDir(context.Context) error {
 	if locked, err := lock.TryLock(); err != nil {
 		return fmt.Errorf("lock data_dir: %w", err)
 	} else if !locked {
-		return fmt.Errorf("another anchord is using %s", d.cfg.DataDir)
+		return fmt.Errorf("another anchord is using %s; stop it first", d.cfg.DataDir)
 	}
 	d.closers = append(d.closers, lock.Unlock)
 	return nil
@@ -129,13 +131,13 @@ func (d *daemon) terms() lifecycle.Terms { return *d.present.Load() }
 
 func (d *daemon) connect(ctx context.Context) (err error) {
 	var opts []nats.Option
-	if d.natsURL = d.cfg.NATS.URL.String(); d.cfg.NATS.Embedded() {
-		server, err := broker.Embed(ctx, d.cfg.NATS, d.cfg.DataDir, d.log)
-		if err != nil {
+	d.natsURL = d.cfg.NATS.URL.String()
+	if d.cfg.NATS.Embedded() {
+		if err := d.startEmbeddedServer(ctx); err != nil {
 			return err
 		}
-		d.closers = append(d.closers, func() error { server.Close(); return nil })
-		d.embedded, d.natsURL, opts = &server, server.URL(), []nats.Option{nats.InProcessServer(server)}
+		d.natsURL = d.embedded.URL()
+		opts = append(opts, nats.InProcessServer(*d.embedded))
 	}
 	if d.nc, err = broker.Connect(d.cfg.NATS, d.log, opts...); err != nil {
 		return err

@@ -8,8 +8,10 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/nostranchor/nostr-anchor/anchord/internal/broker"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/checkpoint"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/index"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/integrity"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/recovery"
 )
@@ -62,6 +64,10 @@ func Recover(ctx context.Context, opts Options, backup string, acceptLoss bool) 
 			return r, fmt.Errorf("%w; the records are safe in %s, so run this again", err, dir)
 		}
 	}
+	blocks := broker.DamagedBlocksDir(d.cfg.DataDir)
+	if err := os.Rename(blocks, filepath.Join(dir, filepath.Base(blocks))); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return r, err
+	}
 	r.Folder, err = d.setAside(dir)
 	return r, err
 }
@@ -111,8 +117,9 @@ func (d *daemon) planRecovery(ctx context.Context, dir, backup string, acceptLos
 		err = fmt.Errorf("%w: %w", ErrBackup, err)
 	case err != nil || plan == nil:
 	case plan.Lost != "" && !acceptLoss:
-		err = fmt.Errorf("%s. Nothing was changed. Give a back-up that has them. Or go on without them, with --accept-loss: "+
-			"a lost anchor then gets a second event if it is sent again, and a lost redemption can be made once more", plan.Lost)
+		err = fmt.Errorf("%s. Nothing was changed. Give a back-up that has them. Or go on without them, with --accept-loss. "+
+			"That cannot be undone: a lost anchor then gets a second event if it is sent again, a lost redemption can be made once more, "+
+			"and `witness trail` stops for good at the first gap in an anchor's history", plan.Lost)
 	default:
 		return plan, plan.Commit(dir)
 	}
@@ -136,12 +143,19 @@ func (d *daemon) knownDamage(ctx context.Context) (recovery.Damage, error) {
 	if err != nil && !errors.Is(err, index.ErrOtherJournal) {
 		return recovery.Damage{}, err
 	}
+	var preserved map[uint64]integrity.Message
+	if d.embedded != nil {
+		if preserved, err = broker.PreservedMessages(d.cfg.NATS, d.cfg.DataDir); err != nil {
+			return recovery.Damage{}, err
+		}
+	}
 	return recovery.Damage{
-		Journal:  d.journal,
-		Prefix:   d.cfg.NATS.Prefix,
-		Known:    d.journal.Loss().With(note.Lost),
-		Furthest: d.journal.Furthest(),
-		Note:     note,
+		Preserved: preserved,
+		Journal:   d.journal,
+		Prefix:    d.cfg.NATS.Prefix,
+		Known:     d.journal.Loss().With(note.Lost),
+		Furthest:  d.journal.Furthest(),
+		Note:      note,
 	}, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -49,8 +50,9 @@ func TestRecovery(t *testing.T) {
 		r.stop()
 
 		r.recover("", false, "(numbers 1 to ")
-		r.recover(tempFile(t, firstLines(s.export, 3)), false, "and the back-up ends at record 3. Nothing was changed")
+		r.recover(tempFile(t, firstLines(s.export, 3)), false, "and the back-up ends at record 3; the loss begins after 20")
 		r.recover("../witness/record/testdata/v1-journal.jsonl", true, "a back-up of another")
+		r.recover(tempFile(t, bytes.Join(bytes.SplitAfter(s.export, []byte("\n"))[1:], nil)), true, "it is not a whole export")
 		r.recover(tempFile(t, s.export[:5000]), true, "bad back-up")
 		got := r.recover(tempFile(t, firstLines(s.export, 40)), false, "<nil>")
 		if got.Lost != "" || got.Series != "" || !bytes.Equal(must(os.ReadFile(got.Folder+"/journal.jsonl")), s.export) {
@@ -66,6 +68,25 @@ func TestRecovery(t *testing.T) {
 		if _, now := r.export(); !bytes.HasPrefix(now, s.export) {
 			t.Error("the journal is not as it was")
 		}
+	})
+
+	t.Run("what follows damage in a block is rescued from the server, which cuts it off", func(t *testing.T) {
+		r := s.copyTo(t)
+		block := r.dataFile(blocks[0])
+		data := must(os.ReadFile(block))
+		data[100] ^= 1
+		must(0, os.WriteFile(block, data, 0o600))
+		must(0, os.Remove(filepath.Join(filepath.Dir(block), "index.db"))) // as after a crash
+		r.start()
+		if lost := r.awaitScan().Journal.LostRecords; lost < 5 {
+			t.Fatalf("the server lost only %d", lost)
+		}
+		r.stop()
+		r.recover("", false, "has lost record 1; it ends before 20")
+		r.recover("", false, "anchors that lack a record include "+idOf(0).String())
+		r.recover(tempFile(t, firstLines(s.export, 1)), false, "<nil>")
+		r.start()
+		s.expectWhole(r)
 	})
 
 	t.Run("a loss can be accepted", func(t *testing.T) {

@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/nostranchor/nostr-anchor/anchord/internal/broker"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/index"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/integrity"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
@@ -55,6 +57,10 @@ func Restore(ctx context.Context, opts Options, file string) (series string, rec
 	if series, records, err = d.beginSeries(ctx); err != nil {
 		return "", 0, err
 	}
+	// They belong to the journal that this one has replaced.
+	if _, err := d.setAside(broker.DamagedBlocksDir(d.cfg.DataDir)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", 0, err
+	}
 	return series, records, d.journal.FinishRestore(ctx, "")
 }
 
@@ -66,7 +72,7 @@ func (o Options) stoppedDaemon() (*daemon, error) {
 	}
 	// A key that was not put back must not quietly become a new one.
 	cfg.KeyFile = cmp.Or(cfg.KeyFile, filepath.Join(cfg.DataDir, "key"))
-	return &daemon{cfg: cfg, log: log, opts: o}, nil
+	return &daemon{cfg: cfg, log: log, opts: o, restoring: true}, nil
 }
 
 func (d *daemon) openForRestore(ctx context.Context) error {
@@ -86,8 +92,26 @@ func (d *daemon) load(ctx context.Context, backup io.Reader, records uint64) err
 	if err != nil {
 		return err
 	}
+	if err := d.warnOfNewerRecords(ctx, records); err != nil {
+		return err
+	}
 	restoring := journal.Restoring{At: d.journal.NextRestore(note), Records: records}
 	return d.journal.Restore(ctx, restoring, recovery.RecordsIn(backup))
+}
+
+// warnOfNewerRecords asks the index, if there still is one, how far the journal had come.
+func (d *daemon) warnOfNewerRecords(ctx context.Context, backedUp uint64) error {
+	if _, err := os.Stat(d.path(indexFile)); err != nil {
+		return nil //nolint:nilerr // there is none
+	}
+	if x, err := d.openIndexFile(ctx); err == nil {
+		_ = x.Close() // it is about to be removed
+	}
+	if had := d.journal.Furthest().Seq; had > backedUp {
+		d.log.Warn("this daemon knew of more records than the back-up has, and a restore forgets them; "+
+			"if the old journal still exists, put it back and run `anchord recover` instead", "knew_of", had, "in_back_up", backedUp)
+	}
+	return d.openStreams(ctx) // the old handle now refuses to work on a journal that lacks them
 }
 
 // adoptJournal takes a journal that was put back by other means as it is.

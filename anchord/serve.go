@@ -164,6 +164,9 @@ func (d *daemon) announce() {
 	}
 	d.log.Info("ready", "signer", info.Signer, "nats", info.NATSURL, "http", info.HTTPURL,
 		"relays", len(d.relays), "quorum", policy.Quorum, "require", policy.Require, "data_dir", d.cfg.DataDir)
+	if err := d.journal.Loss().Err(); err != nil {
+		d.log.Error("the daemon is up only to report this", "err", err)
+	}
 	d.systemd.Ready(d.status())
 	if d.opts.Ready != nil {
 		d.opts.Ready(info)

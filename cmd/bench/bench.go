@@ -21,10 +21,12 @@ var cases = []benchCase{
 	{"arrays", bench.arrays},
 	{"distant", bench.distant},
 	{"batched", bench.batched},
+	{"compact", bench.compact},
 	{"delay", bench.delay},
 	{"root", bench.root},
 	{"check", bench.check},
 	{"journal", bench.journal},
+	{"flat", bench.flat},
 	{"idle", bench.idle},
 }
 

@@ -18,17 +18,17 @@ type throughput struct {
 }
 
 func (b bench) single(ctx context.Context) ([]row, error) {
-	return b.eventPerRoot(ctx, "One event for each root", eventPerRoot, "One event for each root")
+	return b.eventPerRoot(ctx, "One event for each root", eventPerRoot, 0.8, "One event for each root")
 }
 
 func (b bench) arrays(ctx context.Context) ([]row, error) {
-	return b.eventPerRoot(ctx, "The same, requests in arrays of 100", mode{perMessage: 100}, "")
+	return b.eventPerRoot(ctx, "The same, requests in arrays of 100", mode{perMessage: 100}, 1, "")
 }
 
-func (b bench) eventPerRoot(ctx context.Context, label string, m mode, diskLabel string) ([]row, error) {
+func (b bench) eventPerRoot(ctx context.Context, label string, m mode, least float64, diskLabel string) ([]row, error) {
 	n := b.scaled(4000)
 	return b.throughput(ctx, throughput{
-		label: label, beside: "go-nostr in 64 goroutines", target: ratioAtLeast(0.8), mode: m, roots: n, diskLabel: diskLabel,
+		label: label, beside: "go-nostr in 64 goroutines", target: ratioAtLeast(least), mode: m, roots: n, diskLabel: diskLabel,
 		peerRate: func() (float64, error) { return b.publishLoop(ctx, n, 64, 0) },
 	})
 }
@@ -48,9 +48,9 @@ const batchedRoots = 20_000
 
 func (b bench) batched(ctx context.Context) ([]row, error) {
 	return b.throughput(ctx, throughput{
-		label: "Batched, in arrays of 500", beside: "Tessera, POSIX storage", target: ratioAtLeast(0.1),
-		mode: batching, roots: b.scaled(batchedRoots), diskLabel: "Batched",
-		peerRate: func() (float64, error) { return b.tesseraRate(ctx, b.scaled(256)) },
+		label: `Batched with "each"`, beside: "Tessera, POSIX storage", target: ratioAtLeast(0.12),
+		mode: batching, roots: b.scaled(batchedRoots), diskLabel: `Batched with "each"`,
+		peerRate: func() (float64, error) { return b.tesseraRate(ctx, b.scaled(tesseraBatches), false) },
 	})
 }
 

@@ -16,7 +16,7 @@ const (
 	source     = "bench"
 	anchorKind = 4262
 
-	requestFormat = `{"root":%q,"scope":%q,"passport":{"construction":"rfc6962"}}`
+	requestFormat = `{"root":"%s","scope":"%s","passport":{"construction":"rfc6962"}}`
 	contentFormat = `{"passport":{"byte_order":"natural","construction":"rfc6962","encoding":"utf-8",` +
 		`"hash":"sha256","leaf_hash":"once","leaf_order":"given","leaf_prefix":"00","leaf_rule":"raw",` +
 		`"node_prefix":"01","odd_node_rule":"promote","pair_order":"positional","root_format":"hex",` +
@@ -52,15 +52,22 @@ type message struct {
 
 // messageFor asks for the n claims that begin at first.
 func messageFor(first claim, n int) message {
-	var requests [][]byte
-	var ids []string
+	m := message{body: requestsFor(first, n)}
 	for c := first; c < first+claim(n); c++ {
-		requests, ids = append(requests, fmt.Appendf(nil, requestFormat, c.root(), c.scope())), append(ids, c.id())
+		m.ids = append(m.ids, c.id())
+	}
+	return m
+}
+
+func requestsFor(first claim, n int) []byte {
+	var requests [][]byte
+	for c := first; c < first+claim(n); c++ {
+		requests = append(requests, fmt.Appendf(nil, requestFormat, c.root(), c.scope()))
 	}
 	if n == 1 {
-		return message{requests[0], ids}
+		return requests[0]
 	}
-	return message{fmt.Appendf(nil, "[%s]", bytes.Join(requests, []byte(","))), ids}
+	return fmt.Appendf(nil, "[%s]", bytes.Join(requests, []byte(",")))
 }
 
 func hexSHA256(text string) string {

@@ -14,11 +14,13 @@ import (
 type mode struct {
 	window     time.Duration
 	perMessage int
+	compact    bool
 }
 
 var (
-	eventPerRoot = mode{window: 0, perMessage: 1}
-	batching     = mode{window: 250 * time.Millisecond, perMessage: 500}
+	eventPerRoot    = mode{window: 0, perMessage: 1}
+	batching        = mode{window: 250 * time.Millisecond, perMessage: 500}
+	compactBatching = mode{window: 250 * time.Millisecond, perMessage: 500, compact: true}
 )
 
 // Everything that is not named here keeps its default.
@@ -66,6 +68,9 @@ func (b bench) startDaemon(ctx context.Context, m mode, roundTrip time.Duration)
 // start runs the daemon, and waits until it says that it can take requests.
 func (d *daemon) start(ctx context.Context) (err error) {
 	config, file := fmt.Appendf(nil, configFormat, d.window), filepath.Join(d.dir, "anchord.toml")
+	if d.compact {
+		config = append(config, "records = 'batch'\n"...)
+	}
 	for _, url := range d.relays.urls {
 		config = fmt.Appendf(config, "[[relays]]\nurl = %q\n", url)
 	}

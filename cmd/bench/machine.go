@@ -63,9 +63,10 @@ func procMB(file, name string) (float64, error) {
 
 // peakMB is not taken from rusage, where Linux starts a child's peak at that of
 // its parent.
-func (p *process) peakMB() (float64, error)     { return procMB(p.statusFile(), "VmHWM") }
-func (p *process) residentMB() (float64, error) { return procMB(p.statusFile(), "VmRSS") }
-func (p *process) statusFile() string           { return fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid) }
+func (p *process) peakMB() (float64, error)      { return procMB(p.statusFile(), "VmHWM") }
+func (p *process) residentMB() (float64, error)  { return procMB(p.statusFile(), "VmRSS") }
+func (p *process) anonymousMB() (float64, error) { return procMB(p.statusFile(), "RssAnon") }
+func (p *process) statusFile() string            { return fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid) }
 
 // cpuTime reads the process's CPU clock, since the ticks in /proc are too coarse
 // for an idle daemon.

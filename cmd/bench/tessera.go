@@ -6,26 +6,34 @@ import (
 	"crypto/rand"
 	"fmt"
 	"io"
+	"math"
+	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/transparency-dev/tessera"
 	"github.com/transparency-dev/tessera/storage/posix"
+	badger "github.com/transparency-dev/tessera/storage/posix/antispam"
 	"golang.org/x/mod/sumdb/note"
 	"k8s.io/klog/v2"
 )
 
-const tesseraEntrySize = 400
+const (
+	tesseraEntrySize = 400
+	// tesseraBatches is how many of its batches are timed.
+	tesseraBatches = 256
+)
 
-// tesseraRate returns how many entries a second a new Tessera log stores.
-func (b bench) tesseraRate(ctx context.Context, batches int) (float64, error) {
+// tesseraRate returns how many entries a second a new Tessera log stores. With
+// antispam it looks for an earlier copy of each, as anchord does.
+func (b bench) tesseraRate(ctx context.Context, batches int, antispam bool) (float64, error) {
 	ctx, cancel := context.WithCancel(ctx) // ends the log's background work
 	defer cancel()
 	dir, err := b.folder("tessera")
 	if err != nil {
 		return 0, err
 	}
-	appender, shutdown, reader, err := openTessera(ctx, dir)
+	appender, shutdown, reader, err := openTessera(ctx, dir, antispam)
 	if err != nil {
 		return 0, fmt.Errorf("tessera: open: %w", err)
 	}
@@ -51,7 +59,7 @@ func (b bench) tesseraRate(ctx context.Context, batches int) (float64, error) {
 	return rate(n, took), nil
 }
 
-func openTessera(ctx context.Context, dir string) (*tessera.Appender, func(context.Context) error, tessera.LogReader, error) {
+func openTessera(ctx context.Context, dir string, antispam bool) (*tessera.Appender, func(context.Context) error, tessera.LogReader, error) {
 	klog.LogToStderr(false)
 	klog.SetOutput(io.Discard)
 	key, _, err := note.GenerateKey(rand.Reader, source)
@@ -68,6 +76,14 @@ func openTessera(ctx context.Context, dir string) (*tessera.Appender, func(conte
 	}
 	// Shutting down waits for a checkpoint, which by default takes ten seconds.
 	options := tessera.NewAppendOptions().WithCheckpointSigner(signer).WithCheckpointInterval(time.Second)
+	if antispam {
+		// It would push back while its index lags, which it always does in so short a run.
+		store, err := badger.NewAntispam(ctx, filepath.Join(dir, ".antispam"), badger.AntispamOpts{PushbackThreshold: math.MaxInt32})
+		if err != nil {
+			return nil, nil, nil, err
+		}
+		options.WithAntispam(tessera.DefaultAntispamInMemorySize, store)
+	}
 	return tessera.NewAppender(ctx, driver, options)
 }
 

@@ -85,6 +85,9 @@ func (b *Board) journalHealth() (health overview.Journal) {
 	if loss := b.Journal.Loss(); loss.Err() != nil {
 		health.LostRecords = loss.Count()
 		health.Loss = loss.String()
+		if !health.Scanned {
+			health.Loss += ", and it is still being read for more"
+		}
 	}
 	return health
 }

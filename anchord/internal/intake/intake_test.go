@@ -65,7 +65,7 @@ func TestALineOfSuccessorsShowsProgressInEachWindow(t *testing.T) {
 
 	taken := make(chan uint64, length)
 	in := &Intake{
-		Journal: j, Index: x, Key: must(relay.GenerateKey()), Log: log, Window: time.Millisecond,
+		Journal: j, Index: x, Key: must(relay.GenerateKey()), Log: log, Batch: config.Batch{Window: config.Duration{Duration: time.Millisecond}},
 		Terms: func() lifecycle.Terms { return lifecycle.Terms{Policy: cfg.Policy(cfg.Relays)} },
 		Deliver: func(e journal.Entry) {
 			if e.Batch != nil {

@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"maps"
+	"math"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/integrity"
@@ -29,8 +32,10 @@ type merge struct {
 	// were written after the loss, by a daemon that did not know of it.
 	forked map[anchor.ID]bool
 
-	holes integrity.Loss
-	head  uint64
+	// holes are the journal's, and rescued what was preserved of those and of its end.
+	holes, rescued integrity.Loss
+	gaps           gaps
+	head           uint64
 	// records counts those written to the result.
 	records uint64
 	// shared counts the survivors that the back-up has too, and overlapping those
@@ -39,6 +44,8 @@ type merge struct {
 	// foreign counts messages that are no records, and dropped the records of forks.
 	foreign, dropped uint64
 	hasFurthest      bool
+	// afterRestore means that the back-up has a checkpoint that a restore or recovery made.
+	afterRestore bool
 }
 
 // A revision names one record of one anchor.
@@ -64,13 +71,15 @@ func (m *merge) addBackup(merged io.Writer, name string) error {
 	defer func() { _ = f.Close() }()
 	for r, err := range RecordsIn(f) {
 		if err != nil {
-			return fmt.Errorf("%s: %w: %w", name, ErrBackup, err)
+			return fmt.Errorf("%s: %w: %w; if only its last line is cut, remove that", name, ErrBackup, err)
 		}
 		if _, repeated := m.backup[revisionOf(r)]; repeated {
 			return fmt.Errorf("%s: %w: it has revision %d of %s twice", name, ErrBackup, r.Revision, r.AnchorID)
 		}
 		m.backup[revisionOf(r)] = m.see(r.Bytes)
 		m.records++
+		m.gaps.note(m.records, r.Record)
+		m.afterRestore = m.afterRestore || r.Source == record.JournalSource && r.Claim != nil && strings.Contains(r.Claim.Series, record.RestoredMark)
 		if err := writeLine(merged, r); err != nil {
 			return err
 		}
@@ -78,37 +87,64 @@ func (m *merge) addBackup(merged io.Writer, name string) error {
 	return nil
 }
 
+// addSurvivors takes the journal's messages, and those that were preserved where it
+// lacks one.
 func (m *merge) addSurvivors(ctx context.Context, merged, survivors io.Writer) (err error) {
-	m.holes, m.head, err = m.Journal.Salvage(ctx, func(msg integrity.Message) error {
-		sum := m.see(msg.Data)
-		r, err := wire.Record(m.Prefix, msg.Subject, msg.Data)
-		if errors.Is(err, record.ErrNewer) {
-			return err
-		} else if err != nil {
-			m.foreign++
-			return nil //nolint:nilerr // as in an export, it is left out
-		}
-		if err := writeLine(survivors, r); err != nil {
-			return err
-		}
-		if msg.Seq <= uint64(len(m.backup)) {
-			m.overlapping++
-		}
-
-		backedUp, inBackup := m.backup[revisionOf(r)]
-		switch {
-		case inBackup && backedUp == sum:
-			m.shared++
-		case inBackup || m.forked[r.AnchorID]:
-			m.forked[r.AnchorID] = true
-			m.dropped++
-		default:
-			m.records++
-			return writeLine(merged, r)
+	preserved := slices.Sorted(maps.Keys(m.Preserved))
+	rescueBefore := func(seq uint64) error {
+		for ; len(preserved) > 0 && preserved[0] <= seq; preserved = preserved[1:] {
+			if preserved[0] == seq {
+				continue
+			}
+			m.rescued = m.rescued.With(integrity.LossOf(preserved[0], preserved[0]))
+			if err := m.addSurvivor(merged, survivors, m.Preserved[preserved[0]]); err != nil {
+				return err
+			}
 		}
 		return nil
+	}
+	m.holes, m.head, err = m.Journal.Salvage(ctx, func(msg integrity.Message) error {
+		if err := rescueBefore(msg.Seq); err != nil {
+			return err
+		}
+		return m.addSurvivor(merged, survivors, msg)
 	})
-	return err
+	if err != nil {
+		return err
+	}
+	return rescueBefore(math.MaxUint64)
+}
+
+func (m *merge) addSurvivor(merged, survivors io.Writer, msg integrity.Message) error {
+	sum := m.see(msg.Data)
+	r, err := wire.Record(m.Prefix, msg.Subject, msg.Data)
+	if errors.Is(err, record.ErrNewer) {
+		return err
+	} else if err != nil {
+		m.foreign++
+		return nil //nolint:nilerr // as in an export, it is left out
+	}
+	if err := writeLine(survivors, r); err != nil {
+		return err
+	}
+	if msg.Seq <= uint64(len(m.backup)) {
+		m.overlapping++
+	} else {
+		m.gaps.note(msg.Seq, r.Record)
+	}
+
+	backedUp, inBackup := m.backup[revisionOf(r)]
+	switch {
+	case inBackup && backedUp == sum:
+		m.shared++
+	case inBackup || m.forked[r.AnchorID]:
+		m.forked[r.AnchorID] = true
+		m.dropped++
+	default:
+		m.records++
+		return writeLine(merged, r)
+	}
+	return nil
 }
 
 // see returns a message's digest, and notes if it is the furthest that was known.
@@ -129,7 +165,15 @@ func (m *merge) checkBackupBelongs(name string) error {
 	if m.overlapping > 0 && m.shared == 0 && !m.hasFurthestInBackup() {
 		return fmt.Errorf("%s: %w: it shares no record with this journal, so it is a back-up of another", name, ErrBackup)
 	}
-	return nil
+	// Only an export that follows an accepted loss may fail to fit together.
+	if len(m.backup) == 0 || m.afterRestore || m.head == 0 {
+		return nil
+	}
+	fault, err := firstFault(name)
+	if err == nil && fault != "" {
+		err = fmt.Errorf("%s: %w: it is not a whole export, as %s", name, ErrBackup, fault)
+	}
+	return err
 }
 
 // hasFurthestInBackup tells a back-up of a journal that was wholly replaced from a
@@ -149,7 +193,7 @@ func (m *merge) loss() integrity.Loss {
 	if m.Note.Expected > m.head {
 		loss = loss.With(integrity.LossOf(m.head+1, m.Note.Expected))
 	}
-	return loss
+	return loss.Without(m.rescued)
 }
 
 func (m *merge) fromBackupAlone() uint64 { return uint64(len(m.backup)) - m.shared }
@@ -158,7 +202,7 @@ func (m *merge) fromBackupAlone() uint64 { return uint64(len(m.backup)) - m.shar
 func (m *merge) stillLost() string {
 	var reasons []string
 	if missing := m.missing(); missing != "" {
-		reasons = append(reasons, missing)
+		reasons = append(reasons, missing+m.gaps.describe(m.loss().Last()))
 	}
 	if m.dropped > 0 {
 		reasons = append(reasons, fmt.Sprintf("%d records contradict the back-up, and are left out", m.dropped))
@@ -169,7 +213,7 @@ func (m *merge) stillLost() string {
 // missing goes by the journal's numbers.
 func (m *merge) missing() string {
 	beyondBackup := m.loss().After(uint64(len(m.backup)) + m.foreign)
-	once := max(m.head, m.loss().Last())
+	once := max(m.head, m.loss().Last(), m.rescued.Last())
 	switch {
 	case beyondBackup.Err() != nil && len(m.backup) == 0:
 		return beyondBackup.String()
