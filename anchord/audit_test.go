@@ -72,9 +72,11 @@ func (r *rig) breaches() (found []string) {
 			breach("%v", fault)
 		}
 	}
+	stored := map[anchor.ID]bool{}
 	events, tokens := map[anchor.ID]string{}, map[string]bool{}
 	for _, rec := range records {
 		delete(confirmed, digest.Sum(rec.Bytes))
+		stored[rec.AnchorID] = stored[rec.AnchorID] || rec.Revision == 1
 		if rec.Revision == 1 && rec.Event != nil && rec.Batch == nil {
 			events[rec.AnchorID] = rec.Event.String()
 		}
@@ -84,6 +86,13 @@ func (r *rig) breaches() (found []string) {
 		for _, url := range r.overstated(rec) {
 			breach("revision %d of %s credits %s with what it never said", rec.Revision, rec.AnchorID, url)
 		}
+	}
+	for _, member := range derivedCompletions(records) {
+		delete(confirmed, digest.Sum(member.Bytes))
+		if stored[member.AnchorID] {
+			breach("the compact member %s is anchored twice", member.AnchorID)
+		}
+		stored[member.AnchorID] = true
 	}
 	for url, list := range received {
 		for _, ev := range list {

@@ -71,23 +71,28 @@ func natsProgram(t *testing.T, variable string) string {
 func TestAClusterLosesItsLeaderAndADaemon(t *testing.T) {
 	plainRunOnly(t)
 	t.Parallel()
-	t.Run("newest", func(t *testing.T) {
+	t.Run("with compact batches, and then each", func(t *testing.T) {
 		t.Parallel()
-		loseLeaderAndDaemon(t, "", server.VERSION)
+		loseLeaderAndDaemon(t, "", server.VERSION, compact, batching)
 	})
-	t.Run("oldest", func(t *testing.T) {
+	t.Run("with each, and then compact batches", func(t *testing.T) {
 		t.Parallel()
-		loseLeaderAndDaemon(t, natsProgram(t, "NOSTR_ANCHOR_CLUSTER_NATS"), journal.SafeVersion)
+		loseLeaderAndDaemon(t, "", server.VERSION, batching, compact)
+	})
+	t.Run("on the oldest server, with single events, and then compact batches", func(t *testing.T) {
+		t.Parallel()
+		loseLeaderAndDaemon(t, natsProgram(t, "NOSTR_ANCHOR_CLUSTER_NATS"), journal.SafeVersion, "", compact)
 	})
 }
 
-func loseLeaderAndDaemon(t *testing.T, natsServer, version string) {
+// loseLeaderAndDaemon ends by starting a daemon in the next mode, and sending all again.
+func loseLeaderAndDaemon(t *testing.T, natsServer, version, mode, nextMode string) {
 	const roots, batch = 300, 5
 	program()
 	nodes, urls := cluster(t, natsServer)
 	config := sharedKey(t) + fmt.Sprintf("nats.url = %q\nnats.replicas = 3\ncheckpoint.interval = '1s'\n", urls) +
 		relays(honest(t), erratic(t, newDice(1)), erratic(t, newDice(2)))
-	other, r := newRig(t, config), newRig(t, config)
+	other, r := newRig(t, mode+config), newRig(t, mode+config)
 	doomed, survivor := other.spawn(), r.spawn()
 	doomed.awaitReady(t)
 	survivor.awaitReady(t)
@@ -124,6 +129,12 @@ func loseLeaderAndDaemon(t *testing.T, natsServer, version string) {
 	if n := r.stream(r.journal).CachedInfo().Config.Replicas; n != 3 || survivor.exited() {
 		t.Errorf("%d replicas; the second daemon ended: %t", n, survivor.exited())
 	}
+
+	survivor.kill()
+	other.configure(nextMode + config)
+	other.spawn().awaitReady(t)
+	r.produce(0, roots+batch)
+	durable.awaitAll(r, roots+batch)
 }
 
 // raceToRedeem shows whether a cluster's compare-and-swap holds against rival writes.

@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"io/fs"
+	"maps"
 	"math/rand/v2"
 	"net/http"
 	"os"
@@ -28,12 +29,16 @@ var damages = flag.Int("damages", 24, "damaged data directories to start in Test
 type specimen struct {
 	dir, config string
 	roots       int
-	token       string
+	tokens      []string // one for each of spent
+	states      map[record.State]uint64
 	// export is the whole journal, and backup a file that holds it.
 	export []byte
 	backup string
 	events []string // the id of each root's event
 }
+
+// spent are the roots whose tokens are redeemed: one of each mode.
+var spent = []int{1, 25, 45}
 
 // newSpecimen spreads the journal over several of the server's block files.
 func newSpecimen(t *testing.T) specimen {
@@ -46,18 +51,26 @@ func newSpecimen(t *testing.T) specimen {
 		cfg.Discard = jetstream.DiscardNew
 		must(must(jetstream.New(r.nc)).UpdateStream(t.Context(), cfg))
 	}
-	limit(100_000)
-	r.restart(s.config)
-	limit(-1)
-
-	for n := range s.roots {
-		s.events = append(s.events, r.submit(requestFor(n))[0].Event.ID)
-		r.await(idOf(n), "complete served")
-		if n == s.roots/2 {
-			s.token = r.token("pay")
-			must(r.redeem("pay", s.token))
+	// A third of the roots are anchored in each mode.
+	for third, mode := range []string{"", batching, compact} {
+		used := r.stream(r.journal).CachedInfo().State.Bytes
+		limit(int64(max(used, 100_000)))
+		r.restart(mode + s.config)
+		limit(-1)
+		step := []int{1, 4, 4}[third]
+		for n := third * s.roots / 3; n < (third+1)*s.roots/3; n += step {
+			r.submit(requestsFor(n, n+step))
+			for i := range step {
+				s.events = append(s.events, r.await(idOf(n+i), "complete served").Event.ID)
+			}
 		}
 	}
+	for _, n := range spent {
+		token, _, err := r.Use(t.Context(), idOf(n), "pay", time.Hour)
+		must(r.Redeem(t.Context(), idOf(n), "pay", must(token, err)))
+		s.tokens = append(s.tokens, token)
+	}
+	s.states = r.awaitScan().States
 	_, s.export = r.export()
 	s.backup = tempFile(t, s.export)
 	r.audit()
@@ -123,13 +136,15 @@ func TestRandomDamage(t *testing.T) {
 	if len(blocks) < 3 {
 		t.Fatalf("the journal has only the blocks %v", blocks)
 	}
+	indexFiles := slices.DeleteFunc(slices.Clone(others), func(name string) bool { return !strings.HasPrefix(name, "index.") })
 	losses := 0
 	for trial := *seed; trial < *seed+uint64(*damages); trial++ {
 		t.Run(fmt.Sprint("seed=", trial), func(t *testing.T) {
 			dice := rand.New(rand.NewPCG(trial, 0))
-			candidates := [][]string{blocks, blocks, others, {"index.db"}}[dice.IntN(4)]
+			candidates := [][]string{blocks, blocks, others, indexFiles}[dice.IntN(4)]
 			name := candidates[dice.IntN(len(candidates))]
 			r := s.copyTo(t)
+			r.configure(modes[dice.IntN(len(modes))] + s.config)
 			t.Logf("%s: %s", name, damage(dice, r.dataFile(name)))
 			// After a crash, the server has no summary of its blocks.
 			if dice.IntN(4) == 0 {
@@ -162,10 +177,10 @@ func (r *rig) awaitScan() (o client.Overview) {
 	return o
 }
 
-// salvage returns the lines that an export of a damaged journal gives, and its error.
+// salvage returns the records that an export of a damaged journal gives, and its error.
 func (r *rig) salvage() (lines []string, err error) {
 	_, err = r.Export(context.Background(), func(rec client.Record) error {
-		lines = append(lines, string(rec.Line()))
+		lines = append(lines, string(rec.Bytes))
 		return nil
 	})
 	return lines, err
@@ -197,7 +212,7 @@ func (s specimen) expectLossNamed(r *rig, loss string) {
 	surviving, _ := r.salvage()
 	missing := 0
 	for line := range bytes.Lines(s.export) {
-		if !slices.Contains(surviving, string(bytes.TrimSpace(line))) {
+		if !slices.Contains(surviving, string(must(record.ParseLine(bytes.TrimSpace(line))).Bytes)) {
 			missing++
 		}
 	}
@@ -207,7 +222,14 @@ func (s specimen) expectLossNamed(r *rig, loss string) {
 
 	_, err := r.SubmitJSON(r.Context(), "app", []byte(requestsFor(0, s.roots)))
 	r.refuses(record.CodeUnavailable)(client.Record{}, err)
-	r.refuses(record.CodeUnavailable)(r.redeem("pay", s.token))
+	s.expectNoRedemption(r, record.CodeUnavailable)
+}
+
+func (s specimen) expectNoRedemption(r *rig, code record.Code) {
+	r.Helper()
+	for i, n := range spent {
+		r.refuses(code)(r.Redeem(r.Context(), idOf(n), "pay", s.tokens[i]))
+	}
 }
 
 func (s specimen) expectWhole(r *rig) {
@@ -216,19 +238,19 @@ func (s specimen) expectWhole(r *rig) {
 		r.Fatal(o.Journal.Loss)
 	}
 	r.shows("/healthz", "alive")
-	for n, again := range r.submit(requestsFor(0, s.roots)) {
-		if again.Event.ID != s.events[n] {
+	for n := range r.submit(requestsFor(0, s.roots)) {
+		found, err := r.Status(r.Context(), idOf(n))
+		if err != nil || found.State != record.Complete {
+			r.Errorf("root %d is %q, %v", n, found.State, err)
+		} else if found.Event.ID != s.events[n] {
 			r.Errorf("root %d got a second event", n)
 		}
-		if found, err := r.Status(r.Context(), idOf(n)); err != nil || found.State != record.Complete {
-			r.Errorf("root %d is %q, %v", n, found.State, err)
-		}
 	}
-	r.refuses(record.CodeAlreadyRedeemed)(r.redeem("pay", s.token))
+	s.expectNoRedemption(r, record.CodeAlreadyRedeemed)
 	if _, now := r.export(); !bytes.Equal(now, s.export) {
 		r.Error("the journal is not as it was")
 	}
-	if o := r.awaitScan(); o.States[record.Complete] != uint64(s.roots) {
+	if o := r.awaitScan(); !maps.Equal(o.States, s.states) {
 		r.Errorf("the index counts %v", o.States)
 	}
 }

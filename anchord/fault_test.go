@@ -50,6 +50,10 @@ var durableSteps = []struct {
 	{"batch members committed together", `Nats-Batch-Commit`, (*stage).batch},
 	{"batch member complete", `"first_complete":true.*"batch":\{`, (*stage).batch},
 	{"group of first records", `Nats-Batch-Commit`, (*stage).batch},
+	{"compact piece stored", `^anchord\.journal\._list\.`, (*stage).batch},
+	{"compact batch stored", `^anchord\.journal\._batch\.`, (*stage).batch},
+	{"compact batch counted", `"counted":true`, (*stage).batch},
+	{"compact member's first token", `"token_hash":`, (*stage).useOnce},
 	{"checkpoint", `^anchord\.journal\._journal\.`, (*stage).checkpoint},
 }
 
@@ -122,6 +126,8 @@ func newStage(t *testing.T, sab *saboteur, step string) *stage {
 		config += "checkpoint.interval = '500ms'\n"
 	case "batch":
 		config += batching
+	case "compact":
+		config += compact
 	case "time-stamp":
 		config += tsa(stamptest.New(t).URL)
 	}

@@ -67,14 +67,20 @@ func TestRandomKills(t *testing.T) { killAtRandom(t, "") }
 
 func TestRandomKillsWhileBatching(t *testing.T) { killAtRandom(t, batching) }
 
-func killAtRandom(t *testing.T, config string) {
+func TestRandomKillsWithCompactBatches(t *testing.T) { killAtRandom(t, compact) }
+
+func TestRandomKillsAcrossModes(t *testing.T) { killAtRandom(t, modes...) }
+
+// killAtRandom gives each start the next of the settings.
+func killAtRandom(t *testing.T, settings ...string) {
 	plainRunOnly(t)
 	t.Parallel()
 	address, d := freeAddress(t), newDice(0)
 	forgetful, dead := erratic(t, newDice(1)), honest(t)
 	dead.SetOnline(false)
-	r := newRig(t, config+fmt.Sprintf("quorum = 2\nnats.listen = %q\ncheckpoint.interval = '1s'\nreread.interval = '5s'\nreread.rate = '5/s'\n", address)+
-		relays(forgetful, erratic(t, newDice(2)), erratic(t, newDice(3)), dead))
+	config := fmt.Sprintf("quorum = 2\nnats.listen = %q\ncheckpoint.interval = '1s'\nreread.interval = '5s'\nreread.rate = '5/s'\n", address) +
+		relays(forgetful, erratic(t, newDice(2)), erratic(t, newDice(3)), dead)
+	r := newRig(t, settings[0]+config)
 	p := r.spawn().awaitReady(t)
 	r.connect(address)
 	durable := r.subscribe()
@@ -97,9 +103,11 @@ func killAtRandom(t *testing.T, config string) {
 		if p.exited() {
 			t.Fatal("the daemon ended by itself:", p.log.String())
 		}
-		if p.kill(); round%50 == 4 {
+		p.kill()
+		if round%50 == 4 {
 			forgetful.Forget()
 		}
+		r.configure(settings[(round+1)%len(settings)] + config)
 		p = r.spawn()
 	}
 	p.awaitReady(t)

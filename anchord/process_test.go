@@ -182,7 +182,10 @@ func (s *subscriber) awaitAll(r *rig, roots int) {
 	}
 	records, _ := r.export()
 	completions := map[anchor.ID]int{}
-	for _, rec := range records {
+	for _, rec := range append(records, derivedCompletions(records)...) {
+		if rec.IsPiece() {
+			continue
+		}
 		eventually(r.T, "the subscriber has every record", func() bool { _, ok := s.seen.Load(digest.Sum(rec.Bytes)); return ok })
 		if rec.FirstComplete {
 			completions[rec.AnchorID]++

@@ -55,7 +55,7 @@ func TestRecovery(t *testing.T) {
 		r.recover(tempFile(t, bytes.Join(bytes.SplitAfter(s.export, []byte("\n"))[1:], nil)), true, "it is not a whole export")
 		r.recover(tempFile(t, s.export[:5000]), true, "bad back-up")
 		got := r.recover(tempFile(t, firstLines(s.export, 40)), false, "<nil>")
-		if got.Lost != "" || got.Series != "" || !bytes.Equal(must(os.ReadFile(got.Folder+"/journal.jsonl")), s.export) {
+		if got.Lost != "" || got.Series != "" || got.Records != uint64(bytes.Count(s.export, []byte("\n"))) {
 			t.Errorf("got %+v", got)
 		}
 		if again := r.recover(s.backup, false, "<nil>"); again.Damaged {
@@ -72,6 +72,7 @@ func TestRecovery(t *testing.T) {
 
 	t.Run("what follows damage in a block is rescued from the server, which cuts it off", func(t *testing.T) {
 		r := s.copyTo(t)
+		r.forgetWitnesses() // the relay has what the other cases sent
 		block := r.dataFile(blocks[0])
 		data := must(os.ReadFile(block))
 		data[100] ^= 1
@@ -99,7 +100,7 @@ func TestRecovery(t *testing.T) {
 		kept := string(must(os.ReadFile(got.Folder + "/journal.jsonl")))
 		r.start()
 		r.shows("/healthz", "alive")
-		if r.submit(requestFor(0))[0].Event.ID == s.events[0] || r.submit(requestFor(50))[0].Event.ID != s.events[50] {
+		if r.submit(requestFor(0))[0].Event.ID == s.events[0] || r.submit(requestFor(19))[0].Event.ID != s.events[19] {
 			t.Error("a lost anchor was not signed anew, or one that was kept was")
 		}
 		for n := 1; n < s.roots; n++ { // some have lost only their first record

@@ -38,9 +38,13 @@ func (r row) line() string {
 	if r.peakMB > 0 {
 		peak = megabytes.format(r.peakMB)
 	}
-	met := "**no**"
-	if r.target.met(r) {
+	var met string
+	switch {
+	case r.target.met == nil:
+	case r.target.met(r):
 		met = "yes"
+	default:
+		met = "**no**"
 	}
 	return tableLine(r.label, r.unit.format(r.ours), r.beside, peer, ratio, r.target.text, met, peak)
 }
