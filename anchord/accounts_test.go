@@ -152,3 +152,19 @@ func TestNoAccountCanDoMore(t *testing.T) {
 		}
 	}
 }
+
+func TestASubscribersAccountHearsOfCompactMembers(t *testing.T) {
+	_, parties := withAccounts(t, compact+relays(honest(t)), false)
+	id := must(parties["billing"].Enqueue(t.Context(), "billing", []byte(requestFor(1))))[0]
+	ctx, heard := context.WithTimeout(t.Context(), patience)
+	defer heard()
+	must(0, parties["mailer"].Follow(ctx, client.FollowOptions{Durable: "mailer"}, func(rec client.Record) error {
+		if rec.AnchorID == id && rec.FirstComplete {
+			heard()
+		}
+		return nil
+	}))
+	if !errors.Is(ctx.Err(), context.Canceled) {
+		t.Error("it never heard of the member")
+	}
+}

@@ -117,6 +117,16 @@ func publishNeeds(nc *nats.Conn, cfg *config.Config, found journal.Inspection) (
 		}
 	}
 	n.want(api+"STREAM.MSG.GET."+roots, prefix.Replicas())
+	if cfg.Batch.Window.Duration > 0 {
+		claims := names.ClaimsStream(cfg.NATS.JournalStream)
+		n.want(prefix.Claims(names.Any), api+"STREAM.INFO."+claims, api+"STREAM.CREATE."+claims)
+	}
+	if cfg.Batch.Compact() {
+		n.require(api + "STREAM.UPDATE." + records)
+	}
+	if cfg.Batch.Records == config.RecordsBatch || len(cfg.Batch.Except) > 0 {
+		n.require(prefix.Replicas())
+	}
 	return n
 }
 

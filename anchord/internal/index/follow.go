@@ -150,6 +150,9 @@ func (x *Index) commit(group []*arrival) error {
 		if err := cmp.Or(applyAll(tx, group), growTree(tx, group), tally(tx, group), x.saveFurthest(tx)); err != nil {
 			return err
 		}
+		if err := save(tx, anchorsKey, x.keys.anchors.Load()); err != nil {
+			return err
+		}
 		if group[0].Seq == 1 {
 			if err := save(tx, firstKey, digest.Sum(group[0].Bytes)); err != nil {
 				return err

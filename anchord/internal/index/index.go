@@ -67,6 +67,8 @@ var (
 	// furthestKey holds the last record that the daemon knew to be stored, which may
 	// be past the cursor.
 	furthestKey = []byte("furthest")
+	// anchorsKey holds how many anchors have keys, up to the cursor.
+	anchorsKey = []byte("anchors")
 	// firstKey holds the digest of the journal's first message, which tells it from another.
 	firstKey = []byte("first")
 	// restoredKey holds the time of the journal's last restore before the index was made.
@@ -83,6 +85,7 @@ type summary struct {
 	cursor, furthest journal.Mark
 	first            *digest.Digest
 	restored         time.Time
+	anchors          uint64
 	olderLayout      bool
 }
 
@@ -137,7 +140,7 @@ func (x *Index) resume(ctx context.Context, restored time.Time) (unusable, err e
 		return errors.New("an earlier release made it"), nil
 	}
 	x.cursor = s.cursor.Seq
-	return x.resumeKeys(), nil
+	return x.resumeKeys(s.anchors), nil
 }
 
 // ErrOtherJournal is wrapped by the error for an index that was made from another
@@ -158,11 +161,12 @@ func (x *Index) checkIdentity(ctx context.Context, first *digest.Digest) error {
 	return fmt.Errorf("%w; if you meant to change journals, remove %s, and otherwise check nats.url, or run `anchord recover` with your latest back-up", ErrOtherJournal, x.file)
 }
 
-func (x *Index) resumeKeys() (unusable error) {
+func (x *Index) resumeKeys(anchors uint64) (unusable error) {
 	var err error
 	if x.keys, err = openKeyStore(keysDir(x.file)); err != nil {
 		return fmt.Errorf("%s: %s", keysDir(x.file), err.Error()) // not wrapped: a missing folder is worth a warning
 	}
+	x.keys.anchors.Store(anchors)
 	if cursor, err := x.keys.cursor(); err != nil || cursor < x.cursor {
 		return cmp.Or(err, fmt.Errorf("%s lacks keys", keysDir(x.file)))
 	}
@@ -192,6 +196,9 @@ func readSummary(tx *bolt.Tx) (s summary, err error) {
 		return s, err
 	}
 	if s.first, err = load[*digest.Digest](tx, firstKey); err != nil {
+		return s, err
+	}
+	if s.anchors, err = load[uint64](tx, anchorsKey); err != nil {
 		return s, err
 	}
 	s.restored, err = load[time.Time](tx, restoredKey)

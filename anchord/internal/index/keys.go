@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync/atomic"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
@@ -24,16 +25,25 @@ import (
 type keyStore struct {
 	db  *badger.DB
 	dir string
+	// anchors counts those up to the index's cursor, and so numbers the next one's segment.
+	anchors atomic.Uint64
 }
 
 // The first byte of a key names its table.
 type table byte
 
 const (
-	idTable    table = 'i' // start of the id: the place
+	idTable table = 'i' // start of the id: the place, the source
+	// hitTable has the other two, each after the number of a segment.
+	hitTable   table = 'x'
 	rootTable  table = 'r' // start of the root, inverted place: the source
 	scopeTable table = 's' // the same for the scope's SHA-256
 )
+
+// segmentSize is how many anchors have their roots and scopes sorted together. A full
+// segment is never merged with newer keys, so these cost the same to store at any size.
+// The price is one seek for each segment in a search, which no request waits for.
+const segmentSize = 1 << 19
 
 // keysCursor holds the last sequence whose keys are all stored.
 var keysCursor = []byte("cursor")
@@ -71,7 +81,9 @@ type anchorKeys struct {
 // The sizes are for a daemon that shares its machine. Tables are mapped, so what is
 // read of them is page cache.
 func keyStoreOptions(dir string) badger.Options {
-	return badger.DefaultOptions(dir).
+	opts := badger.DefaultOptions(dir)
+	opts.TableSizeMultiplier = 1 // a merge holds several tables in memory
+	return opts.
 		WithLogger(nil).
 		WithMetricsEnabled(false).
 		WithSyncWrites(true). // the keys must be on disk before the cursor in bbolt is
@@ -79,10 +91,12 @@ func keyStoreOptions(dir string) badger.Options {
 		WithChecksumVerificationMode(options.OnBlockRead).
 		WithCompression(options.None).
 		WithBlockCacheSize(0).
-		WithMemTableSize(16 << 20).
+		WithMemTableSize(12 << 20).
 		WithNumMemtables(3).
 		WithNumCompactors(2).
-		WithBaseTableSize(8 << 20).
+		WithNumLevelZeroTables(8).
+		WithNumLevelZeroTablesStall(20).
+		WithBaseTableSize(4 << 20).
 		WithBaseLevelSize(64 << 20).
 		WithValueThreshold(1 << 10).
 		WithValueLogFileSize(1 << 20)
@@ -108,7 +122,7 @@ func openKeyStore(dir string) (*keyStore, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &keyStore{db, dir}, os.Remove(marker)
+	return &keyStore{db: db, dir: dir}, os.Remove(marker)
 }
 
 func openingMarker(dir string) string { return dir + ".opening" }
@@ -182,9 +196,13 @@ func (s *keyStore) locate(ids ...anchor.ID) ([]location, error) {
 	return locations, err
 }
 
+const hitPrefixLen = 1 + 4 + 1 + shortKeyLen
+
 // hitKey inverts the place, so that the newest comes first.
-func hitKey(t table, d digest.Digest, p place) []byte {
-	key := append(make([]byte, 0, 1+shortKeyLen+8), byte(t))
+func hitKey(segment uint32, t table, d digest.Digest, p place) []byte {
+	key := append(make([]byte, 0, hitPrefixLen+8+1), byte(hitTable))
+	key = binary.BigEndian.AppendUint32(key, segment)
+	key = append(key, byte(t))
 	key = append(key, d[:shortKeyLen]...)
 	return binary.BigEndian.AppendUint64(key, ^p.packed())
 }
@@ -192,18 +210,20 @@ func hitKey(t table, d digest.Digest, p place) []byte {
 // hits returns up to limit anchors that may have the root or scope, newest first,
 // from before the given place. An empty source means any.
 func (s *keyStore) hits(t table, d digest.Digest, source anchor.Source, before place, limit int) (found []location, err error) {
-	from := hitKey(t, d, before)
 	err = s.view(func(txn *badger.Txn) error {
-		it := txn.NewIterator(badger.IteratorOptions{Prefix: from[:1+shortKeyLen]})
+		it := txn.NewIterator(badger.IteratorOptions{})
 		defer it.Close()
-		for it.Seek(append(from, 0)); it.Valid() && len(found) < limit; it.Next() {
-			value, err := it.Item().ValueCopy(nil)
-			if err != nil {
-				return err
-			}
-			if source == "" || source == anchor.Source(value) {
-				at := unpackPlace(^binary.BigEndian.Uint64(it.Item().Key()[1+shortKeyLen:]))
-				found = append(found, location{at, anchor.Source(value)})
+		for segment := int64(s.anchors.Load() / segmentSize); segment >= 0; segment-- {
+			from := hitKey(uint32(segment), t, d, before)
+			for it.Seek(append(from, 0)); it.ValidForPrefix(from[:hitPrefixLen]) && len(found) < limit; it.Next() {
+				value, err := it.Item().ValueCopy(nil)
+				if err != nil {
+					return err
+				}
+				if source == "" || source == anchor.Source(value) {
+					at := unpackPlace(^binary.BigEndian.Uint64(it.Item().Key()[hitPrefixLen:]))
+					found = append(found, location{at, anchor.Source(value)})
+				}
 			}
 		}
 		return nil
@@ -215,17 +235,21 @@ func (s *keyStore) hits(t table, d digest.Digest, source anchor.Source, before p
 var afterAll = unpackPlace(1<<64 - 1)
 
 // A keyWriter adds keys. To add the same ones again is harmless.
-type keyWriter struct{ batch *badger.WriteBatch }
+type keyWriter struct {
+	batch   *badger.WriteBatch
+	anchors *atomic.Uint64
+}
 
 func (w keyWriter) add(a anchorKeys, at place) error {
 	location := append(binary.BigEndian.AppendUint64(make([]byte, 0, 8+len(a.source)), at.packed()), a.source...)
 	source := location[8:]
+	segment := uint32((w.anchors.Add(1) - 1) / segmentSize)
 	err := w.batch.Set(idKey(a.id), location)
 	if err == nil && a.root != nil {
-		err = w.batch.Set(hitKey(rootTable, *a.root, at), source)
+		err = w.batch.Set(hitKey(segment, rootTable, *a.root, at), source)
 	}
 	if err == nil && a.scope != nil {
-		err = w.batch.Set(hitKey(scopeTable, *a.scope, at), source)
+		err = w.batch.Set(hitKey(segment, scopeTable, *a.scope, at), source)
 	}
 	return err
 }
@@ -234,7 +258,7 @@ func (w keyWriter) add(a anchorKeys, at place) error {
 func (s *keyStore) write(cursor uint64, add func(keyWriter) error) error {
 	batch := s.db.NewWriteBatch()
 	defer batch.Cancel()
-	if err := add(keyWriter{batch}); err != nil {
+	if err := add(keyWriter{batch, &s.anchors}); err != nil {
 		return err
 	}
 	// A batch's writes reach the log in their order.
