@@ -17,6 +17,8 @@ const (
 	// Version 2 keeps every head of a series. A reader of version 1 would pass over
 	// them, and so pass a log that was rewritten.
 	bundleVersion = 2
+	// Version 3 is written only with Members, which a reader of version 2 would pass over.
+	membersVersion = 3
 	// A manifest may grow when it is indented, or its lines are quoted.
 	maxBundleBytes = 4 * manifest.MaxBytes
 	maxRelated     = 200_000
@@ -32,6 +34,9 @@ type Bundle struct {
 	Member *Member `json:"member,omitzero"`
 	// Related are the other signed events that the findings rested on.
 	Related []*nostr.Event `json:"related,omitempty"`
+	// Members are the other members of batches that the findings rested on. Their
+	// batches are among the events.
+	Members []Member `json:"members,omitempty"`
 	Statements
 	// Asked is what was asked of whom, and whether each answer was complete.
 	Asked    jsontext.Value     `json:"asked,omitzero"`
@@ -47,8 +52,11 @@ func (r *Report) Bundle(withManifest bool) (b *Bundle, err error) {
 	}
 	basis := r.basis()
 	b = &Bundle{
-		Version: bundleVersion, Event: r.Event, Member: r.member(), Proof: basis.Proof,
+		Version: bundleVersion, Event: r.Event, Member: r.member(), Members: basis.Members(), Proof: basis.Proof,
 		Statements: Statements{At: r.CheckedAt, Relays: r.Relays, Evidence: r.Evidence, Findings: r.Findings},
+	}
+	if len(b.Members) > 0 {
+		b.Version = membersVersion
 	}
 	if withManifest {
 		if basis.Manifest == nil {
@@ -72,6 +80,9 @@ func (r *Report) Bundle(withManifest bool) (b *Bundle, err error) {
 	if len(b.Related) > maxRelated {
 		return nil, fmt.Errorf("the check rests on %d events, and a bundle holds at most %d", len(b.Related), maxRelated)
 	}
+	if len(b.Members) > maxRelated {
+		return nil, fmt.Errorf("the check rests on %d members of batches, and a bundle holds at most %d", len(b.Members), maxRelated)
+	}
 	b.Asked, err = json.Marshal(asked)
 	return b, err
 }
@@ -94,7 +105,7 @@ func bundleTarget(data []byte) (Target, error) {
 		Event   jsontext.Value   `json:"event"`
 		Related []jsontext.Value `json:"related"`
 	}
-	err := strictjson.Unmarshal(data, "bundle", "bundle_version", bundleVersion, &file)
+	err := strictjson.Unmarshal(data, "bundle", "bundle_version", membersVersion, &file)
 	if err != nil {
 		return Target{}, err
 	}
@@ -102,8 +113,8 @@ func bundleTarget(data []byte) (Target, error) {
 	if b.Event, err = relay.DecodeEvent(file.Event); err != nil {
 		return Target{}, strictjson.In("event", err)
 	}
-	if len(file.Related) > maxRelated || b.Manifest != nil && b.Proof != nil {
-		return Target{}, fmt.Errorf("a bundle has at most %d related events, and not both a manifest and a proof", maxRelated)
+	if max(len(file.Related), len(b.Members)) > maxRelated || b.Manifest != nil && b.Proof != nil {
+		return Target{}, fmt.Errorf("a bundle has at most %d related events and as many members, and not both a manifest and a proof", maxRelated)
 	}
 	b.Related = make([]*nostr.Event, len(file.Related))
 	for i, raw := range file.Related {

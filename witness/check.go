@@ -114,7 +114,7 @@ func newChecker(ctx context.Context, q Query, targets ...Target) (*checker, erro
 	if deadline, ok := ctx.Deadline(); ok && q.Timeout == 0 {
 		c.timeout = time.Until(deadline)
 	}
-	opts := gather.Options{Archive: q.Archive, Timeout: c.timeout}
+	opts := gather.Options{Archive: q.Archive, Lists: (*evidence.Lists)(q.Claims), Timeout: c.timeout}
 	if !q.Offline {
 		opts.Relays = trust.Relays
 	}

@@ -171,7 +171,7 @@ func TestAFrozenBundleOfASeriesStillFails(t *testing.T) {
 func TestNewerFilesAreRefused(t *testing.T) {
 	newer := &nostr.Event{Kind: witness.DecisionKind, Content: `{"decision_version": 2, "event": []}`}
 	must(0, signer.Sign(newer))
-	_, bundle := witness.ReadTarget(strings.NewReader(`{"bundle_version": 3, "event": []}`))
+	_, bundle := witness.ReadTarget(strings.NewReader(`{"bundle_version": 4, "event": []}`))
 	_, proof := manifest.ReadProof(strings.NewReader(`{"proof_version": 2, "path": 1}`))
 	_, rules := policy.Read(strings.NewReader("policy_version = 2\nnew = 1"))
 	_, vector := vectors.Read(strings.NewReader(`{"vectors_version": 2}`))

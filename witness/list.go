@@ -30,7 +30,7 @@ type Listing struct {
 	Sharded []string
 }
 
-// A Listed is one event of a [Listing].
+// A Listed is one event of a [Listing], or one member of a batch.
 type Listed struct {
 	Candidate
 	ServedBy []string `json:"served_by"`
@@ -43,7 +43,8 @@ type Listed struct {
 // List returns the events of the query's signers and source that are dated in
 // a period. A zero time leaves that end open. The query's timeout bounds each
 // request, and the context the whole. With neither, a rate limit is waited out for
-// two minutes at a time. The query's archive is not read.
+// two minutes at a time. The query's archive is not read. With its claims lists, each
+// batch's members are listed too, at the batch's date.
 func List(ctx context.Context, q Query, since, until time.Time) (*Listing, error) {
 	trusted, err := q.Trust()
 	if err != nil {
@@ -52,7 +53,9 @@ func List(ctx context.Context, q Query, since, until time.Time) (*Listing, error
 	if q.Offline || len(trusted.Relays) == 0 || len(trusted.Signers) == 0 {
 		return nil, errors.New("name at least one relay to ask, and one signer")
 	}
-	gatherer, err := gather.New(listOptions(ctx, q.Timeout, trusted.Relays))
+	opts := listOptions(ctx, q.Timeout, trusted.Relays)
+	opts.Lists = (*evidence.Lists)(q.Claims)
+	gatherer, err := gather.New(opts)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +78,7 @@ func List(ctx context.Context, q Query, since, until time.Time) (*Listing, error
 		}
 	}
 	for _, e := range judged.Anchors {
-		listed := Listed{Candidate: Candidate{AnchorID: e.AnchorID, Claim: e.Claim, Event: e.Event.Event}, Signer: e.Signer, Rival: e.Rival}
+		listed := Listed{Candidate: judge.CandidateOf(e.Event), Signer: e.Signer, Rival: e.Rival}
 		for _, r := range e.ServedBy {
 			listed.ServedBy = append(listed.ServedBy, r.URL.String())
 		}

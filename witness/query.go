@@ -13,6 +13,7 @@ import (
 
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/claims"
 	"github.com/nostranchor/nostr-anchor/witness/content"
 	"github.com/nostranchor/nostr-anchor/witness/manifest"
 	"github.com/nostranchor/nostr-anchor/witness/policy"
@@ -44,6 +45,8 @@ type Query struct {
 	// Archive, if set, is searched as a relay is, but counts as none. It must
 	// yield the same events each time, as a watcher's folder does.
 	Archive iter.Seq2[*nostr.Event, error]
+	// Claims, if set, show the members of batches, which then count as other anchors do.
+	Claims *claims.Lists
 	// Offline asks no relay. The target must then be a file, or in the archive.
 	Offline bool
 	// Timeout bounds the relays' part of each check. Zero means the context's

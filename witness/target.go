@@ -34,6 +34,7 @@ func (t Target) file() judge.File {
 	f := judge.File{Acknowledgements: t.acknowledgements, Asked: t.asked}
 	if t.bundle != nil {
 		f.Statements = &t.bundle.Statements
+		f.Members = t.bundle.Members
 	}
 	if t.event != nil {
 		f.Event = evidence.Read(t.event)

@@ -29,9 +29,13 @@ TARGET is a root, an anchor id, an event id (hex, note or nevent), or a file
 that holds an event, a record or a bundle ("-" for standard input). --scope or
 --series can stand in its place, or hold it to that name. Of one line of successors,
 the last is checked. If several other claims fit, or no signer is named, the
-candidates are listed and the exit code is 3.`,
+candidates are listed and the exit code is 3.
+
+Relays cannot be searched for the members of a batch. With the operator's claims
+lists as --claims, members are found and judged as other anchors are.`,
 		Example: `  witness check 7c4817ca… --relay wss://a.example --relay wss://b.example --signer npub1…
   witness check --scope run/17 --policy policy.toml --manifest run.json --receipts receipts/
+  witness check --scope run/17 --policy policy.toml --claims claims.jsonl
   witness check --series audit-log --policy policy.toml --manifest audit.log
   witness check bundle.json --scope run/17 --offline --policy policy.toml --html report.html
   witness list --policy policy.toml | witness check --from - --policy policy.toml`,

@@ -16,6 +16,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/claims"
 	"github.com/nostranchor/nostr-anchor/witness/content"
 	"github.com/nostranchor/nostr-anchor/witness/manifest"
 	"github.com/nostranchor/nostr-anchor/witness/policy"
@@ -27,6 +28,7 @@ import (
 type trustFlags struct {
 	relays, signers []string
 	policy, source  string
+	claims          string
 	quorum          int
 	timeout         time.Duration
 }
@@ -55,6 +57,10 @@ func (t *trustFlags) registerSearch(cmd *cobra.Command) {
 	f.DurationVar(&t.timeout, "timeout", witness.DefaultTimeout, "how long to wait for the relays")
 }
 
+func (t *trustFlags) registerClaims(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&t.claims, "claims", "", "`FILE` from anchord export --claims, which shows the members of batches")
+}
+
 func (t *trustFlags) apply(q *witness.Query) (err error) {
 	q.Quorum, q.Source, q.Timeout = t.quorum, anchor.Source(t.source), t.timeout
 	if t.source != "" {
@@ -71,8 +77,27 @@ func (t *trustFlags) apply(q *witness.Query) (err error) {
 	if q.Signers, err = parseEach("signer", t.signers, relay.ParsePublicKey); err != nil {
 		return err
 	}
-	q.Policy, err = readOptional(t.policy, policy.Read)
+	if q.Policy, err = readOptional(t.policy, policy.Read); err != nil {
+		return err
+	}
+	q.Claims, err = readClaims(t.claims)
 	return err
+}
+
+// maxRefusalsShown keeps a file of something else from filling the terminal.
+const maxRefusalsShown = 20
+
+// readClaims names each list that it refuses, and goes on without it.
+func readClaims(name string) (*claims.Lists, error) {
+	lists, err := readOptional(name, func(r io.Reader) (*claims.Lists, error) { return claims.Read(r, name) })
+	refused := lists.Refused()
+	for _, reason := range refused[:min(len(refused), maxRefusalsShown)] {
+		cli.Stderr.Line("a claims list was refused: %v", reason)
+	}
+	if len(refused) > maxRefusalsShown {
+		cli.Stderr.Line("and so were %d more, the last at %v", len(refused)-maxRefusalsShown, refused[len(refused)-1])
+	}
+	return lists, err
 }
 
 // parseEach names a bad value by its place, since it may hold a secret.
@@ -144,6 +169,7 @@ func (c *queryFlags) register(cmd *cobra.Command, policyAlone bool) {
 	f.StringVar(&c.before, "before", "", "require proof that it existed by `TIME`: RFC 3339, Unix seconds, or the start of a date in UTC")
 	f.StringVar(&c.archive, "archive", "", "also take signed events from a watcher's `DIR`")
 	c.trust.registerSearch(cmd)
+	c.trust.registerClaims(cmd)
 	if policyAlone {
 		c.trust.registerPolicy(cmd)
 		return

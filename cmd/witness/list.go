@@ -27,9 +27,10 @@ func listCommand() *cobra.Command {
 		Long: `List a signer's anchors, oldest first. The period is that of created_at, which
 is the signer's claim. A time is RFC 3339, a date (in UTC) or Unix seconds.
 
-If a relay could not be read to the end, or the signer batches or has asked for a
-deletion, what was found is still listed and the exit code is 3. The output can
-be given to witness check --from.`,
+With --claims, the members of batches are listed too. If a relay could not be read
+to the end, a batch has no good claims list, or the signer has asked for a deletion,
+what was found is still listed and the exit code is 3. The output can be given to
+witness check --from, with the same --claims.`,
 		Example: "  witness list --policy policy.toml --source billing --since 2026-01-01 --until 2026-03-31",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -60,6 +61,7 @@ be given to witness check --from.`,
 		},
 	}
 	trust.register(cmd)
+	trust.registerClaims(cmd)
 	f := cmd.Flags()
 	f.StringVar(&since, "since", "", "list anchors dated at or after `TIME`")
 	f.StringVar(&until, "until", "", "list anchors dated at or before `TIME`; a date includes its whole day")

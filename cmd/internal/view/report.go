@@ -36,7 +36,7 @@ func Report(r *witness.Report) {
 		subject("Anchor", r.AnchorID, r.Claim, r.Batch, r.Event)
 	}
 	for _, c := range r.Candidates {
-		subject("Candidate", c.AnchorID, c.Claim, nil, c.Event)
+		subject("Candidate", c.AnchorID, c.Claim, c.Batch, c.Event)
 	}
 	rows("Relays", r.Relays, func(witness.RelayReport) bool { return true }, func(answer witness.RelayReport) {
 		field(string(answer.Status), answer.URL+": "+Shown(answer))

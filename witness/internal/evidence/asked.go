@@ -1,6 +1,10 @@
 package evidence
 
-import "time"
+import (
+	"time"
+
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+)
 
 // Asked is a bundle's record of the check that made it. Anyone can edit a
 // bundle, so this is only stated: it can repeat a failure or a doubt, and it
@@ -16,6 +20,10 @@ type Asked struct {
 	// Before is the time by which the anchor had to exist, if there was one.
 	Before   time.Time `json:"before,omitzero"`
 	Searches []Search  `json:"searches"`
+	// Members are the ids of the members of batches that were found, and that the bundle keeps.
+	Members []anchor.ID `json:"members,omitempty"`
+	// Listed are the ids of the bundle's batches that had a good claims list.
+	Listed []anchor.ID `json:"listed,omitempty"`
 }
 
 // A Search is one query, and what each relay is said to have answered.

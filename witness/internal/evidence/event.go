@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"time"
@@ -17,6 +18,9 @@ type Event struct {
 	// Claim and AnchorID are set if it is a well-formed anchor.
 	Claim    *anchor.Claim
 	AnchorID *anchor.ID
+	// Member is set if Claim is a member of a batch. The event is then Batch's.
+	Member *Member
+	Batch  *Event
 	// Observed is what it states, if it is a well-formed observation.
 	Observed []observation.Observed
 	// Malformed says why an event of one of those two kinds cannot be read.
@@ -53,12 +57,20 @@ func DateOf(ev *nostr.Event) time.Time {
 }
 
 // Compare orders events oldest first. It looks at signatures too, since one id
-// can have several, and evidence of time covers only one.
+// can have several, and evidence of time covers only one. A batch comes before
+// its members.
 func Compare(a, b *Event) int {
 	if a.CreatedAt != b.CreatedAt {
 		return cmp.Compare(a.CreatedAt, b.CreatedAt)
 	}
-	return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Sig, b.Sig))
+	return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Sig, b.Sig), bytes.Compare(a.memberID(), b.memberID()))
+}
+
+func (e *Event) memberID() []byte {
+	if e.Member == nil {
+		return nil
+	}
+	return e.Member.ID[:]
 }
 
 // Sorted puts the events in order and removes repeats, so that nothing can

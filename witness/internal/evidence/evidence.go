@@ -19,6 +19,8 @@ type Evidence struct {
 	Relays []Relay
 	// Archive is nil unless a watcher's archive was read. It counts as no relay.
 	Archive Answers
+	// Lists is nil unless the auditor gave claims lists.
+	Lists *Lists
 }
 
 // A Relay is one that was asked, and its answers.

@@ -1,6 +1,10 @@
 package evidence
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
+)
 
 // An Index answers queries from events that are in memory. The zero value is empty.
 type Index struct {
@@ -56,6 +60,8 @@ func (x *Index) Find(q Query) []*Event {
 	switch {
 	case q.ID != "":
 		events = slices.Clone(x.lists[listKey{id: q.ID}])
+	case q.Batch != anchor.ID{}:
+		events = slices.Clone(x.lists[listKey{tag: Tag(anchor.IDTag(q.Batch))}])
 	case q.LeafCount != 0:
 		unreadable := listKey{tag: q.Tag, byLength: true}
 		sameLength := listKey{tag: q.Tag, byLength: true, leafCount: q.LeafCount}

@@ -26,6 +26,19 @@ type Query struct {
 	LeafCount uint64 `json:"leaf_count,omitzero"`
 	// OneIsEnough asks only whether there is any such event.
 	OneIsEnough bool `json:"one_is_enough,omitzero"`
+	// Batch keeps to the signings of one batch.
+	Batch anchor.ID `json:"batch,omitzero"`
+	// Unlisted lets an answer leave out the batches that the auditor's lists explain.
+	// There may be very many, and no finding rests on them.
+	Unlisted bool `json:"unlisted,omitzero"`
+}
+
+// ForRelay returns the query without what no relay can be asked.
+func (q Query) ForRelay() Query {
+	q.LeafCount = 0
+	q.Batch = anchor.ID{}
+	q.Unlisted = false
+	return q
 }
 
 // A Tag is a tag's name and its first value, which is all that relays index.
@@ -70,6 +83,8 @@ func (q Query) Matches(e *Event) bool {
 	case q.Since != 0 && e.CreatedAt < q.Since, q.Until != 0 && e.CreatedAt > q.Until:
 		return false
 	case q.LeafCount != 0 && e.Claim != nil && e.Claim.Passport.LeafCount != q.LeafCount:
+		return false
+	case q.Batch != anchor.ID{} && (e.AnchorID == nil || *e.AnchorID != q.Batch):
 		return false
 	default:
 		return q.Tag == Tag{} || e.Tags.FindWithValue(q.Tag[0], q.Tag[1]) != nil

@@ -77,7 +77,7 @@ func (a *archive) load(queries []evidence.Query) error {
 	// Few queries can match an event: those for its id, for one of its tags, or for neither.
 	byValue := map[string][]evidence.Query{}
 	for _, q := range queries {
-		wide, value := withoutLength(q), valueOf(q)
+		wide, value := q.ForRelay(), valueOf(q)
 		if !slices.Contains(byValue[value], wide) {
 			byValue[value] = append(byValue[value], wide)
 		}

@@ -112,7 +112,7 @@ func (s *session) ask(queries []evidence.Query) (evidence.Answers, error) {
 	var own, shared []evidence.Query
 	for _, q := range queries {
 		if isShared(q) {
-			shared = append(shared, withoutLength(q))
+			shared = append(shared, q.ForRelay())
 		} else {
 			own = append(own, q)
 		}
@@ -126,7 +126,7 @@ func (s *session) ask(queries []evidence.Query) (evidence.Answers, error) {
 	answers := make(evidence.Answers, len(queries))
 	for _, q := range queries {
 		if isShared(q) {
-			answers[q] = sharedResults.byQuery[withoutLength(q)].answer(q)
+			answers[q] = sharedResults.byQuery[q.ForRelay()].answer(q)
 		} else {
 			answers[q] = ownResults.byQuery[q].answer(q)
 		}
@@ -137,13 +137,7 @@ func (s *session) ask(queries []evidence.Query) (evidence.Answers, error) {
 // isShared reports whether many targets of a long check are likely to need one
 // answer: a signer's deletion requests, batches or series.
 func isShared(q evidence.Query) bool {
-	return q.Topic == evidence.Deletions || q.OneIsEnough || q.LeafCount != 0
-}
-
-// withoutLength returns what a relay can be asked. It cannot be asked for one length.
-func withoutLength(q evidence.Query) evidence.Query {
-	q.LeafCount = 0
-	return q
+	return q.Topic == evidence.Deletions || q.OneIsEnough || q != q.ForRelay()
 }
 
 // fetchShared remembers only what asking again could not improve on.

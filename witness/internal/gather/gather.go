@@ -24,6 +24,8 @@ type Options struct {
 	Relays []policy.Relay
 	// Archive, if set, must yield the same events each time.
 	Archive iter.Seq2[*nostr.Event, error]
+	// Lists, if set, join the evidence.
+	Lists *evidence.Lists
 	// Timeout bounds each request.
 	Timeout time.Duration
 	// Patience bounds each request's wait for a rate limit. The default is Timeout.
@@ -76,7 +78,7 @@ type reply struct {
 // as answers come. No source waits for another, so a silent relay costs only its
 // own answers. What relays do is never an error; only the archive can give one.
 func (g *Gatherer) Gather(ctx context.Context, needs func(evidence.Evidence) []evidence.Query) (evidence.Evidence, error) {
-	var heard evidence.Evidence
+	heard := evidence.Evidence{Lists: g.opts.Lists}
 	var sources []source
 	reader := newEventReader(g.opts.Held)
 	for _, c := range g.connections {
@@ -93,10 +95,10 @@ func (g *Gatherer) Gather(ctx context.Context, needs func(evidence.Evidence) []e
 	if len(sources) == 0 {
 		return heard, nil
 	}
-	return heard, askUntilSatisfied(sources, func() []evidence.Query { return needs(heard) })
+	return heard, askUntilSatisfied(sources, g.opts.Lists, func() []evidence.Query { return needs(heard) })
 }
 
-func askUntilSatisfied(sources []source, needs func() []evidence.Query) (err error) {
+func askUntilSatisfied(sources []source, lists *evidence.Lists, needs func() []evidence.Query) (err error) {
 	asked := map[evidence.Query]bool{}
 	replies := make(chan reply)
 	waiting := 0
@@ -106,6 +108,7 @@ func askUntilSatisfied(sources []source, needs func() []evidence.Query) (err err
 				waiting++
 				go func() {
 					answers, err := s.ask(batch)
+					dropExplained(answers, lists)
 					replies <- reply{s.answers, answers, err}
 				}()
 			}
@@ -117,6 +120,16 @@ func askUntilSatisfied(sources []source, needs func() []evidence.Query) (err err
 			waiting--
 			maps.Copy(r.to, r.answers)
 			err = cmp.Or(err, r.err)
+		}
+	}
+}
+
+// dropExplained spares each target of a long check from looking through every batch.
+func dropExplained(answers evidence.Answers, lists *evidence.Lists) {
+	for q, answer := range answers {
+		if q.Unlisted {
+			answer.Sightings = slices.DeleteFunc(answer.Sightings, func(seen evidence.Sighting) bool { return lists.Explain(seen.Event) })
+			answers[q] = answer
 		}
 	}
 }

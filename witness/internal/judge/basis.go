@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
 	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
 	"github.com/nostranchor/nostr-anchor/witness/internal/strictjson"
@@ -52,14 +53,23 @@ func (b Basis) Stored() ([]*evidence.Event, evidence.Asked) {
 	if !c.Before.IsZero() {
 		asked.Before = c.Before
 	}
+	asked.Listed = c.batchesWithLists(events)
+	var members []anchor.ID
+	for _, m := range b.Members() {
+		id, _ := m.Claim.ID() // its proof holds
+		members = append(members, id)
+	}
 	if len(c.heard.Relays) == 0 && c.heard.Archive == nil { // the file's record is the only one
+		asked.Members = sortedIDs(append(members, asked.Members...))
 		return events, asked
 	}
+	asked.Members = sortedIDs(members)
 	asked.Searches = nil
 	for _, q := range c.queries {
 		search := evidence.Search{Query: q}
-		for _, r := range c.heard.Relays {
-			search.Answers = append(search.Answers, stateAnswer(r.URL.String(), r.Answers.To(q), kept))
+		for i, r := range c.heard.Relays {
+			answer := evidence.Answer{Sightings: r.Answers[q].Sightings, Gap: c.gap(i, q)}
+			search.Answers = append(search.Answers, stateAnswer(r.URL.String(), answer, kept))
 		}
 		if c.heard.Archive != nil {
 			search.Answers = append(search.Answers, stateAnswer("", c.heard.Archive.To(q), kept))
@@ -69,17 +79,72 @@ func (b Basis) Stored() ([]*evidence.Event, evidence.Asked) {
 	return events, asked
 }
 
+func (c *check) batchesWithLists(events []*evidence.Event) (ids []anchor.ID) {
+	for _, e := range filter(events, c.hasList) {
+		ids = append(ids, *e.AnchorID)
+	}
+	return sortedIDs(ids)
+}
+
+func sortedIDs(ids []anchor.ID) []anchor.ID {
+	slices.SortFunc(ids, func(a, b anchor.ID) int { return slices.Compare(a[:], b[:]) })
+	return slices.Compact(ids)
+}
+
+// Members returns the members of batches that a bundle must keep beside its own. A
+// claims list shows every source's names, so it takes from one only what was found of
+// the subject's source. No finding rests on another's.
+func (b Basis) Members() (members []Member) {
+	c := b.check
+	if c == nil {
+		return nil
+	}
+	type leaf struct{ batch, id anchor.ID }
+	kept := map[leaf]bool{}
+	if c.subject != nil && c.subject.Member != nil {
+		kept[leaf{c.subject.Member.Batch, c.subject.Member.ID}] = true
+	}
+	for _, m := range slices.Concat(c.fileMembers, c.membersFound()) {
+		if !kept[leaf{m.Batch, m.ID}] {
+			kept[leaf{m.Batch, m.ID}] = true
+			members = append(members, Member{Claim: m.Claim, Batch: m.Place()})
+		}
+	}
+	return members
+}
+
+func (c *check) membersFound() (members []*evidence.Member) {
+	if c.claim() == nil || c.subject == nil {
+		return nil
+	}
+	var events []*evidence.Event
+	for _, q := range filter(c.queries, c.keepsAnswersTo) {
+		events = append(events, c.findMembers(q)...)
+	}
+	if c.shorter.misfit != nil {
+		events = append(events, c.shorter.misfit)
+	}
+	for _, e := range evidence.Sorted(events) {
+		if e.Member != nil && sameSource(e, c.subject) {
+			members = append(members, e.Member)
+		}
+	}
+	return members
+}
+
+func (c *check) keepsAnswersTo(q evidence.Query) bool {
+	return !q.OpenToStrangers() && !slices.Contains(c.shorter.queries, q)
+}
+
 // eventsToKeep leaves out strangers' events, except readable evidence of time: a
 // later auditor may trust more than this one.
 func (c *check) eventsToKeep() []*evidence.Event {
 	events := slices.Clone(c.File.Signed)
-	for _, q := range c.queries {
-		if !q.OpenToStrangers() && !slices.Contains(c.shorter.queries, q) {
-			events = append(events, c.found[q]...)
-		}
+	for _, q := range filter(c.queries, c.keepsAnswersTo) {
+		events = append(events, c.found[q]...)
 	}
-	if c.shorter.misfit != nil { // no finding rested on the others
-		events = append(events, c.shorter.misfit)
+	if misfit := c.shorter.misfit; misfit != nil { // no finding rested on the others
+		events = append(events, cmp.Or(misfit.Batch, misfit))
 	}
 	for _, d := range c.timeByEvent {
 		events = append(events, d.timeEvents...)

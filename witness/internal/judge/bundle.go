@@ -52,16 +52,25 @@ func (c *check) bundleStatesMisfit() bool {
 // isBeyondBundle reports whether the steps are a bundle's, and do not reach another
 // head of its series. That is no fault: the log may have grown since.
 func (c *check) isBeyondBundle(head *evidence.Event) bool {
-	if !c.StepsFromFile || head.Content == c.File.Event.Content {
+	if !c.StepsFromFile || claimOf(head) == c.claimInFile() {
 		return false
 	}
 	return c.Proof != nil || head.Claim.Passport.LeafCount > c.Manifest.Len()
 }
 
+// claimInFile returns the claim that the file is about.
+func (c *check) claimInFile() claimKey {
+	if c.Target.Member == nil {
+		return claimOf(c.File.Event)
+	}
+	id, _ := c.Target.Member.Claim.ID() // a claim that has none fails its signature
+	return claimKey{id: id}
+}
+
 // headsInFile returns the file's heads of the subject's log.
 func (c *check) headsInFile() []*evidence.Event {
 	series := evidence.Query{Topic: evidence.Anchors, Tag: evidence.Tag(anchor.SeriesTag(c.subject.Claim.Series))}
-	return filter(evidence.Sorted(c.inFile.Find(series)), c.isHead)
+	return filter(evidence.Sorted(append(c.inFile.Find(series), c.membersInFile(series.Tag)...)), c.isHead)
 }
 
 // bundleIsOfSeries reports whether the file comes from a check of every head. If it

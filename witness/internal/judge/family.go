@@ -147,12 +147,17 @@ func (s *search) linesOf(anchors []*evidence.Event) *rival.Set[*evidence.Event] 
 
 // relatives lists the events that bear on the subject's history.
 func (c *check) relatives() (related []Relative) {
-	listed := map[string]bool{}
+	// One event may sign several members.
+	type signing struct {
+		eventID string
+		claim   claimKey
+	}
+	listed := map[signing]bool{}
 	relate := func(relation Relation, events ...*evidence.Event) {
 		for _, e := range events {
-			if !listed[e.ID] {
-				listed[e.ID] = true
-				related = append(related, Relative{Relation: relation, Candidate: candidateOf(e), Unsettled: !c.trusted(e)})
+			if key := (signing{e.ID, claimOf(e)}); !listed[key] {
+				listed[key] = true
+				related = append(related, Relative{Relation: relation, Candidate: CandidateOf(e), Unsettled: !c.trusted(e)})
 			}
 		}
 	}
@@ -170,7 +175,7 @@ func (c *check) relatives() (related []Relative) {
 		related = append(related, Relative{Relation: Predecessor, Candidate: Candidate{AnchorID: missing}})
 	}
 	relate(Successor, lines.Successors(c.subject)...)
-	listed[c.subject.ID] = true
+	listed[signing{c.subject.ID, claimOf(c.subject)}] = true
 	for _, e := range c.subjects() {
 		relate(Rival, lines.Rivals(e)...)
 	}

@@ -141,7 +141,7 @@ func (c *check) witnessedHead(h *head) Finding {
 
 func (c *check) timeOfHead(h *head) Finding {
 	if h.Event == c.subject {
-		return c.timeOf(c.event, c.copies, c.copyQueries(c.event))
+		return c.timeOf(c.event, c.copies, c.ownCopyQueries())
 	}
 	return c.timeOf(h.Event, h.copies, c.headQueries(h))
 }

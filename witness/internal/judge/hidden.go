@@ -15,19 +15,21 @@ import (
 )
 
 // An operator has three ways to keep an anchor out of a relay's complete answer:
-// to put it in a batch, to ask the relay to delete it, or to let it expire.
-
-const signerBatches = "this signer batches, and relays cannot be searched for what was anchored in a batch"
+// to put it in a batch whose claims list the auditor lacks, to ask the relay to delete
+// it, or to let it expire.
 
 // whyAbsenceIsUnproven says why the queries may have missed an anchor of the subject's
 // operator and source. It returns a clause, or "" if the search was complete.
 func (c *check) whyAbsenceIsUnproven(queries []evidence.Query) string {
-	queries = slices.Concat(queries, c.copyQueries(c.event), c.ownBatchQueries(), deletionQueries(c.ownKeys()))
+	queries = slices.Concat(queries, c.ownCopyQueries(), c.ownBatchQueries(), deletionQueries(c.ownKeys()))
 	if gap := c.whyIncomplete(queries); gap != "" {
 		return gap
 	}
 	if reason := c.whyHidden(queries); reason != "" {
 		return reason
+	}
+	if c.member != nil {
+		queries = append(queries, c.amongAllBatches(c.event.PubKey, c.subject.Member)...)
 	}
 	return c.leftOut(c.event, queries)
 }
@@ -46,8 +48,12 @@ func (c *check) whyLinkMayExist(links []evidence.Query) string {
 
 // whyHidden says which of the three ways the subject's operator has used, or returns "".
 func (c *check) whyHidden(queries []evidence.Query) string {
-	if c.Target.Member != nil || len(c.find(c.ownBatchQueries()...)) > 0 {
-		return signerBatches
+	batches := c.find(c.ownBatchQueries()...)
+	if c.member != nil {
+		batches = append(batches, c.event)
+	}
+	if unlisted := c.withoutList(batches); len(unlisted) > 0 {
+		return c.describeUnlisted(unlisted[0])
 	}
 	if request := c.findHidingRequest(c.ownKeys()); request != nil {
 		return describeHiding(request)
@@ -84,7 +90,8 @@ func describeExpiry(e *evidence.Event) string {
 }
 
 // batchQueries ask whether any of the keys signed a batch that could hold a
-// trusted claim of the source, or with none given, of any.
+// trusted claim of the source, or with none given, of any. With claims lists, they
+// ask for each such batch that has none.
 func (s *search) batchQueries(keys []string, source anchor.Source) (queries []evidence.Query) {
 	if strings.HasPrefix(string(source), "_") { // the daemon's own are never batched
 		return nil
@@ -95,7 +102,8 @@ func (s *search) batchQueries(keys []string, source anchor.Source) (queries []ev
 			forSource := source == "" || entry.Sources == nil || slices.ContainsFunc(*entry.Sources, isSource)
 			if forSource && !s.now.Before(entry.NotBefore) {
 				q := anchorsUnder(key, entry, anchor.SourceTag(record.BatchSource))
-				q.OneIsEnough = true
+				q.OneIsEnough = s.heard.Lists == nil
+				q.Unlisted = s.heard.Lists != nil
 				queries = append(queries, q)
 			}
 		}
@@ -195,7 +203,9 @@ type deletable struct{ byID, oldestByKey map[string]*evidence.Event }
 func newDeletable(events []*evidence.Event) deletable {
 	d := deletable{byID: map[string]*evidence.Event{}, oldestByKey: map[string]*evidence.Event{}}
 	for _, e := range events {
-		d.byID[e.ID] = e
+		if d.byID[e.ID] == nil { // several heads may share a batch's event
+			d.byID[e.ID] = e
+		}
 		if oldest := d.oldestByKey[e.PubKey]; oldest == nil || e.CreatedAt < oldest.CreatedAt {
 			d.oldestByKey[e.PubKey] = e
 		}

@@ -83,14 +83,18 @@ func (c *check) describeRivalCandidates() string {
 // faultIsCertain reports whether a fault in this anchor is certainly a fault of what
 // the auditor asked about.
 func (c *check) faultIsCertain(e *evidence.Event) bool {
-	if e.ID == c.event.ID {
+	if e.ID == c.event.ID && c.isCopy(e) {
 		return true
 	}
 	if !c.trusted(e) {
 		return false
 	}
-	isCopy := e.Content == c.event.Content
-	return isCopy || c.coversEveryHead()
+	return c.isCopy(e) || c.coversEveryHead()
+}
+
+// isCopy reports whether an event signs the subject's claim, or the batch that has it.
+func (c *check) isCopy(e *evidence.Event) bool {
+	return claimOf(e) == claimOf(c.event) || c.subject != nil && claimOf(e) == claimOf(c.subject)
 }
 
 func (c *check) rivalProblems(sure *rival.Set[*evidence.Event]) (problems []Finding) {
@@ -160,7 +164,7 @@ func (c *check) whyNotCertain(events ...*evidence.Event) string {
 func (c *check) deletionProblems() (problems []Finding) {
 	for _, d := range c.deletions() {
 		what := "it"
-		if d.covered != nil && d.covered.Content != c.event.Content {
+		if d.covered != nil && !c.isCopy(d.covered) {
 			what = "the head at " + Count(d.covered.Claim.Passport.LeafCount, "step")
 		}
 		f := finding(Fail, "The signer asked relays to delete %s, in event %s.", what, d.request.ID)

@@ -18,6 +18,7 @@
 // Read it in this order:
 //
 //   - search.go is how evidence is read, and trust.go says which events count.
+//   - members.go lets a search find the members of batches, as it finds other anchors.
 //   - subject.go settles on the one anchor that the auditor means.
 //   - signature.go, signer.go and witnessed.go answer the findings of those names.
 //   - time.go answers its finding from the statements that timeline.go reads.
@@ -88,6 +89,8 @@ type File struct {
 	Forged error
 	// Signed holds all of the file's events that have a good id and signature.
 	Signed []*evidence.Event
+	// Members are claims of batches among those. One counts only if its proof holds.
+	Members []Member
 
 	// The rest is only stated.
 	Acknowledgements []Acknowledgement
@@ -145,6 +148,8 @@ type check struct {
 	// targetQueries found the candidates.
 	targetQueries []evidence.Query
 	event         *evidence.Event
+	// member is set if the event is a batch, and the check is of one claim in it.
+	member *Member
 	// choice says how the event was chosen among its line.
 	choice string
 	// subject is the event itself, or for a member of a batch, the batch's event
@@ -153,7 +158,7 @@ type check struct {
 	// signatureFault says why the signature fails.
 	signatureFault error
 
-	// copies are the events that have the event's claim.
+	// copies are the events that have the event's claim, or the subject's.
 	copies []*evidence.Event
 	family *family
 	heads  []*head
@@ -168,7 +173,10 @@ type check struct {
 
 // newCheck looks up all that the findings rest on.
 func newCheck(asked Case, e evidence.Evidence, t *Trust, now time.Time) *check {
-	c := &check{Case: asked, search: newSearch(asked.File, e, t, now)}
+	c := &check{Case: asked, search: newSearch(asked.File, e, t, now), member: asked.Target.Member}
+	if c.member != nil {
+		c.takeMember(*c.member)
+	}
 	c.chooseEvent()
 	if c.event == nil || c.File.Forged != nil {
 		return c
@@ -192,8 +200,8 @@ func (c *check) claim() *anchor.Claim {
 	switch {
 	case c.event == nil:
 		return nil
-	case c.Target.Member != nil:
-		return &c.Target.Member.Claim
+	case c.member != nil:
+		return &c.member.Claim
 	default:
 		return c.event.Claim
 	}
@@ -208,13 +216,13 @@ func (c *check) describe() *Report {
 	}
 	if c.event == nil {
 		for _, e := range c.candidates {
-			r.Candidates = append(r.Candidates, candidateOf(e))
+			r.Candidates = append(r.Candidates, CandidateOf(e))
 		}
 		return r
 	}
 	r.Event = c.event.Event
 	r.AnchorID = c.event.AnchorID
-	if m := c.Target.Member; m != nil {
+	if m := c.member; m != nil {
 		id, _ := m.Claim.ID() // a claim that has none fails its signature
 		r.AnchorID = &id
 		r.Batch = &m.Batch

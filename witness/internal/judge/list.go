@@ -26,8 +26,8 @@ type Listing struct {
 	Deletions []Entry
 
 	// Each of these says, by a relay's URL, why it may hold or have held anchors
-	// that are not listed: it was not read to the end, it has a batch, or it has a
-	// deletion request or an event that expires.
+	// that are not listed: it was not read to the end, it has a batch with no claims
+	// list, or it has a deletion request or an event that expires.
 	Unread, Batched, Removed map[string]error
 }
 
@@ -46,7 +46,8 @@ type lister struct {
 	*search
 	anchorQueries, batches []evidence.Query
 	anchors, requests      []*evidence.Event
-	signers                map[*evidence.Event]Status
+	// listed are the batches of the period that have a claims list.
+	listed []*evidence.Event
 }
 
 func newLister(sel Selection, e evidence.Evidence, t *Trust, now time.Time) *lister {
@@ -59,14 +60,14 @@ func newLister(sel Selection, e evidence.Evidence, t *Trust, now time.Time) *lis
 		l.anchorQueries = append(l.anchorQueries, during(q, sel.Since, sel.Until))
 	}
 	for _, q := range l.batchQueries(t.keys, sel.Source) {
+		q.Unlisted = false // a listing needs those that have a list too
 		l.batches = append(l.batches, during(q, sel.Since, sel.Until))
 	}
-	l.find(l.batches...)
+	l.listed = filter(l.find(l.batches...), l.hasList)
 	l.anchors = l.find(l.anchorQueries...)
 	l.requests = l.deletionRequests(t.keys)
-	l.signers = map[*evidence.Event]Status{}
-	for _, e := range slices.Concat(l.anchors, l.requests) {
-		l.signers[e] = l.standing(e).Status() // for a key that has ended, this looks up evidence of time
+	for _, e := range slices.Concat(l.anchors, l.listed, l.requests) {
+		l.standing(e) // for a key that has ended, this looks up evidence of time
 	}
 	return l
 }
@@ -79,6 +80,7 @@ func ListNeeds(sel Selection, e evidence.Evidence, t *Trust, now time.Time) []ev
 // List returns the selected anchors, and what may be missing from them.
 func List(sel Selection, e evidence.Evidence, t *Trust, now time.Time) *Listing {
 	l := newLister(sel, e, t, now)
+	l.anchors = evidence.Sorted(append(l.anchors, l.membersOf(l.listed, sel.Source)...))
 	listing := &Listing{Unread: map[string]error{}, Batched: map[string]error{}, Removed: map[string]error{}}
 	l.noteGaps(listing)
 	allTime := sel.Since.IsZero() && sel.Until.IsZero()
@@ -109,10 +111,21 @@ func List(sel Selection, e evidence.Evidence, t *Trust, now time.Time) *Listing 
 }
 
 func (l *lister) entry(e *evidence.Event) Entry {
-	return Entry{
-		Event: e, Signer: l.signers[e], ServedBy: l.servers(e),
-		Witnessed: l.quorum(l.presence([]*evidence.Event{e}, l.anchorQueries)),
+	queries := l.anchorQueries
+	if e.Member != nil {
+		queries = l.batches
 	}
+	return Entry{
+		Event: e, Signer: l.standing(e).Status(), ServedBy: l.servers(e),
+		Witnessed: l.quorum(l.presence([]*evidence.Event{e}, queries)),
+	}
+}
+
+func (l *lister) whyNotListed(batch *evidence.Event) error {
+	if l.heard.Lists == nil {
+		return errors.New("the anchors in the signer's batches cannot be listed, since relays hold only each batch's root; ask for the claims lists")
+	}
+	return fmt.Errorf("the anchors in some batches cannot be listed: %s", l.describeUnlisted(batch))
 }
 
 func (l *lister) noteGaps(listing *Listing) {
@@ -123,12 +136,14 @@ func (l *lister) noteGaps(listing *Listing) {
 			}
 		}
 	}
-	for _, batch := range l.find(l.batches...) {
+	for _, batch := range l.withoutList(l.find(l.batches...)) {
 		for _, r := range l.servers(batch) {
-			listing.Batched[r.URL.String()] = errors.New("the anchors in the signer's batches cannot be listed, since relays hold only each batch's root")
+			if listing.Batched[r.URL.String()] == nil {
+				listing.Batched[r.URL.String()] = l.whyNotListed(batch)
+			}
 		}
 	}
-	if e := l.firstToExpire(l.anchors); e != nil {
+	if e := l.firstToExpire(slices.Concat(l.anchors, l.listed)); e != nil {
 		for _, r := range l.servers(e) {
 			listing.Removed[r.URL.String()] = errors.New(describeExpiry(e))
 		}

@@ -74,10 +74,17 @@ type Candidate struct {
 	AnchorID *anchor.ID    `json:"anchor_id"`
 	Claim    *anchor.Claim `json:"claim"`
 	Event    *nostr.Event  `json:"event"`
+	// Batch is set if Event is a batch, and Claim one of its members.
+	Batch *record.Membership `json:"batch,omitzero"`
 }
 
-func candidateOf(e *evidence.Event) Candidate {
-	return Candidate{AnchorID: e.AnchorID, Claim: e.Claim, Event: e.Event}
+// CandidateOf returns an event as reports and listings show it.
+func CandidateOf(e *evidence.Event) Candidate {
+	c := Candidate{AnchorID: e.AnchorID, Claim: e.Claim, Event: e.Event}
+	if e.Member != nil {
+		c.Batch = new(e.Member.Place())
+	}
+	return c
 }
 
 // A Member is a claim that has no event of its own, and its place in a batch.
@@ -100,7 +107,7 @@ type RelayReport struct {
 
 // A Gap is a reason why a search may have missed an event.
 type Gap struct {
-	// In is a relay's URL, "archive" or "bundle".
+	// In is a relay's URL, "archive", "bundle" or "claims".
 	In     string `json:"in"`
 	Detail string `json:"detail"`
 }

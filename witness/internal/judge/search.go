@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
 	"github.com/nostranchor/nostr-anchor/witness/policy"
 	"github.com/nostranchor/nostr-anchor/witness/text"
@@ -30,7 +31,14 @@ type search struct {
 	foundByID   evidence.Index
 	inFile      evidence.Index
 	statedGaps  map[evidence.Query]string
+	statedLists map[anchor.ID]bool
 	timeByEvent map[eventKey]*timeEvidence
+
+	// fileMembers are those whose proofs hold, and fileLookups finds them.
+	fileMembers    []*evidence.Member
+	fileLookups    map[evidence.Lookup][]*evidence.Member
+	memberSearches map[evidence.Query]*memberSearch
+	memberEvents   map[memberKey]*evidence.Event
 }
 
 type serving struct {
@@ -42,23 +50,39 @@ func newSearch(file File, heard evidence.Evidence, t *Trust, now time.Time) *sea
 	s := &search{
 		heard: heard, file: file, trust: t, now: now,
 		found: map[evidence.Query][]*evidence.Event{}, served: map[serving]time.Time{},
-		statedGaps: map[evidence.Query]string{}, timeByEvent: map[eventKey]*timeEvidence{},
+		statedGaps: map[evidence.Query]string{}, statedLists: map[anchor.ID]bool{}, timeByEvent: map[eventKey]*timeEvidence{},
+		fileLookups:    map[evidence.Lookup][]*evidence.Member{},
+		memberSearches: map[evidence.Query]*memberSearch{}, memberEvents: map[memberKey]*evidence.Event{},
 	}
 	for _, e := range file.Signed {
 		s.inFile.Add(e)
 	}
+	for _, m := range file.Members {
+		s.takeMember(m)
+	}
+	for _, batch := range file.Asked.Listed {
+		s.statedLists[batch] = true
+	}
 	for _, stated := range file.Asked.Searches {
 		for _, answer := range stated.Answers {
 			if answer.Gap != "" && answer.Relay != "" {
-				s.statedGaps[stated.Query] = answer.Relay
+				s.statedGaps[withOrWithoutLists(stated.Query)] = answer.Relay
 			}
 		}
 	}
 	return s
 }
 
+// withOrWithoutLists makes the two ways of asking for batches the same, since a
+// bundle's author may have had claims lists that its reader lacks.
+func withOrWithoutLists(q evidence.Query) evidence.Query {
+	q.OneIsEnough = false
+	q.Unlisted = false
+	return q
+}
+
 // find returns the events that answer any of the queries, oldest first, from the
-// relays, the archive and the file.
+// relays, the archive and the file. Known members of batches are among them.
 func (s *search) find(queries ...evidence.Query) (events []*evidence.Event) {
 	for _, q := range queries {
 		if _, known := s.found[q]; !known {
@@ -68,6 +92,7 @@ func (s *search) find(queries ...evidence.Query) (events []*evidence.Event) {
 		}
 		events = append(events, s.found[q]...)
 		events = append(events, s.foundByID.Find(q)...)
+		events = append(events, s.findMembers(q)...)
 	}
 	return evidence.Sorted(events)
 }
@@ -106,7 +131,24 @@ func (s *search) collect(q evidence.Query) []*evidence.Event {
 			}
 		}
 	}
+	if q.Unlisted {
+		events = slices.DeleteFunc(events, s.heard.Lists.Explain)
+	}
 	return evidence.Sorted(events)
+}
+
+// gap returns the first reason why a relay, given by its place, may have an anchor
+// that fits one of the queries and was not found. That may be a member of a batch.
+func (s *search) gap(relay int, queries ...evidence.Query) error {
+	for _, q := range queries {
+		if gap := s.heard.Relays[relay].Answers.To(q).Gap; gap != nil {
+			return gap
+		}
+		if members := s.memberSearches[q]; members != nil && members.gaps[relay] != nil {
+			return members.gaps[relay]
+		}
+	}
+	return nil
 }
 
 // serves reports whether a relay, given by its place, served the event.
@@ -129,15 +171,13 @@ func (s *search) servers(e *evidence.Event) (relays []policy.Relay) {
 // no relay was asked, it goes by what the bundle states. It returns a clause, or
 // "" if no gap is known, which is enough for a failure and never for a pass.
 func (s *search) gapInAnswers(queries []evidence.Query) string {
-	for _, r := range s.heard.Relays {
-		for _, q := range queries {
-			if gap := r.Answers.To(q).Gap; gap != nil {
-				return fmt.Sprintf("%s could not be searched to the end (%v)", r.URL, gap)
-			}
+	for i, r := range s.heard.Relays {
+		if gap := s.gap(i, queries...); gap != nil {
+			return fmt.Sprintf("%s could not be searched to the end (%v)", r.URL, gap)
 		}
 	}
 	for _, q := range queries {
-		if url, stated := s.statedGaps[q]; stated && len(s.heard.Relays) == 0 {
+		if url, stated := s.statedGaps[withOrWithoutLists(q)]; stated && len(s.heard.Relays) == 0 {
 			return fmt.Sprintf("the bundle says that %s could not be searched to the end", text.Clip(url, 200))
 		}
 	}
@@ -168,7 +208,8 @@ func (s *search) leftOut(e *evidence.Event, queries []evidence.Query) string {
 			continue
 		}
 		for _, q := range queries {
-			if q.Matches(e) && !q.OneIsEnough && !slices.ContainsFunc(r.Answers[q].Sightings, isEvent) {
+			mayOmit := q.OneIsEnough || q.Unlisted
+			if q.Matches(e) && !mayOmit && !slices.ContainsFunc(r.Answers[q].Sightings, isEvent) {
 				return fmt.Sprintf("%s holds this anchor and left it out of a search, so its answers cannot be relied on", r.URL)
 			}
 		}
@@ -185,7 +226,7 @@ func (s *search) archiveGap() string {
 	return ""
 }
 
-// bundleGap names an event that was taken out of a bundle, or damaged in it.
+// bundleGap names an event or a member that was taken out of a bundle, or damaged in it.
 func (s *search) bundleGap() string {
 	for _, stated := range s.file.Asked.Searches {
 		for _, answer := range stated.Answers {
@@ -194,6 +235,11 @@ func (s *search) bundleGap() string {
 					return fmt.Sprintf("the bundle is not whole (it lacks event %s, which it says was found)", text.Clip(id, 64))
 				}
 			}
+		}
+	}
+	for _, id := range s.file.Asked.Members {
+		if len(s.membersInFile(evidence.Tag(anchor.IDTag(id)))) == 0 {
+			return fmt.Sprintf("the bundle is not whole (it lacks anchor %s, which it says was found in a batch)", id)
 		}
 	}
 	return ""
@@ -213,7 +259,18 @@ func (s *search) gaps() (gaps []Gap) {
 	}
 	add("archive", s.archiveGap())
 	add("bundle", s.bundleGap())
+	add("claims", s.claimsGap())
 	return gaps
+}
+
+// claimsGap names a batch that was searched for, and that the given lists do not cover.
+func (s *search) claimsGap() string {
+	for _, q := range filter(s.queries, func(q evidence.Query) bool { return q.Unlisted }) {
+		if unlisted := s.withoutList(s.found[q]); len(unlisted) > 0 {
+			return s.describeUnlisted(unlisted[0])
+		}
+	}
+	return ""
 }
 
 // firstGap passes over the queries that strangers can spoil.

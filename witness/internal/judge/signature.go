@@ -16,7 +16,7 @@ func (c *check) signature() Finding {
 		return c.noOneEvent()
 	case c.signatureFault != nil:
 		return finding(Fail, "This is not a soundly signed anchor: %v.", c.signatureFault)
-	case c.Target.Member != nil:
+	case c.member != nil:
 		return finding(Pass, "The batch's id, signature, content and tags agree, and the proof puts this claim in it.")
 	case c.event.Kind != anchor.Kind:
 		return finding(Pass, "The id and signature agree. It is an event of kind %d, and not an anchor.", c.event.Kind)
@@ -46,7 +46,7 @@ func (c *check) faultOf(e *evidence.Event) error {
 // its signature fails. Whatever is found of a batch's event holds for a member,
 // if the member's proof does.
 func (c *check) subjectOf(e *evidence.Event) (subject *evidence.Event, signatureFault error) {
-	member := c.Target.Member
+	member := c.member
 	switch {
 	case c.File.Forged != nil:
 		return nil, c.File.Forged
@@ -55,11 +55,11 @@ func (c *check) subjectOf(e *evidence.Event) (subject *evidence.Event, signature
 	case e.Claim == nil:
 		return nil, fmt.Errorf("as a member of a batch, it needs an event of kind %d that can be read", anchor.Kind)
 	}
-	id, err := member.Claim.ID()
-	if err = cmp.Or(err, member.Batch.Verify(member.Claim, *e.Claim)); err != nil {
+	proven, err := evidence.ProvenMember(member.Claim, member.Batch, *e.Claim)
+	if err != nil {
 		return nil, fmt.Errorf("as a member of a batch, %w", err)
 	}
-	return &evidence.Event{Event: e.Event, Claim: &member.Claim, AnchorID: &id}, nil
+	return proven.Under(e), nil
 }
 
 // nothingSigned is the answer to a question about the event, when that does not

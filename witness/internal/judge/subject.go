@@ -31,7 +31,11 @@ func (c *check) chooseEvent() {
 	e := c.candidates[0]
 	if len(c.trust.keys) > 0 || c.File.Event != nil && c.faultOf(e) != nil {
 		c.event = e
-		c.subject, c.signatureFault = c.subjectOf(e)
+		if e.Member != nil {
+			c.event = e.Batch
+			c.member = &Member{Claim: *e.Claim, Batch: e.Member.Place()}
+		}
+		c.subject, c.signatureFault = c.subjectOf(c.event)
 	}
 }
 
@@ -49,10 +53,11 @@ func (c *check) findWhyMissing() {
 // shortlist returns one event for each claim that the auditor may have meant.
 func (c *check) shortlist() []*evidence.Event {
 	t := c.Target
-	switch {
-	case c.File.Event != nil && c.fileStandsForSeries():
+	switch head := c.headInFile(); {
+	case head != nil:
+		c.member = nil // the longest head takes its place
 		all := c.find(c.named(anchor.SeriesTag(t.Series))...)
-		return c.longestHeads(c.narrow(filter(all, func(e *evidence.Event) bool { return c.sameProducer(e, c.File.Event) })))
+		return c.longestHeads(c.narrow(filter(all, func(e *evidence.Event) bool { return c.sameProducer(e, head) })))
 	case c.File.Event != nil:
 		return []*evidence.Event{c.File.Event}
 	case t.AnchorID != nil || t.EventID != nil:
@@ -65,12 +70,17 @@ func (c *check) shortlist() []*evidence.Event {
 	}
 }
 
-// fileStandsForSeries reports whether the auditor gave one head in a file, and asked
+// headInFile returns the file's anchor, if that is one head and the auditor asked
 // about its whole series. The subject is then the longest head.
-func (c *check) fileStandsForSeries() bool {
-	e := c.File.Event
-	isHead := c.File.Forged == nil && c.Target.Member == nil && e.Claim != nil && e.Claim.Series != ""
-	return isHead && e.Claim.Series == c.Target.Series && c.counts(e)
+func (c *check) headInFile() *evidence.Event {
+	if c.File.Event == nil || c.Target.Series == "" {
+		return nil
+	}
+	e, _ := c.subjectOf(c.File.Event)
+	if e == nil || e.Claim == nil || e.Claim.Series != c.Target.Series || !c.counts(e) {
+		return nil
+	}
+	return e
 }
 
 // sameProducer reports whether two anchors have one operator and one source.
@@ -138,19 +148,33 @@ func (c *check) narrow(events []*evidence.Event) []*evidence.Event {
 	events = prefer(events, c.trusted)
 
 	type claimBy struct {
-		operator, content string
-		readable          bool
+		operator string
+		claim    claimKey
 	}
 	seen := map[claimBy]bool{}
 	var best []*evidence.Event
 	for _, e := range c.bestFirst(events) {
-		claim := claimBy{c.trust.Operator(e.PubKey), e.Content, e.Claim != nil}
+		claim := claimBy{c.trust.Operator(e.PubKey), claimOf(e)}
 		if !seen[claim] {
 			seen[claim] = true
 			best = append(best, e)
 		}
 	}
 	return best
+}
+
+// A claimKey is the same for two events that sign the same thing.
+type claimKey struct {
+	id anchor.ID
+	// unreadable is the content of an event that is no well-formed anchor.
+	unreadable string
+}
+
+func claimOf(e *evidence.Event) claimKey {
+	if e.AnchorID == nil {
+		return claimKey{unreadable: e.Content}
+	}
+	return claimKey{id: *e.AnchorID}
 }
 
 // bestFirst orders sorted events by whether they are trusted, and then by how

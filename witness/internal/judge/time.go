@@ -22,7 +22,7 @@ func (c *check) time() Finding {
 	case c.subject == nil:
 		return c.nothingSigned()
 	}
-	f := c.timeOf(c.event, c.copies, c.copyQueries(c.event))
+	f := c.timeOf(c.event, c.copies, c.ownCopyQueries())
 	if len(c.heads) < 2 {
 		return f
 	}

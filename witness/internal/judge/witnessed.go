@@ -78,15 +78,18 @@ func (c *check) nothingFound() Finding {
 		counted := c.quorum(reports)
 		f = finding(counted.Status, "No matching event by a named signer was found. %s", counted.Detail)
 	}
-	if c.targetMayBeInBatch() {
+	if unlisted := c.batchesThatMayHoldTarget(); len(unlisted) > 0 {
 		f.Status = Unknown
-		f = f.and("But %s, so check the anchor's record or bundle.", signerBatches)
+		f = f.and("But %s, so check the anchor's record or bundle, or ask for the claims lists.", c.describeUnlisted(unlisted[0]))
 	}
 	return f
 }
 
-func (c *check) targetMayBeInBatch() bool {
-	return c.Target.Member == nil && len(c.find(c.batchQueries(c.trust.keys, c.Source)...)) > 0
+func (c *check) batchesThatMayHoldTarget() []*evidence.Event {
+	if c.Target.Member != nil {
+		return nil
+	}
+	return c.withoutList(c.find(c.batchQueries(c.trust.keys, c.Source)...))
 }
 
 // seenByWatchers answers when no relay is asked, from what trusted watchers saw.
@@ -120,12 +123,21 @@ func (c *check) seenByWatchers(e *evidence.Event) Finding {
 // without the event is then asked for it by id, which no cap can cut.
 func (c *check) findCopies() {
 	if c.event.Claim != nil {
-		signings := c.find(c.copyQueries(c.event)...)
+		signings := c.find(c.ownCopyQueries()...)
 		c.copies = filter(signings, func(e *evidence.Event) bool { return e.Claim != nil && c.counts(e) })
 	}
 	if c.someRelayAnsweredWithoutEvent() {
 		c.find(evidence.Query{ID: c.event.ID})
 	}
+}
+
+// ownCopyQueries also find a member's claim in other batches, and in events of its own.
+func (c *check) ownCopyQueries() []evidence.Query {
+	queries := c.copyQueries(c.event)
+	if c.subject != nil && c.subject.Member != nil {
+		queries = append(queries, c.copyQueries(c.subject)...)
+	}
+	return queries
 }
 
 // copyQueries keep to the periods of the operator's keys, if the event itself does.
@@ -171,7 +183,7 @@ func (s *search) presence(events []*evidence.Event, queries []evidence.Query) []
 	for i, r := range s.heard.Relays {
 		served := slices.IndexFunc(events, func(e *evidence.Event) bool { return s.serves(i, e) })
 		if served < 0 {
-			reports[i] = absence(r, queries)
+			reports[i] = s.absence(i, queries)
 		} else {
 			id := events[served].ID
 			reports[i] = RelayReport{Status: relay.Served, EventID: id, SeenAt: s.served[serving{i, id}].UTC()}
@@ -182,13 +194,13 @@ func (s *search) presence(events []*evidence.Event, queries []evidence.Query) []
 	return reports
 }
 
-func absence(r evidence.Relay, queries []evidence.Query) RelayReport {
+func (s *search) absence(place int, queries []evidence.Query) RelayReport {
 	if len(queries) == 0 {
 		return RelayReport{Status: relay.Unknown, Detail: "It was not asked."}
 	}
 	report := RelayReport{Status: relay.Absent}
 	for _, q := range queries {
-		switch gap := r.Answers.To(q).Gap; {
+		switch gap := s.gap(place, q); {
 		case errors.Is(gap, relay.ErrBadEvent):
 			report = RelayReport{Status: relay.Invalid, Detail: fmt.Sprintf("It did not serve the event, and %v.", gap)}
 		case gap != nil:

@@ -15,7 +15,6 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
 	"github.com/nostranchor/nostr-anchor/witness/policy"
-	"github.com/nostranchor/nostr-anchor/witness/record"
 	"github.com/nostranchor/nostr-anchor/witness/stamp/stamptest"
 )
 
@@ -31,6 +30,8 @@ type setting struct {
 func (s setting) generate(seed uint64) *world {
 	w := &world{dice: rand.New(rand.NewPCG(seed, 0)), realSignatures: s.realSignatures, parsed: map[*nostr.Event]*evidence.Event{}}
 	w.honest = w.chance(0.25)
+	w.hasLists = w.chance(0.5)
+	w.batches = w.hasLists && w.chance(0.9)
 	w.makeRelays(s)
 	w.makePolicy(s)
 	w.makeSubject()
@@ -40,9 +41,14 @@ func (s setting) generate(seed uint64) *world {
 			deed()
 		}
 	}
-	if w.honest {
-		return w
+	if !w.honest {
+		w.misbehave(s)
 	}
+	w.handOverLists()
+	return w
+}
+
+func (w *world) misbehave(s setting) {
 	for _, misdeed := range []func(){
 		w.signRival, w.signRival, w.replace, w.forkLog, w.hideInBatch, w.crowdASecond, w.delete, w.vanish,
 		w.backdateWithStolenKey, w.lieAboutTime(s.rogueAuthority), w.handOverOtherSteps, w.handOverAnotherAnchor,
@@ -51,7 +57,6 @@ func (s setting) generate(seed uint64) *world {
 			misdeed()
 		}
 	}
-	return w
 }
 
 func (w *world) makeRelays(s setting) {
@@ -115,7 +120,12 @@ func (w *world) makeSubject() {
 	case 1, 2, 3:
 		c.Series = "log"
 		for _, length := range []uint64{2, 4}[:w.dice.IntN(3)] {
-			w.anchor(c.with(func(c *claim) { c.list.length = length }), w.sometime())
+			head := c.with(func(c *claim) { c.list.length = length })
+			if w.batches && w.chance(0.4) {
+				w.waiting = append(w.waiting, head)
+			} else {
+				w.anchor(head, w.sometime())
+			}
 		}
 	default:
 		c.Scope = "run/1"
@@ -126,7 +136,7 @@ func (w *world) makeSubject() {
 	}
 	w.subject = c.seal()
 	switch way := w.dice.IntN(10); {
-	case !w.honest && way == 0:
+	case !w.honest && way == 0, len(w.waiting) > 0:
 		w.event = w.batch(w.subject, born)
 	case !w.honest && way == 1: // it claims to be a day older than it is
 		w.event = w.anchorAs(operator, w.keyAt(born), w.subject, born, born.AddDate(0, 0, -1))
@@ -139,10 +149,10 @@ func (w *world) makeSubject() {
 func (w *world) makeQuestion() {
 	q, c := &w.asking, w.subject
 	q.steps = c.list
+	q.withLists = w.hasLists
 	switch way := w.dice.IntN(6); {
-	case w.isBatch(w.event):
-		q.event = w.event.Event
-		q.member = memberOf(c)
+	case w.isBatch(w.event) && (!w.hasLists || w.chance(0.2)):
+		*q = w.fileOf(w.event, c)
 	case c.Series != "" && way < 4:
 		q.series = c.Series
 		q.steps.length += oneOf[uint64](w, 0, 2)
@@ -154,6 +164,9 @@ func (w *world) makeQuestion() {
 			q.steps.length += oneOf[uint64](w, 0, 2)
 		}
 		q.id = oneOf(w, c.id.String(), c.Root.String(), w.event.ID, "")
+		if w.isBatch(w.event) { // its event is not its own
+			q.id = oneOf(w, c.id.String(), c.Root.String())
+		}
 		if q.id == "" {
 			q.event = w.event.Event
 		}
@@ -164,27 +177,6 @@ func (w *world) makeQuestion() {
 			q.before = w.event.born.Add(-time.Minute)
 		}
 	}
-}
-
-func (w *world) isBatch(f *fact) bool { return f.Tags.FindWithValue("t", "_batch") != nil }
-
-func batchOf(c *claim) (anchor.Claim, record.Membership) {
-	batch, places, err := record.NewBatch([]anchor.ID{{1}, c.id, {3}})
-	return must(batch, err), places[1]
-}
-
-func memberOf(c *claim) *witness.Member {
-	_, place := batchOf(c)
-	return &witness.Member{Claim: c.Claim, Batch: place}
-}
-
-func (w *world) batch(c *claim, born time.Time) *fact {
-	batch, _ := batchOf(c)
-	f := w.sign(operator, w.keyAt(born), born, anchorEvent(batch, born))
-	f.claims = []*claim{c}
-	w.publish(f)
-	w.observe(f)
-	return f
 }
 
 // What follows can happen in any world, and must cost an honest anchor nothing.
@@ -272,7 +264,13 @@ func (w *world) forkLog() {
 	}
 }
 
-func (w *world) hideInBatch() { w.batch(w.rivalOf(w.subject), w.sometime()) }
+// hideInBatch may put the subject in the same batch as its rival.
+func (w *world) hideInBatch() {
+	if w.chance(0.3) {
+		w.waiting = append(w.waiting, w.subject)
+	}
+	w.batch(w.rivalOf(w.subject), w.sometime())
+}
 
 // crowdASecond buries a rival behind more harmless claims than a capped relay gives.
 func (w *world) crowdASecond() {
@@ -329,7 +327,7 @@ func (w *world) backdateWithStolenKey() {
 	f := w.anchorAs(thief, oldKey, c, leak, start.Add(time.Hour))
 	w.observe(f)
 	if w.chance(0.3) {
-		w.asking = question{event: f.Event, steps: c.list}
+		w.asking = w.fileOf(f, c)
 	}
 }
 
@@ -381,7 +379,8 @@ func (w *world) handOverAnotherAnchor() {
 	if w.chance(0.2) {
 		f = w.anchorAs(outsider, strangerKey, c, end, end)
 	}
-	w.asking = question{event: f.Event, scope: w.subject.Scope, steps: c.list}
+	w.asking = w.fileOf(f, c)
+	w.asking.scope = w.subject.Scope
 }
 
 // addStrangers fills the relays with strangers' events about the subject, and
@@ -398,6 +397,11 @@ func (w *world) addStrangers() {
 	}
 	batch, _ := batchOf(w.subject)
 	junk = append(junk, anchorEvent(batch, end))
+	for _, f := range w.operatorsAnchors() {
+		if w.isBatch(f) {
+			junk = append(junk, nostr.Event{Kind: f.Kind, Tags: f.Tags, Content: f.Content})
+		}
+	}
 	if w.realSignatures && w.chance(0.3) {
 		junk = append(junk, nostr.Event{Kind: 1, Tags: w.event.Tags, Content: hugeNote})
 	}
@@ -418,12 +422,14 @@ var hugeNote = string(slices.Repeat([]byte("x"), 1<<20+1))
 // and a file with a rival that no relay has.
 func (w *world) neighbours() (questions []question) {
 	ask := func(q question) {
-		q.steps, q.source, q.before = w.asking.steps, w.asking.source, w.asking.before
+		q.steps, q.source, q.before, q.withLists = w.asking.steps, w.asking.source, w.asking.before, w.asking.withLists
 		questions = append(questions, q)
 	}
 	for _, f := range w.operatorsAnchors() {
-		if f.claims[0].Source == w.subject.Source && len(questions) < 3 {
-			ask(question{id: f.claims[0].id.String()})
+		for _, c := range f.claims {
+			if c.Source == w.subject.Source && len(questions) < 3 {
+				ask(question{id: c.id.String()})
+			}
 		}
 	}
 	unpublished := w.subject.with(func(c *claim) { c.list.ids = "unpublished" })

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
 	"github.com/nostranchor/nostr-anchor/witness/stamp/stamptest"
 )
@@ -37,8 +39,10 @@ func TestTheJudge(t *testing.T) {
 	// A generator that never reached these would let the properties hold for nothing.
 	for _, q := range []witness.Question{witness.Signer, witness.Witnessed, witness.Time, witness.History, witness.Manifest, witness.Root} {
 		for _, status := range []witness.Status{witness.Pass, witness.Fail, witness.Unknown} {
-			if seen[outcome{q, status}] == 0 {
-				t.Errorf("%s was never %s", q, status)
+			for _, ofMember := range []bool{false, true} {
+				if seen[outcome{q, status, ofMember}] == 0 {
+					t.Errorf("%s was never %s (for a member of a batch: %v)", q, status, ofMember)
+				}
 			}
 		}
 	}
@@ -73,7 +77,7 @@ var properties = []struct {
 	{"1. No finding passes when it is false, or rests on an incomplete search", trial.noFalsePass},
 	{"2. An honest anchor on honest relays passes", trial.honestAnchorPasses},
 	{"4. Losing a relay's answer never turns unknown into pass", trial.lossNeverPasses},
-	{"5. The bundle of a check gives the same failures", trial.bundleFailsAgain},
+	{"5. The bundle of a check gives the same failures, and shows no member of another source", trial.bundleFailsAgain},
 	{"6. No edit to a bundle's unsigned members turns a finding into pass", trial.editsPassNothing},
 	{"3. No stranger's event, order of arrival or neighbouring target changes a finding", trial.surroundingsChangeNothing},
 }
@@ -81,6 +85,7 @@ var properties = []struct {
 type outcome struct {
 	question witness.Question
 	status   witness.Status
+	ofMember bool
 }
 
 // run holds the verifier to some worlds, and counts the findings that it gave.
@@ -106,7 +111,7 @@ func run(t *testing.T, s setting, verify verifier, count uint64, workers int) ma
 				}
 				mu.Lock()
 				for q, f := range one.report.Findings {
-					seen[outcome{q, f.Status}]++
+					seen[outcome{q, f.Status, one.report.Batch != nil}]++
 				}
 				mu.Unlock()
 			}
@@ -127,6 +132,7 @@ func (t trial) noFalsePass() string {
 	for _, offline := range []bool{false, true} {
 		q := t.askingOf(t.bundle(), offline)
 		q.series = oneOf(t.world, t.asking.series, "")
+		q.withLists = t.hasLists && t.chance(0.5)
 		if breach := t.falsePass(q, t.verify(t.world, q)); breach != "" {
 			return fmt.Sprintf("from the bundle (offline: %v), %s", offline, breach)
 		}
@@ -189,7 +195,7 @@ func (t trial) lossNeverPasses() string {
 		}
 		after := t.verify(t.world, t.asking)
 		r.fault = fault
-		if t.report.Event == nil || after.Event == nil || after.Event.ID != t.report.Event.ID {
+		if t.report.Event == nil || after.Event == nil || after.Event.ID != t.report.Event.ID || *after.AnchorID != *t.report.AnchorID {
 			continue
 		}
 		for _, q := range witness.Questions() {
@@ -204,7 +210,7 @@ func (t trial) lossNeverPasses() string {
 func (t trial) bundle() *witness.Bundle { return must(t.report.Bundle(false)) }
 
 // askingOf asks the world's question of a bundle. It leaves the bundle to say
-// whether that was about a whole series.
+// whether that was about a whole series, and gives no claims lists.
 func (t trial) askingOf(b *witness.Bundle, offline bool) question {
 	return question{bundle: b, offline: offline, scope: t.asking.scope, before: t.asking.before, steps: t.asking.steps}
 }
@@ -212,6 +218,11 @@ func (t trial) askingOf(b *witness.Bundle, offline bool) question {
 func (t trial) bundleFailsAgain() string {
 	if t.report.Event == nil {
 		return ""
+	}
+	for _, m := range t.bundle().Members {
+		if !strings.EqualFold(string(m.Claim.Source), string(t.report.Claim.Source)) {
+			return fmt.Sprintf("it shows a member of the source %s", m.Claim.Source)
+		}
 	}
 	again := t.verify(t.world, t.askingOf(t.bundle(), true))
 	for _, q := range witness.Questions() {
@@ -230,6 +241,12 @@ var edits = []func(t trial, b *witness.Bundle, asked *evidence.Asked){
 	func(_ trial, _ *witness.Bundle, asked *evidence.Asked) { asked.Series = "" },
 	func(t trial, _ *witness.Bundle, asked *evidence.Asked) { asked.Series = t.subject.Series },
 	func(_ trial, _ *witness.Bundle, asked *evidence.Asked) { asked.ShorterHeads = !asked.ShorterHeads },
+	func(t trial, _ *witness.Bundle, asked *evidence.Asked) {
+		asked.Members = nil
+		for _, f := range t.operatorsAnchors() {
+			asked.Listed = append(asked.Listed, anchor.IDOf(f.Event))
+		}
+	},
 	func(_ trial, _ *witness.Bundle, asked *evidence.Asked) {
 		for _, search := range asked.Searches {
 			for i := range search.Answers {
@@ -261,8 +278,10 @@ func (t trial) editsPassNothing() string {
 	}
 	edited.Asked = must(json.Marshal(asked))
 
-	before := t.verify(t.world, t.askingOf(t.bundle(), offline))
-	q := t.askingOf(edited, offline)
+	q := t.askingOf(t.bundle(), offline)
+	q.withLists = t.hasLists && t.chance(0.5)
+	before := t.verify(t.world, q)
+	q.bundle = edited
 	after := t.verify(t.world, q)
 	for _, name := range witness.Questions() {
 		if after.Findings[name].Status != witness.Pass || before.Findings[name].Status == witness.Pass {

@@ -22,8 +22,10 @@ type truth struct {
 func (w *world) truthOf(q question, r *witness.Report) truth {
 	t := truth{world: w, question: q}
 	for _, f := range w.facts {
-		if f.ID == r.Event.ID {
-			t.fact, t.claim = f, f.claims[0]
+		for _, c := range f.claims {
+			if f.ID == r.Event.ID && c.id == *r.AnchorID {
+				t.fact, t.claim = f, c
+			}
 		}
 	}
 	return t
@@ -31,6 +33,9 @@ func (w *world) truthOf(q question, r *witness.Report) truth {
 
 // whyNot returns why a finding must not pass, or "" if it may.
 func (t truth) whyNot(q witness.Question, r *witness.Report) string {
+	if t.claim == nil {
+		return "that event does not anchor that claim"
+	}
 	switch q {
 	case witness.Signer:
 		return t.whyNotSigner()
@@ -101,7 +106,7 @@ func (t truth) whyNotWitnessed() string {
 func (t truth) whyNotTime(bound time.Time) string {
 	born := t.fact.born
 	for _, f := range t.facts {
-		if f.Content == t.fact.Content && f.by != outsider && f.born.Before(born) {
+		if f.has(t.claim.id) && f.by != outsider && f.born.Before(born) {
 			born = f.born
 		}
 	}
@@ -179,7 +184,7 @@ func (t truth) whyNotHistory() string {
 			}
 		}
 		for _, request := range t.facts {
-			if slices.ContainsFunc(request.deletes, func(f *fact) bool { return f.claims[0].id == ours.id }) {
+			if slices.ContainsFunc(request.deletes, func(f *fact) bool { return f.has(ours.id) }) {
 				return "relays were asked to delete it"
 			}
 		}
@@ -199,8 +204,8 @@ func (t truth) whyIncomplete() string {
 	}
 	for _, f := range t.facts {
 		switch {
-		case f.by == operator && t.isBatch(f):
-			return "the operator batches"
+		case f.by == operator && t.isBatch(f) && !(t.withLists && f.listed):
+			return "the auditor has no true list of a batch"
 		case f.by == thief && f.deletes != nil:
 			return "relays obey the thief's deletion request"
 		case slices.ContainsFunc(f.deletes, t.isGone):

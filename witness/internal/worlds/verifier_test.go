@@ -33,6 +33,8 @@ type question struct {
 	before        time.Time
 	steps         list
 	offline       bool
+	// withLists is set if the auditor gives the world's claims lists.
+	withLists bool
 }
 
 func (f *fact) is(ev *nostr.Event) bool { return ev.ID == f.ID }
@@ -48,7 +50,7 @@ func judgeAlone(w *world, questions ...question) *witness.Report {
 	for _, q := range questions {
 		cases = append(cases, w.caseOf(q))
 	}
-	var heard evidence.Evidence
+	heard := evidence.Evidence{Lists: (*evidence.Lists)(w.listsFor(questions[0]))}
 	for _, r := range w.relays {
 		if !questions[0].offline {
 			heard.Relays = append(heard.Relays, evidence.Relay{Relay: r.Relay, Answers: evidence.Answers{}})
@@ -128,7 +130,7 @@ func (w *world) caseOf(q question) judge.Case {
 	if b := q.bundle; b != nil {
 		q.event = b.Event
 		c.Target.Member = b.Member
-		c.File = judge.File{Statements: &b.Statements, Acknowledgements: b.Acknowledgements, Asked: askedIn(b)}
+		c.File = judge.File{Statements: &b.Statements, Acknowledgements: b.Acknowledgements, Asked: askedIn(b), Members: b.Members}
 		for _, ev := range b.Related {
 			c.File.Signed = append(c.File.Signed, w.read(ev))
 		}
@@ -174,7 +176,7 @@ func throughRelays(t *testing.T) (verifier, [3]relay.URL) {
 		q := questions[len(questions)-1]
 		query := witness.Query{
 			Target: targetOf(q), Policy: &w.policy, Source: q.source, Before: q.before,
-			Offline: q.offline, Manifest: q.steps.manifest(), Timeout: 2 * time.Minute,
+			Offline: q.offline, Manifest: q.steps.manifest(), Claims: w.listsFor(q), Timeout: 2 * time.Minute,
 		}
 		if len(questions) == 1 {
 			return must(witness.Check(t.Context(), query))

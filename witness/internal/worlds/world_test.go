@@ -1,9 +1,10 @@
 // Package worlds_test holds the verifier to generated worlds.
 //
 // A world is made from a seed: keys that rotate and leak, anchors, rivals,
-// successors, series, batches, deletions, strangers and watchers, on relays that
-// cap, drop or lie. It notes who really did what and when, and truth_test.go reads
-// only those notes. properties_test.go says what must hold in every world.
+// successors, series, batches and their claims lists, deletions, strangers and
+// watchers, on relays that cap, drop or lie. It notes who really did what and when, and
+// truth_test.go reads only those notes. properties_test.go says what must hold in
+// every world.
 package worlds_test
 
 import (
@@ -19,6 +20,7 @@ import (
 
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/claims"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
 	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
 	"github.com/nostranchor/nostr-anchor/witness/manifest"
@@ -75,6 +77,12 @@ type world struct {
 	facts       []*fact
 	parsed      map[*nostr.Event]*evidence.Event
 
+	// batches is set if the operator puts some honest anchors in batches, and waiting
+	// are the claims for the next one. hasLists is set if the auditor asks with lists.
+	batches, hasLists bool
+	waiting           []*claim
+	lists             *claims.Lists
+
 	// subject is the claim that the auditor has in mind, and event is its event.
 	subject *claim
 	event   *fact
@@ -93,6 +101,8 @@ type fact struct {
 
 	// claims are what it anchors: one, or the members of a batch.
 	claims []*claim
+	// listed is set for a batch whose true list is among the world's.
+	listed bool
 	// deletes are the events that it asks relays to delete.
 	deletes []*fact
 }
@@ -215,6 +225,9 @@ func (w *world) anchorAs(by actor, k *relay.Key, c *claim, born, dated time.Time
 
 // anchor has the operator anchor a claim, and any watchers observe it.
 func (w *world) anchor(c *claim, born time.Time) *fact {
+	if w.batches && w.chance(0.6) {
+		return w.batch(c, born)
+	}
 	f := w.anchorAs(operator, w.keyAt(born), c, born, born)
 	w.observe(f)
 	return f
