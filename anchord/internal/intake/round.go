@@ -158,7 +158,12 @@ func (r *round) answerWithLatest(ctx context.Context, i int) error {
 
 // joinWindow adds a route's items to a window, and returns what waits for their records.
 func (r *round) joinWindow(ctx context.Context, route route, ws *windows, store batchStore) (await func() error, err error) {
-	fresh, err := r.leaveOutKnown(ctx, r.routes[route])
+	// A caller gets a repeat's record at once. Queued ones are left out as the window
+	// closes, which spares each new request a look-up.
+	fresh := r.routes[route]
+	if r.job.entries != nil {
+		fresh, err = r.leaveOutKnown(ctx, fresh)
+	}
 	if err != nil || len(fresh) == 0 {
 		return func() error { return nil }, err
 	}

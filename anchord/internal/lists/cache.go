@@ -22,7 +22,7 @@ func IDs(pieces []record.Record) (ids []anchor.ID) {
 }
 
 // maxCached bounds the bytes of the unpacked lists that are kept, bar the newest.
-const maxCached = 48 << 20
+const maxCached = 16 << 20
 
 // A Cache keeps the lists that were used last, since to unpack one costs about a
 // microsecond for each member, and every derived record needs its whole list.
