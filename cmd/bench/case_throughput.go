@@ -65,6 +65,12 @@ func (b bench) throughput(ctx context.Context, t throughput) ([]row, error) {
 			label: t.label + " (" + count(t.roots) + " roots)", beside: t.beside, target: t.target,
 			unit: perSecond, ours: rate(t.roots, ours.took), peer: peer, peakMB: ours.peakMB,
 		}}
+		if t.roundTrip == 0 {
+			perRoot := func(cpu time.Duration) float64 { return float64(cpu.Microseconds()) / float64(t.roots) }
+			rows = append(rows,
+				row{label: "The same, the daemon's CPU for each root", unit: microseconds, ours: perRoot(ours.daemonCPU)},
+				row{label: "The same, the relays'", unit: microseconds, ours: perRoot(ours.relaysCPU)})
+		}
 		if t.diskLabel != "" {
 			rows = append(rows, row{label: t.diskLabel, unit: bytesPerAnchor, ours: ours.diskPerAnchor})
 		}

@@ -39,6 +39,11 @@
 // also Tessera's default. Tessera appends 400-byte entries to POSIX storage,
 // timed until the last is stored and has its index.
 //
+// compact: the same with records = "batch". Members have no confirmations, so
+// the leaves of each batch that completes are counted. Tessera runs twice: plain,
+// and with its antispam on Badger, which looks for an earlier copy of each entry.
+// Its antispam index follows the log later, and that work is not timed.
+//
 // delay: a root every 50 ms, whether or not the last is done, after one that
 // opens the connections. The peer signs, then publishes to each relay and reads
 // the event back, at all three at once. The figure is the 99th percentile.
@@ -55,6 +60,10 @@
 // measured, then to 1,000,000 and measured again. Each run starts the daemon
 // after a clean stop, waits for /readyz, and adds 20,000 anchors as the batched
 // case does. Peak memory includes the filling.
+//
+// flat: one compact load with no pause, to 11,000,000 anchors, and only once. It
+// compares the rate over the million that follow the first 100,000 with that over
+// the last million. Memory is the highest RssAnon, read as each batch completes.
 //
 // idle: resident memory and CPU time over five seconds, from a second after the
 // daemon's one anchor. No polling load is taken to mean under 0.5% of a core.

@@ -90,6 +90,8 @@ func (d *daemon) awaitQuiet(ctx context.Context) error {
 type outcome struct {
 	timing
 	peakMB, diskPerAnchor float64
+	// daemonCPU and relaysCPU are what those had used when the last anchor completed.
+	daemonCPU, relaysCPU time.Duration
 }
 
 // loadFresh puts a load on a new daemon, which is gone before the peer's turn.
@@ -100,6 +102,12 @@ func (b bench) loadFresh(ctx context.Context, m mode, roundTrip time.Duration, l
 	}
 	defer d.close()
 	if o.timing, err = load(d); err != nil {
+		return o, err
+	}
+	if o.daemonCPU, err = d.cpuTime(); err != nil {
+		return o, err
+	}
+	if o.relaysCPU, err = d.relays.cpuTime(); err != nil {
 		return o, err
 	}
 	if o.peakMB, err = d.finish(ctx); err != nil {

@@ -35,6 +35,7 @@ var (
 	perSecond      = unit{"/s", 0}
 	seconds        = unit{" s", 2}
 	milliseconds   = unit{" ms", 1}
+	microseconds   = unit{" µs", 0}
 	megabytes      = unit{" MB", 0}
 	percentOfCore  = unit{"% of a core", 2}
 	bytesPerAnchor = unit{" bytes", 0}

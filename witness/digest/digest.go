@@ -40,6 +40,9 @@ func (d Digest) String() string { return hex.EncodeToString(d[:]) }
 // MarshalText returns the digest as lower-case hex.
 func (d Digest) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, d[:]), nil }
 
+// AppendText is MarshalText with no allocation. A record has dozens of digests.
+func (d Digest) AppendText(b []byte) ([]byte, error) { return hex.AppendEncode(b, d[:]), nil }
+
 // UnmarshalText accepts only what MarshalText writes, since signed and stored
 // formats have one spelling. Use [Parse] for what people type.
 func (d *Digest) UnmarshalText(data []byte) error {

@@ -256,7 +256,8 @@ func (j *Journal) createChunk(ctx context.Context, records []record.Record, entr
 	writes := make([]*write, len(records)) // nil for an anchor that is known to exist
 	err := parallel.For(len(records), func(i int) (err error) {
 		r := records[i]
-		if j.remembers(r.AnchorID) {
+		// Intake has just asked about each member of a batch.
+		if r.Batch == nil && j.remembers(r.AnchorID) {
 			entries[i], err = j.Known(ctx, KeyOf(r))
 			return err
 		}
