@@ -37,7 +37,7 @@ func (d *daemon) serve(ctx context.Context) error {
 
 	peers := d.peers()
 	if err := d.beginBatching(ctx, peers); ctx.Err() != nil {
-		return nil //nolint:nilerr // told to stop while starting
+		return nil // told to stop while starting
 	} else if err != nil {
 		return err
 	}

@@ -30,17 +30,20 @@ func (x *Index) ByID(ctx context.Context, id anchor.ID) (journal.Entry, error) {
 
 // Has reports whether the index has read of the id. It may lag. If it cannot tell, it
 // says yes, so that nothing is anchored again: the caller's read then fails.
-func (x *Index) Has(id anchor.ID) bool { return x.HasEach([]anchor.ID{id})[0] }
+func (x *Index) Has(id anchor.ID) bool {
+	at, err := x.locate(id)
+	return err != nil || at.found()
+}
 
-// HasEach is [Index.Has] for many.
-func (x *Index) HasEach(ids []anchor.ID) []bool {
+// HasEach reports, for each id, whether the index has read of it. It may lag.
+func (x *Index) HasEach(ids []anchor.ID) ([]bool, error) {
 	locations, err := x.keys.locate(ids...)
 	x.noteDamage(err)
 	has := make([]bool, len(ids))
 	for i, at := range locations {
-		has[i] = err != nil || at.found()
+		has[i] = at.found()
 	}
-	return has
+	return has, err
 }
 
 func (x *Index) locate(id anchor.ID) (location, error) {

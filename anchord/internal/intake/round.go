@@ -87,10 +87,10 @@ func (r *round) admit(ctx context.Context, i int) error {
 	if item.Fault != nil {
 		r.rejected = append(r.rejected, i)
 		r.faults = append(r.faults, item)
-		return nil
+	} else {
+		route := r.routeOf(source, item.Request)
+		r.routes[route] = append(r.routes[route], i)
 	}
-	route := r.routeOf(source, item.Request)
-	r.routes[route] = append(r.routes[route], i)
 	return nil
 }
 
@@ -130,10 +130,14 @@ func (r *round) leaveOutKnown(ctx context.Context, indexes []int) (fresh []int, 
 	if len(indexes) == 0 {
 		return nil, nil
 	}
-	for n, known := range r.Index.HasEach(idsOf(r.membersAt(indexes))) {
-		if !known {
-			fresh = append(fresh, indexes[n])
-		} else if err := r.answerWithLatest(ctx, indexes[n]); err != nil {
+	known, err := r.Index.HasEach(idsOf(r.membersAt(indexes)))
+	if err != nil {
+		return nil, err
+	}
+	for n, i := range indexes {
+		if !known[n] {
+			fresh = append(fresh, i)
+		} else if err := r.answerWithLatest(ctx, i); err != nil {
 			return nil, err
 		}
 	}
@@ -148,9 +152,12 @@ func (r *round) membersAt(indexes []int) []*member {
 	return members
 }
 
-// answerWithLatest reads the record even for a queued request, which must not be
-// acknowledged on the index's word alone.
+// answerWithLatest reads nothing for a queued request. A compact member's record would
+// cost the unpacking of its list.
 func (r *round) answerWithLatest(ctx context.Context, i int) error {
+	if r.job.entries == nil {
+		return r.Journal.Loss().Err()
+	}
 	e, err := r.Journal.Known(ctx, r.members[i].key())
 	r.job.answer(i, e)
 	return err

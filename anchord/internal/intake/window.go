@@ -144,12 +144,14 @@ func (in *Intake) storeWindow(ctx context.Context, members []*member, store batc
 	if err := in.Index.Sync(ctx); err != nil {
 		return nil, err
 	}
+	known, err := in.Index.HasEach(idsOf(members))
+	if err != nil {
+		return nil, err
+	}
 	var fresh []*member
-	for i, known := range in.Index.HasEach(idsOf(members)) {
-		if !known {
-			fresh = append(fresh, members[i])
-		} else if _, err := in.Journal.Known(ctx, members[i].key()); err != nil {
-			return nil, err
+	for i, m := range members {
+		if !known[i] {
+			fresh = append(fresh, m)
 		}
 	}
 	if len(fresh) == 0 {

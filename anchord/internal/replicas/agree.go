@@ -28,7 +28,7 @@ func (s Settings) WithBatch(b config.Batch) Settings {
 		except = append(except, string(source))
 	}
 	slices.Sort(except)
-	s[windowSetting] = b.Window.Duration.String()
+	s[windowSetting] = b.Window.String()
 	s[exceptSetting] = "[" + strings.Join(slices.Compact(except), ", ") + "]"
 	s[recordsSetting] = string(b.Records)
 	return s
@@ -78,7 +78,7 @@ func (p *Peers) refuseEarlierRelease(ctx context.Context) error {
 		return errors.New("a daemon of an earlier release is using this journal; stop it before you set batch.records or batch.except")
 	}
 	if errors.Is(err, nats.ErrNoResponders) || ctx.Err() != nil {
-		return nil // this user need not be allowed to call
+		return nil //nolint:nilerr // this user need not be allowed to call
 	}
 	return err
 }
