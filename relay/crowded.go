@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"time"
@@ -53,6 +54,9 @@ func (s *scan) exhaustSecond(ctx context.Context, filter nostr.Filter, full exte
 		filter.Since = filter.Until
 	}
 	second := crowdedSecond{scan: s, at: full.oldest, limit: MaxLimit, fullSize: full.size()}
+	if whole, err := second.readCounted(ctx, filter, full); whole || err != nil {
+		return err
+	}
 	page, err := s.ask(ctx, filter, crowdedLimit)
 	if err != nil {
 		return err
@@ -81,7 +85,7 @@ func (c crowdedSecond) divide(ctx context.Context, filter nostr.Filter, full ext
 	}
 	allTagged := false
 	if full.tagged > 0 && filter.Tags[shardTagName] == nil {
-		whole, err := c.readAllShards(ctx, filter)
+		whole, err := c.readShards(ctx, filter, shardGroups(shardsAtOnce), map[string]bool{})
 		if err != nil {
 			return err
 		}
@@ -116,24 +120,26 @@ func (c crowdedSecond) readHalves(ctx context.Context, halves []nostr.Filter) er
 // shardsAtOnce leaves room in a filter for a value of another tag.
 const shardsAtOnce = 86
 
-func (c crowdedSecond) readAllShards(ctx context.Context, filter nostr.Filter) (whole bool, err error) {
+func shardGroups(size int) [][]string {
 	var values []string
 	for b := range 256 {
 		values = append(values, ShardTag(byte(b))[1])
 	}
-	return c.readShards(ctx, filter, slices.Collect(slices.Chunk(values, shardsAtOnce)))
+	return slices.Collect(slices.Chunk(values, size))
 }
 
-// readShards asks for each group of shards, and halves one whose answer is full.
-func (c crowdedSecond) readShards(ctx context.Context, filter nostr.Filter, groups [][]string) (whole bool, err error) {
+// readShards asks for each group of shards, and halves one whose answer is full. It
+// adds what comes to ids.
+func (c crowdedSecond) readShards(ctx context.Context, filter nostr.Filter, groups [][]string, ids map[string]bool) (whole bool, err error) {
 	whole = true
 	read := func(part nostr.Filter) error {
 		page, err := c.ask(ctx, part, c.limit)
+		maps.Copy(ids, page.ids)
 		if err != nil || page.size() < c.fullSize {
 			return err
 		}
 		halves := divide(part.Tags[shardTagName], 2)
-		halvesWhole, err := c.readShards(ctx, filter, halves)
+		halvesWhole, err := c.readShards(ctx, filter, halves, ids)
 		whole = whole && halvesWhole && halves != nil
 		return err
 	}
@@ -143,6 +149,42 @@ func (c crowdedSecond) readShards(ctx context.Context, filter nostr.Filter, grou
 		}
 	}
 	return whole, nil
+}
+
+// readCounted asks the relay how many events the second has, and reads that many by
+// shard. It reports whether they all came, which leaves no room for one without the
+// tag. As in fetchListed, a relay that fails at it may still be read in another way.
+func (c crowdedSecond) readCounted(ctx context.Context, filter nostr.Filter, full extent) (whole bool, err error) {
+	fitsShards := tagList.length(filter) <= 1 && filter.Tags[shardTagName] == nil
+	if full.tagged < full.size() || !fitsShards || !c.client.document(ctx).supports(45) {
+		return false, nil
+	}
+	counted, err := c.client.count(ctx, filter)
+	if err != nil || counted < full.size() || !c.countIsUncapped(ctx, filter, counted) {
+		return false, ctx.Err()
+	}
+	ids := maps.Clone(full.ids)
+	if len(ids) < counted {
+		// Shards are uneven, so each answer is meant to be four fifths full.
+		atOnce := min(max(256*c.fullSize*4/5/counted, 1), shardsAtOnce)
+		_, err = c.readShards(ctx, filter, shardGroups(atOnce), ids)
+	}
+	if err != nil || len(ids) != counted {
+		return false, err
+	}
+	// An event that came since the count could be standing in for one that is hidden.
+	again, err := c.client.count(ctx, filter)
+	return err == nil && again == counted, ctx.Err()
+}
+
+// countIsUncapped reports whether the relay can count past a number. Some stores cap a
+// count silently too, so it is asked to count all the same authors' events.
+func (s *scan) countIsUncapped(ctx context.Context, filter nostr.Filter, counted int) bool {
+	if wider, ok := widened(filter); ok && counted >= s.largestCount {
+		larger, _ := s.client.count(ctx, wider) // a failure shows nothing
+		s.largestCount = max(s.largestCount, larger)
+	}
+	return counted < s.largestCount
 }
 
 // fetchListed has the relay list the second's ids by NIP-77, and fetches those

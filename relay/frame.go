@@ -95,6 +95,8 @@ func (s *session) dispatch(data []byte) bool {
 		return s.onEOSE(subject)
 	case "NEG-MSG":
 		return len(f) > 2 && s.onNegentropy(subject, f[2])
+	case "COUNT":
+		return len(f) > 2 && s.onCount(subject, f[2])
 	case "CLOSED", "NEG-ERR", "NEG-ERROR": // the last is khatru's spelling
 		return s.onClosed(subject, clip(f.text(2)))
 	case "AUTH":

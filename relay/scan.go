@@ -43,6 +43,8 @@ type scan struct {
 	seen     map[string]unique.Handle[origin]
 	// cap is the smallest size at which the relay is known to cut an answer.
 	cap int
+	// largestCount is the largest that the relay has given by NIP-45.
+	largestCount int
 	// gap is the first reason why an event may have been missed.
 	gap error
 	// sharded names the first second that could only be read by shard.
@@ -274,19 +276,14 @@ func (s *scan) ask(ctx context.Context, filter nostr.Filter, limit int) (page ex
 		return page, nil
 	}
 	filter.Limit = limit
-	forget := func() { page = extent{} }
-	err = s.client.read(ctx, filter, forget, func(data jsontext.Value) {
-		ev, err := s.verifier.decode(data, filter)
-		if err != nil {
-			s.gap = cmp.Or(s.gap, fmt.Errorf("%w: %w", ErrBadEvent, err))
-			return
-		}
-		page.add(ev)
-		if !s.has(ev.ID) {
-			s.seen[ev.ID] = unique.Make(origin{ev.PubKey, ev.Kind})
-			s.visit(Sighting{Event: ev, At: time.Now()})
-		}
-	})
+	var served []jsontext.Value
+	// What an earlier try brought is kept, and is no part of the next one's answer.
+	begin := func() {
+		s.take(served, filter)
+		served = nil
+	}
+	err = s.client.read(ctx, filter, begin, func(data jsontext.Value) { served = append(served, data) })
+	page = s.take(served, filter)
 	if session, _ := s.client.current(ctx); session != nil {
 		s.cap = atMost(s.cap, s.client.maxLimit(session))
 	}
@@ -294,4 +291,22 @@ func (s *scan) ask(ctx context.Context, filter nostr.Filter, limit int) (page ex
 		s.client.largest.Store(size)
 	}
 	return page, err
+}
+
+// take verifies an answer's events, and visits those that are new.
+func (s *scan) take(served []jsontext.Value, filter nostr.Filter) (page extent) {
+	at := time.Now()
+	for _, one := range s.verifier.decodeAll(served, filter) {
+		if one.err != nil {
+			s.gap = cmp.Or(s.gap, fmt.Errorf("%w: %w", ErrBadEvent, one.err))
+			continue
+		}
+		ev := one.event
+		page.add(ev)
+		if !s.has(ev.ID) {
+			s.seen[ev.ID] = unique.Make(origin{ev.PubKey, ev.Kind})
+			s.visit(Sighting{Event: ev, At: at})
+		}
+	}
+	return page
 }

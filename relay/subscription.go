@@ -11,7 +11,7 @@ import (
 // maxReadBytes bounds what one request may bring back.
 const maxReadBytes = 16 << 20
 
-// A subscription is one REQ, open until its EOSE, or one round of NIP-77. The
+// A subscription is one REQ, open until its EOSE, a COUNT, or one round of NIP-77. The
 // session's mutex guards it; err may be read once events is closed.
 type subscription struct {
 	request
@@ -19,6 +19,8 @@ type subscription struct {
 	// negentropy is the message that a round of NIP-77 opens with. Its one event
 	// is the relay's reply.
 	negentropy string
+	// counts is set for a COUNT, whose one event is likewise the reply.
+	counts bool
 	// A live one outlasts its EOSE. That closes ready, as does an earlier end. Its
 	// limits bound only what waits to be read.
 	live  bool
@@ -178,7 +180,7 @@ func (s *session) unsubscribe(ctx context.Context, sub *subscription) {
 	for _, id := range ids {
 		delete(s.subs, id)
 	}
-	reusable := sub.ended && sub.negentropy == ""
+	reusable := sub.ended && sub.negentropy == "" && !sub.counts
 	s.mu.Unlock()
 
 	for _, id := range ids {
@@ -196,6 +198,9 @@ func (s *session) unsubscribe(ctx context.Context, sub *subscription) {
 func (sub *subscription) opening(id string) []any {
 	if sub.negentropy != "" {
 		return []any{"NEG-OPEN", id, sub.filter, sub.negentropy}
+	}
+	if sub.counts {
+		return []any{"COUNT", id, sub.filter}
 	}
 	return []any{"REQ", id, sub.filter}
 }

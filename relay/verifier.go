@@ -2,6 +2,7 @@ package relay
 
 import (
 	"crypto/sha256"
+	"runtime"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -19,6 +20,32 @@ type Verifier struct {
 	seen map[string]func() (*nostr.Event, error)
 	// spelled finds a good event by the hash of its JSON, which saves decoding it.
 	spelled sync.Map
+}
+
+// A decoded is an event of an answer, or why it is bad.
+type decoded struct {
+	event *nostr.Event
+	err   error
+}
+
+// decodeAll shares an answer's events among the cores. Relays give much the same
+// answers, so their readers would otherwise all wait for one signature at a time.
+func (v *Verifier) decodeAll(served []jsontext.Value, filter nostr.Filter) []decoded {
+	all := make([]decoded, len(served))
+	workers := min(runtime.GOMAXPROCS(0), len(served))
+	if v.Known != nil { // it need not be safe for concurrent use
+		workers = min(workers, 1)
+	}
+	var wg sync.WaitGroup
+	for first := range workers {
+		wg.Go(func() {
+			for i := first; i < len(served); i += workers {
+				all[i].event, all[i].err = v.decode(served[i], filter)
+			}
+		})
+	}
+	wg.Wait()
+	return all
 }
 
 // decode returns a good event that fits the filter: the first copy that it met.

@@ -52,6 +52,7 @@ func CheckAll(ctx context.Context, q Query, targets []Target) iter.Seq2[*Report,
 			return
 		}
 		defer c.gatherer.Close()
+		c.readHistories(ctx, len(targets))
 		ctx, cancel := context.WithCancel(ctx)
 		groups := slices.Collect(slices.Chunk(targets, groupSize))
 		var inFlight []chan []result
@@ -120,6 +121,26 @@ func newChecker(ctx context.Context, q Query, targets ...Target) (*checker, erro
 	}
 	c.gatherer, err = gather.New(opts)
 	return c, err
+}
+
+// With many targets, it costs less to read all that the signers have anchored than to
+// ask about each. An event takes about a third of a target's work, and stays in memory.
+const (
+	manyTargets     = 1000
+	eventsPerTarget = 3
+	maxHistory      = 200_000
+)
+
+func (c *checker) readHistories(ctx context.Context, targets int) {
+	if targets < manyTargets || len(c.trust.Signers) == 0 {
+		return
+	}
+	limit := min(eventsPerTarget*targets, maxHistory)
+	// That is about as long as the targets that it stands for could take.
+	allowed := float64(c.timeout) * float64(limit/eventsPerTarget) / manyTargets
+	ctx, cancel := context.WithTimeout(ctx, time.Duration(min(allowed, float64(24*time.Hour))))
+	defer cancel()
+	c.gatherer.ReadHistories(ctx, c.trust.Keys(), limit)
 }
 
 type result struct {

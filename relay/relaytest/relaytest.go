@@ -41,6 +41,8 @@ type Script struct {
 	OnClose   func(c *Conn, sub string)
 	// OnNegOpen takes a request of NIP-77, which is otherwise ignored.
 	OnNegOpen func(c *Conn, sub string)
+	// OnCount takes a request of NIP-45, which is otherwise ignored.
+	OnCount func(c *Conn, sub string, filter nostr.Filter)
 	// Info is the NIP-11 document. Without one, the relay answers 404.
 	Info string
 }
@@ -173,6 +175,10 @@ func (c *Conn) handle(message []jsontext.Value) {
 	case "NEG-OPEN":
 		if script.OnNegOpen != nil {
 			script.OnNegOpen(c, decode[string](message[1]))
+		}
+	case "COUNT":
+		if script.OnCount != nil {
+			script.OnCount(c, decode[string](message[1]), decode[nostr.Filter](message[2]))
 		}
 	case "CLOSE":
 		if script.OnClose != nil {

@@ -31,6 +31,9 @@ type connection struct {
 	fetching     chan struct{}
 	sharedReader *eventReader
 
+	// history is nil unless it was read to the end.
+	history *history
+
 	// silences counts the gatherings in a row that it let time out.
 	silences atomic.Int32
 }
@@ -132,6 +135,21 @@ func (s *session) ask(queries []evidence.Query) (evidence.Answers, error) {
 		}
 	}
 	return answers, nil
+}
+
+// known returns the answer to a query, if that needs no request.
+func (c *connection) known(q evidence.Query) (answer evidence.Answer, ok bool) {
+	if c.history.covers(q) {
+		return c.history.answer(q), true
+	}
+	if !isShared(q) {
+		return answer, false
+	}
+	remembered, _ := c.shared.Load(q.ForRelay())
+	if p, ok := remembered.(*result); ok {
+		return p.answer(q), true
+	}
+	return answer, false
 }
 
 // isShared reports whether many targets of a long check are likely to need one

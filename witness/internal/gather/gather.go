@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"context"
 	"iter"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -63,7 +62,9 @@ func (g *Gatherer) Close() { each(g.connections, (*connection).close) }
 
 // A source is a relay or an archive, and the answers that it has given.
 type source struct {
-	ask     func([]evidence.Query) (evidence.Answers, error)
+	ask func([]evidence.Query) (evidence.Answers, error)
+	// known, if set, answers at once where it can.
+	known   func(evidence.Query) (evidence.Answer, bool)
 	answers evidence.Answers
 }
 
@@ -84,7 +85,7 @@ func (g *Gatherer) Gather(ctx context.Context, needs func(evidence.Evidence) []e
 	for _, c := range g.connections {
 		session := c.newSession(ctx, reader)
 		defer session.end()
-		s := source{ask: session.ask, answers: evidence.Answers{}}
+		s := source{ask: session.ask, known: c.known, answers: evidence.Answers{}}
 		sources = append(sources, s)
 		heard.Relays = append(heard.Relays, evidence.Relay{Relay: c.Relay, Answers: s.answers})
 	}
@@ -103,35 +104,58 @@ func askUntilSatisfied(sources []source, lists *evidence.Lists, needs func() []e
 	replies := make(chan reply)
 	waiting := 0
 	for {
+		learned := false
 		for _, batch := range newQueries(needs(), asked) {
 			for _, s := range sources {
+				rest := s.takeKnown(batch, lists)
+				learned = learned || len(rest) < len(batch)
+				if len(rest) == 0 {
+					continue
+				}
 				waiting++
 				go func() {
-					answers, err := s.ask(batch)
-					dropExplained(answers, lists)
+					answers, err := s.ask(rest)
 					replies <- reply{s.answers, answers, err}
 				}()
 			}
+		}
+		if learned {
+			continue
 		}
 		if waiting == 0 {
 			return err
 		}
 		for _, r := range receiveReady(replies) {
 			waiting--
-			maps.Copy(r.to, r.answers)
+			for q, answer := range r.answers {
+				r.to[q] = withoutExplained(q, answer, lists)
+			}
 			err = cmp.Or(err, r.err)
 		}
 	}
 }
 
-// dropExplained spares each target of a long check from looking through every batch.
-func dropExplained(answers evidence.Answers, lists *evidence.Lists) {
-	for q, answer := range answers {
-		if q.Unlisted {
-			answer.Sightings = slices.DeleteFunc(answer.Sightings, func(seen evidence.Sighting) bool { return lists.Explain(seen.Event) })
-			answers[q] = answer
+// takeKnown answers what needs no request, and returns the other queries.
+func (s source) takeKnown(queries []evidence.Query, lists *evidence.Lists) (rest []evidence.Query) {
+	if s.known == nil {
+		return queries
+	}
+	for _, q := range queries {
+		if answer, ok := s.known(q); ok {
+			s.answers[q] = withoutExplained(q, answer, lists)
+		} else {
+			rest = append(rest, q)
 		}
 	}
+	return rest
+}
+
+// withoutExplained spares each target of a long check from looking through every batch.
+func withoutExplained(q evidence.Query, answer evidence.Answer, lists *evidence.Lists) evidence.Answer {
+	if q.Unlisted {
+		answer.Sightings = slices.DeleteFunc(answer.Sightings, func(seen evidence.Sighting) bool { return lists.Explain(seen.Event) })
+	}
+	return answer
 }
 
 // newQueries returns the queries that have not been asked, in up to two batches.

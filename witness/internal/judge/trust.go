@@ -41,6 +41,9 @@ func NewTrust(p *policy.Policy) *Trust {
 	return t
 }
 
+// Keys returns the signers' keys, as events write them. The caller must not change them.
+func (t *Trust) Keys() []string { return t.keys }
+
 // HasKey reports whether the key is a signer's, at any time and for any source.
 func (t *Trust) HasKey(key string) bool { return t.entries[key] != nil }
 
