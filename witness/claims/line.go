@@ -1,6 +1,7 @@
 package claims
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -50,9 +51,13 @@ func parseLine(data []byte) (list, error) {
 		return l, errTooMany
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return l, errors.New("it ends too soon: it was cut, or a list was spread over several lines")
-	case err != nil:
+	case err != nil && bytes.ContainsRune(data, '\r'):
+		return l, errors.New("it holds a carriage return; end lines with LF or CRLF")
+	case err != nil && data[0] == '[':
+		return l, errors.New("it is an array; put each list on a line of its own, as jq -c '.[]' does")
+	case err != nil && data[0] == '{':
 		return l, fmt.Errorf("it is not a claims list: %w", err)
-	case versionErr != nil || stated.Sign() <= 0 || line.Batch == anchor.ID{}:
+	case err != nil || versionErr != nil || stated.Sign() <= 0 || line.Batch == anchor.ID{}:
 		return l, errors.New("it is not a claims list, which has claims_version, batch and claims")
 	}
 	err = l.parseClaims(line.Claims.values)

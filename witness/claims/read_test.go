@@ -51,6 +51,7 @@ func TestTheSampleIsReadHoweverItWasSaved(t *testing.T) {
 		"as UTF-16":        string(wide),
 		"joined and twice": second + "\n\ufeff" + first + "\n" + second,
 		"encoded again":    string(must(json.Marshal(value))) + "\n" + second,
+		"with fractions":   first + "\n" + strings.ReplaceAll(second, `version":1`, `version":1.0`),
 		"with spaces":      first + "\n" + strings.NewReplacer(",", ", ", ":", ": ").Replace(second),
 	} {
 		lists := must(claims.Read(strings.NewReader(file), "f"))
@@ -78,6 +79,8 @@ func TestABadListIsRefusedByNameAndCostsNoOther(t *testing.T) {
 		"newer":              {edited(`"claims_version":1`, `"claims_version":2`), "upgrade to read it"},
 		"newer, and unlike":  {`{"batch":[],"claims_version":2}`, "upgrade to read it"},
 		"a record":           {`{"record_version":1}`, "not a claims list"},
+		"in an array":        {"[" + first + "]", "a line of its own"},
+		"ended by CR":        {first + "\r" + first, "carriage return"},
 		"not JSON":           {"batch,claims", "not a claims list"},
 		"too many":           {start + "[" + strings.Repeat("0,", record.MaxMembers) + "0]}", "limit of 32768 claims"},
 		"a huge claim":       {edited("run/1", strings.Repeat("x", 1<<20)), "longer than the limit"},

@@ -1,11 +1,13 @@
 package evidence
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/record"
@@ -67,6 +69,13 @@ func LookupsOf(c *anchor.Claim, id anchor.ID) []Lookup {
 // also returns the canonical form, whose digest is the member's leaf.
 func ParseMember(data []byte) (claim anchor.Claim, canonical []byte, err error) {
 	err = json.Unmarshal(data, &claim, json.RejectUnknownMembers(true))
+	if err != nil { // a whole number may have been written as 1.0
+		respelled := jsontext.Value(bytes.Clone(data))
+		if respelled.Canonicalize() == nil {
+			claim = anchor.Claim{}
+			err = json.Unmarshal(respelled, &claim, json.RejectUnknownMembers(true))
+		}
+	}
 	if wrong, ok := errors.AsType[*json.SemanticError](err); ok { // its own text names Go's types
 		return claim, nil, fmt.Errorf("%s is unknown or has the wrong form", text.Quote(cmp.Or(string(wrong.JSONPointer), "/")))
 	}
