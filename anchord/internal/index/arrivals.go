@@ -85,7 +85,11 @@ func subjectOf(e journal.Entry) (root *digest.Digest, scope string) {
 // their keys. After a crash the keys may be ahead of the rest of the index, so an
 // anchor is new unless it has an earlier place.
 func (x *Index) storeKeys(arrivals []*arrival) error {
-	return x.keys.write(arrivals[len(arrivals)-1].Seq, func(w keyWriter) error {
+	anchors := len(arrivals)
+	for _, a := range arrivals {
+		anchors += len(a.leaves)
+	}
+	return x.keys.write(arrivals[len(arrivals)-1].Seq, uint64(anchors), func(w keyWriter) error {
 		added := map[anchor.ID]bool{} // the store does not show these yet
 		for _, a := range arrivals {
 			if !a.isAnchor() {

@@ -135,6 +135,9 @@ func (x *Index) resume(ctx context.Context, restored time.Time) (unusable, err e
 	if err := x.checkIdentity(ctx, s.first); err != nil {
 		return nil, err
 	}
+	if err := checkRoom(keysDir(x.file), s.anchors); err != nil {
+		return nil, err
+	}
 	// A new index is given the furthest record, so it still shows any loss.
 	if s.olderLayout {
 		return errors.New("an earlier release made it"), nil
@@ -206,6 +209,9 @@ func readSummary(tx *bolt.Tx) (s summary, err error) {
 }
 
 func (x *Index) create(restored time.Time) (err error) {
+	if err := checkRoom(keysDir(x.file), 0); err != nil {
+		return err
+	}
 	_ = x.abandon() // a damaged store may not close cleanly, and is removed anyway
 	if err := Remove(x.file); err != nil {
 		return err

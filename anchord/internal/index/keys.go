@@ -131,7 +131,11 @@ func removeKeyStore(dir string) error {
 	return errors.Join(checksum.Remove(dir), os.RemoveAll(dir), os.RemoveAll(openingMarker(dir)))
 }
 
+// close leaves a store that has no room as a crash would.
 func (s *keyStore) close() error {
+	if err := checkRoom(s.dir, s.anchors.Load()); err != nil {
+		return err
+	}
 	if err := s.db.Close(); err != nil {
 		return err
 	}
@@ -254,8 +258,11 @@ func (w keyWriter) add(a anchorKeys, at place) error {
 	return err
 }
 
-// write stores what add adds, and then the cursor.
-func (s *keyStore) write(cursor uint64, add func(keyWriter) error) error {
+// write stores what add adds, which is the keys of at most so many anchors, and then the cursor.
+func (s *keyStore) write(cursor, atMost uint64, add func(keyWriter) error) error {
+	if err := checkRoom(s.dir, s.anchors.Load()+atMost); err != nil {
+		return err
+	}
 	batch := s.db.NewWriteBatch()
 	defer batch.Cancel()
 	if err := add(keyWriter{batch, &s.anchors}); err != nil {

@@ -90,13 +90,17 @@ func (j *Journal) Latest(ctx context.Context, k Key) (Entry, error) {
 }
 
 func (j *Journal) stored(ctx context.Context, k Key) (Entry, error) {
-	msg, err := j.records.GetLastMsgForSubject(ctx, j.subject(k))
+	asking, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	msg, err := j.records.GetLastMsgForSubject(asking, j.subject(k))
 	return j.read(ctx, msg, err)
 }
 
 // First returns an anchor's first stored record.
 func (j *Journal) First(ctx context.Context, k Key) (Entry, error) {
-	msg, err := j.records.GetMsg(ctx, 1, jetstream.WithGetMsgSubject(j.subject(k)))
+	asking, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	msg, err := j.records.GetMsg(asking, 1, jetstream.WithGetMsgSubject(j.subject(k)))
 	return j.read(ctx, msg, err)
 }
 

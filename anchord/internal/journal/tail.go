@@ -3,15 +3,22 @@ package journal
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/pull"
 )
 
+// readTimeout bounds each question to the server, whatever the caller's deadline. One
+// that went to a leader as it died is never answered.
+const readTimeout = 5 * time.Second
+
 // lookUp returns the stream as it is now. Stream.Info would race with other users
 // of j.records.
 func (j *Journal) lookUp(ctx context.Context) (jetstream.Stream, error) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
 	stream, err := j.js.Stream(ctx, string(j.cfg.JournalStream))
 	if err != nil {
 		return nil, readError(err)
@@ -30,6 +37,8 @@ func (j *Journal) Head(ctx context.Context) (uint64, error) {
 
 // BytesAt returns the message that has the given sequence.
 func (j *Journal) BytesAt(ctx context.Context, seq uint64) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
 	msg, err := j.records.GetMsg(ctx, seq)
 	if err != nil {
 		return nil, readError(err)
@@ -39,7 +48,9 @@ func (j *Journal) BytesAt(ctx context.Context, seq uint64) ([]byte, error) {
 
 // At returns the record that is known to have been stored with the given sequence.
 func (j *Journal) At(ctx context.Context, seq uint64) (Entry, error) {
-	msg, err := j.records.GetMsg(ctx, seq)
+	asking, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	msg, err := j.records.GetMsg(asking, seq)
 	e, err := j.read(ctx, msg, err)
 	if errors.Is(err, ErrNotFound) {
 		err = j.missing()
