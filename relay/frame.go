@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"regexp"
@@ -20,6 +21,9 @@ var idListStart = regexp.MustCompile(`^\s*\[\s*"NEG-MSG"`)
 // skippedEvent takes the place of an event that was too large to read.
 const skippedEvent = `"skipped"`
 
+// usualFrame is room enough to read an anchor's message without growing the buffer.
+const usualFrame = 2048
+
 // readFrame returns the next message and its size on the wire. Anyone can put a
 // huge event on a relay, so one spoils only the answer that holds it.
 func (s *session) readFrame() (data []byte, size int, err error) {
@@ -27,7 +31,9 @@ func (s *session) readFrame() (data []byte, size int, err error) {
 	if err != nil {
 		return nil, 0, err
 	}
-	data, err = io.ReadAll(io.LimitReader(message, maxFrame+1))
+	buffer := bytes.NewBuffer(make([]byte, 0, usualFrame))
+	_, err = buffer.ReadFrom(io.LimitReader(message, maxFrame+1))
+	data = buffer.Bytes()
 	if err != nil || len(data) <= maxFrame {
 		return data, len(data), err
 	}

@@ -212,6 +212,6 @@ func TestAListHoldsOnlyWhatMayBeACompactMember(t *testing.T) {
 
 func TestAPieceIsStoredOnce(t *testing.T) {
 	j := writeCompact(t, nil)
-	lines := append(j.lines, j.lines[j.lineOf["first claims"]-1])
-	expectFault(t, lines, len(lines), "stored twice")
+	j.lines = append(j.lines, j.lines[j.lineOf["first claims"]-1])
+	expectFault(t, j.lines, len(j.lines), "stored twice")
 }

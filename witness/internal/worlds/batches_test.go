@@ -41,7 +41,7 @@ func (w *world) fileOf(f *fact, c *claim) question {
 // batch has the operator anchor a claim in a batch. Beside it are the claims that
 // were waiting, another tenant's, and perhaps repeats.
 func (w *world) batch(c *claim, born time.Time) *fact {
-	members := append(w.waiting, c, w.bystander())
+	members := append([]*claim{c, w.bystander()}, w.waiting...)
 	w.waiting = nil
 	if earlier := w.operatorsAnchors(); len(earlier) > 0 && w.chance(0.2) {
 		members = append(members, oneOf(w, oneOf(w, earlier...).claims...))

@@ -204,7 +204,7 @@ func (t truth) whyIncomplete() string {
 	}
 	for _, f := range t.facts {
 		switch {
-		case f.by == operator && t.isBatch(f) && !(t.withLists && f.listed):
+		case f.by == operator && t.isBatch(f) && (!t.withLists || !f.listed):
 			return "the auditor has no true list of a batch"
 		case f.by == thief && f.deletes != nil:
 			return "relays obey the thief's deletion request"
