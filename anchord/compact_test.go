@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -276,4 +277,46 @@ func TestCompactMembersFollowTheirBatch(t *testing.T) {
 	r.refuses(record.CodeTokenStale)(r.redeem("pay", must(token, err)))
 	durable.awaitAll(r, 3)
 	r.shows("/metrics", fmt.Sprintf(`anchord_anchors{state="complete"} %d`, 4+2), `anchord_anchors{state="partial"} 0`)
+}
+
+func TestMembersWhoseListIsLostCanBeAnchoredAgain(t *testing.T) {
+	t.Parallel()
+	r := start(t, compact+relays(honest(t)))
+	r.partial = true
+	lostBatch := r.submit(requestFor(1))[0].Batch.AnchorID
+	r.await(idOf(1), "complete served")
+	r.stop()
+	block := r.dataFile("jetstream/$G/streams/ANCHORD_JOURNAL/msgs/1.blk")
+	data := must(os.ReadFile(block))
+	data[200] ^= 1
+	must(0, os.WriteFile(block, data, 0o600))
+	// With no index either, only the copy of the damaged block shows the loss.
+	must(0, errors.Join(os.Remove(r.dataFile("index.db")), os.Remove(filepath.Join(filepath.Dir(block), "index.db"))))
+	r.start()
+	r.shows("/healthz", "the journal has lost")
+	r.stop()
+	r.recover("", true, "<nil>")
+
+	r.start()
+	durable := r.subscribe()
+	if again := r.submit(requestFor(1))[0]; again.Batch.AnchorID == lostBatch {
+		t.Errorf("it is in the batch that has no list: %s", again.Bytes)
+	}
+	r.await(idOf(1), "complete served")
+	eventually(t, "the subscriber hears of it", func() bool { return durable.completions.Load() > 0 })
+}
+
+func TestADaemonThatMissedAChangeOfModeStops(t *testing.T) {
+	t.Parallel()
+	address, rest := freeAddress(t), sharedKey(t)+relays(honest(t))
+	host := newRig(t, fmt.Sprintf("nats.listen = %q\n", address)+rest)
+	first := host.spawn().awaitReady(t)
+	guest := newRig(t, fmt.Sprintf("nats.url = %q\n", address)+rest).spawn().awaitReady(t)
+	first.kill()
+	host.configure(fmt.Sprintf("nats.listen = %q\n", address) + compact + rest)
+	second := host.spawn()
+	eventually(t, "one of them stops", func() bool { return guest.exited() || second.exited() })
+	if logs := guest.log.String() + second.log.String(); !strings.Contains(logs, "stop every daemon before you change it") {
+		t.Error(logs)
+	}
 }

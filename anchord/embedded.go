@@ -3,10 +3,13 @@ package anchord
 import (
 	"context"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/broker"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/checksum"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/integrity"
 )
 
 // alwaysCheckedBytes is the size up to which a journal's blocks are checked at every
@@ -46,6 +49,22 @@ func (d *daemon) preserveDamagedBlocks() error {
 	copies, err := broker.PreserveDamagedBlocks(d.cfg.NATS, d.cfg.DataDir)
 	if len(copies) > 0 {
 		d.log.Warn("files of the journal are damaged; copies are kept for `anchord recover`", "copies", copies)
+	}
+	return err
+}
+
+// heedPreservedBlocks finds a loss at the journal's end even if the index is gone too.
+func (d *daemon) heedPreservedBlocks(ctx context.Context) error {
+	if d.embedded == nil || d.journal.Loss().Err() != nil {
+		return nil
+	}
+	preserved, err := broker.PreservedMessages(d.cfg.NATS, d.cfg.DataDir)
+	if err != nil || len(preserved) == 0 {
+		return err
+	}
+	head, err := d.journal.Head(ctx)
+	if last := slices.Max(slices.Collect(maps.Keys(preserved))); err == nil && last > head {
+		d.journal.AddLoss(integrity.LossOf(head+1, last))
 	}
 	return err
 }

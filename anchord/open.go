@@ -62,7 +62,7 @@ type daemon struct {
 func (d *daemon) open(ctx context.Context) error {
 	return inOrder(ctx,
 		d.lockDataDir, d.readKey, d.listen, d.chooseRelays, d.connect, d.openStreams,
-		d.heedNote, d.makeFirstKey, d.openInputs, d.openIndex, d.refillLocalRelay,
+		d.heedNote, d.heedPreservedBlocks, d.makeFirstKey, d.openInputs, d.openIndex, d.refillLocalRelay,
 	)
 }
 

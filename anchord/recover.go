@@ -132,6 +132,9 @@ func (d *daemon) knownDamage(ctx context.Context) (recovery.Damage, error) {
 	if err != nil {
 		return recovery.Damage{}, err
 	}
+	if err := d.heedPreservedBlocks(ctx); err != nil {
+		return recovery.Damage{}, err
+	}
 	x, err := d.openIndexFile(ctx)
 	if err == nil {
 		err = x.Close()

@@ -79,7 +79,7 @@ func (d *daemon) serve(ctx context.Context) error {
 			batches.Observe(r)
 		})
 	})
-	g.Go(func() error { peers.Run(stop); return nil })
+	g.Go(func() error { return peers.Run(stop) })
 	g.Go(func() error { return d.serveHTTP(stop, view, alive, meters) })
 
 	// These write records, so they end once the journal is known to be damaged.

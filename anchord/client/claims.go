@@ -78,11 +78,7 @@ func (e *claimsExport) addBatch(ctx context.Context, batch record.Record) error 
 func (e *claimsExport) storedList(ctx context.Context, batch record.Record) ([][]byte, error) {
 	switch {
 	case batch.List != nil:
-		members, err := lists.Compact(ctx, e.journal, e.client.prefix, batch)
-		if err != nil {
-			return nil, err
-		}
-		return members.Claims, nil
+		return lists.CompactClaims(ctx, e.journal, e.client.prefix, batch)
 	case e.kept != nil:
 		return lists.Kept(ctx, e.kept, e.client.prefix, batch)
 	}

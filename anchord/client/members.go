@@ -2,10 +2,14 @@ package client
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/nostranchor/nostr-anchor/anchord/internal/integrity"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/lists"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/pull"
 	"github.com/nostranchor/nostr-anchor/witness/record"
@@ -55,7 +59,11 @@ func (c *Client) membersOf(ctx context.Context, batch record.Record) (*record.Me
 	if err != nil {
 		return nil, fmt.Errorf("read the members of batch %s, for which this user needs STREAM.INFO and STREAM.MSG.GET on %s: %w", batch.AnchorID, c.journal, err)
 	}
-	return lists.Compact(ctx, stream, c.prefix, batch)
+	members, err := lists.Compact(ctx, stream, c.prefix, batch)
+	if errors.Is(err, jetstream.ErrMsgNotFound) && integrity.IsAccepted(stream.CachedInfo()) {
+		return new(record.Members), nil // they are forgotten, and must not hold up the rest
+	}
+	return members, err
 }
 
 // A bookmark is a durable subscriber's place within a batch. The server keeps places

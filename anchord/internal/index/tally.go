@@ -108,7 +108,7 @@ func (c *counts) noteRecord(tx *bolt.Tx, a *arrival, moves map[string]move) erro
 	}
 	c.note(a, was)
 	if a.FirstComplete {
-		c.Completions.Add(a.At.Sub(m.to.made), 1)
+		c.Completions.Add(a.At.Sub(m.to.made))
 	}
 	m.to = standing{m.to.made, a.State, a.Source, bucketFor(a.Record)}
 	moves[key] = m

@@ -3,6 +3,7 @@ package intake
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/go-json-experiment/json"
@@ -40,7 +41,23 @@ func (in *Intake) storeCompact(ctx context.Context, members []*member) (storedBa
 	if err := in.Index.Reach(ctx, batch.Seq); err != nil {
 		return nil, err
 	}
+	known, err := in.Index.HasEach(lists.IDs)
+	if err != nil {
+		return nil, err
+	}
+	// These members made this batch before, and its list was then lost.
+	if slices.Contains(known, false) {
+		return in.storeCompact(ctx, forAnotherRoot(members))
+	}
 	return in.deriveFrom(ctx, batch)
+}
+
+// forAnotherRoot returns the same members as other leaves. A repeated leaf states nothing.
+func forAnotherRoot(members []*member) []*member {
+	if len(members) == record.MaxMembers {
+		return slices.Concat(members[1:], members[:1])
+	}
+	return slices.Concat(members, members[:1])
 }
 
 func listsOf(members []*member) (*record.Members, error) {

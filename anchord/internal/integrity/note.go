@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/nats-io/nats.go/jetstream"
 )
 
 // A Note is what anchord has to say about a journal as a whole. It ends the
@@ -74,4 +75,12 @@ func EditNote(description string, edit func(*Note)) (string, error) {
 	text, err := json.Marshal(n)
 	operators, _, _ := strings.Cut(description, noteMarker+"{")
 	return operators + noteMarker + string(text), err
+}
+
+// IsAccepted reports whether a record that the journal lacks was given up in a
+// recovery, and is not awaiting one.
+func IsAccepted(journal *jetstream.StreamInfo) bool {
+	note, err := ReadNote(journal.Config.Description)
+	whole := journal.State.Msgs == journal.State.LastSeq && note.Lost.Err() == nil && !note.Restoring
+	return err == nil && whole && !note.Restored.IsZero()
 }

@@ -3,6 +3,7 @@ package journal
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -67,6 +68,9 @@ func (j *Journal) checkState(ctx context.Context) error {
 		return err
 	}
 	j.guard.declare(note.Lost)
+	if slices.Contains(info.Config.Subjects, j.compactMarker()) {
+		j.compact.Store(true)
+	}
 	if info.State.Msgs < info.State.LastSeq {
 		j.guard.scanDue.Notify()
 	}

@@ -14,14 +14,27 @@ import (
 
 // Compact reads a compact batch's lists from the journal.
 func Compact(ctx context.Context, journal jetstream.Stream, prefix names.Prefix, batch record.Record) (*record.Members, error) {
-	return record.OpenMembers(batch, func(id anchor.ID) ([]byte, error) {
+	return record.OpenMembers(batch, piecesIn(ctx, journal, prefix))
+}
+
+// CompactClaims reads only its claims, and checks that they give its root.
+func CompactClaims(ctx context.Context, journal jetstream.Stream, prefix names.Prefix, batch record.Record) ([][]byte, error) {
+	claims, err := record.Unpack(batch.List.Claims, batch.Claim.Passport.LeafCount, piecesIn(ctx, journal, prefix))
+	if err != nil {
+		return nil, fmt.Errorf("the claims list of batch %s: %w", batch.AnchorID, err)
+	}
+	return claims, Check(batch, claims)
+}
+
+func piecesIn(ctx context.Context, journal jetstream.Stream, prefix names.Prefix) func(anchor.ID) ([]byte, error) {
+	return func(id anchor.ID) ([]byte, error) {
 		msg, err := journal.GetLastMsgForSubject(ctx, prefix.Journal(string(record.PieceSource), id.String()))
 		if err != nil {
 			return nil, err
 		}
 		piece, err := record.Parse(msg.Data)
 		return piece.Piece, err
-	})
+	}
 }
 
 // A Head names the pieces of a list in the claims stream. It is stored under the

@@ -1,6 +1,7 @@
 package recovery
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -104,6 +105,9 @@ func (m *merge) addSurvivors(ctx context.Context, merged, survivors io.Writer) (
 		return nil
 	}
 	m.holes, m.head, err = m.Journal.Salvage(ctx, func(msg integrity.Message) error {
+		if copied, ok := m.Preserved[msg.Seq]; ok && !bytes.Equal(copied.Data, msg.Data) {
+			return fmt.Errorf("the copies in damaged-blocks have another record %d, so they are of another journal; move that folder out of data_dir", msg.Seq)
+		}
 		if err := rescueBefore(msg.Seq); err != nil {
 			return err
 		}

@@ -40,6 +40,16 @@ func (s Settings) needsAgreement() bool {
 	return s[recordsSetting] == string(config.RecordsBatch) || len(s[exceptSetting]) > len("[]")
 }
 
+// conflictWith names a batch setting in which two daemons must not differ, and do.
+func (s Settings) conflictWith(other Replica) error {
+	for _, d := range s.Compare(other) {
+		if strings.HasPrefix(d.Setting, "batch.") && (s.needsAgreement() || other.Settings.needsAgreement()) {
+			return fmt.Errorf("%s is %s here, and %s in the running daemon %s; stop every daemon before you change it", d.Setting, d.Ours, d.Theirs, d.Replica)
+		}
+	}
+	return nil
+}
+
 // askTimeout ends the wait of a user who may not ask.
 const askTimeout = 2 * time.Second
 
@@ -58,10 +68,8 @@ func (p *Peers) RequireAgreement(ctx context.Context, compactJournal bool) error
 	}
 	running = slices.DeleteFunc(running, func(r Replica) bool { return r.ID == p.id })
 	for _, other := range running {
-		for _, d := range ours.Compare(other) {
-			if strings.HasPrefix(d.Setting, "batch.") && (ours.needsAgreement() || other.Settings.needsAgreement()) {
-				return fmt.Errorf("%s is %s here, and %s in the running daemon %s; stop every daemon before you change it", d.Setting, d.Ours, d.Theirs, d.Replica)
-			}
+		if err := ours.conflictWith(other); err != nil {
+			return err
 		}
 	}
 	if len(running) == 0 && ours.needsAgreement() {

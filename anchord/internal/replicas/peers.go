@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -16,7 +17,6 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/names"
-	"github.com/nostranchor/nostr-anchor/anchord/internal/pause"
 )
 
 // Each daemon announces its settings at its start, after a reload, and at each
@@ -36,6 +36,9 @@ type Peers struct {
 	ours   func() Settings
 	log    *slog.Logger
 	inbox  string
+	// running is set once this daemon has passed the checks of its start.
+	running  atomic.Bool
+	conflict chan error
 
 	mu    sync.Mutex
 	heard map[string]*peer
@@ -51,7 +54,7 @@ type peer struct {
 
 // New takes this daemon's name, and what returns its present settings.
 func New(nc *nats.Conn, prefix names.Prefix, name string, ours func() Settings, log *slog.Logger) *Peers {
-	return &Peers{nc: nc, prefix: prefix, id: rand.Text(), name: name, ours: ours, log: log, inbox: nc.NewInbox(), heard: map[string]*peer{}}
+	return &Peers{nc: nc, prefix: prefix, id: rand.Text(), name: name, ours: ours, log: log, inbox: nc.NewInbox(), conflict: make(chan error, 1), heard: map[string]*peer{}}
 }
 
 // Listen answers other daemons for as long as the connection lasts.
@@ -64,14 +67,24 @@ func (p *Peers) Listen() error {
 	return nil
 }
 
-// Run announces this daemon's settings until ctx ends.
-func (p *Peers) Run(ctx context.Context) {
+// Run announces this daemon's settings until ctx ends. It fails on hearing of a running
+// daemon that batches in another way, as it may after one of them was cut off.
+func (p *Peers) Run(ctx context.Context) error {
+	reconnected := p.nc.StatusChanged(nats.CONNECTED)
+	defer p.nc.RemoveStatusListener(reconnected)
+	p.running.Store(true)
 	for {
 		p.Announce()
 		p.noteDenial(ctx)
-		if !pause.For(ctx, interval) {
+		select {
+		case <-time.After(interval):
+		case <-reconnected:
+		case err := <-p.conflict:
 			p.announce(true)
-			return
+			return err
+		case <-ctx.Done():
+			p.announce(true)
+			return nil
 		}
 	}
 }
@@ -92,7 +105,7 @@ func (p *Peers) announce(leaving bool) {
 }
 
 func (p *Peers) describe(leaving bool) []byte {
-	self := Replica{ID: p.id, Name: p.name, Settings: p.ours(), Leaving: leaving}
+	self := Replica{ID: p.id, Name: p.name, Settings: p.ours(), Running: p.running.Load(), Leaving: leaving}
 	data, _ := json.Marshal(self, jsontext.AllowInvalidUTF8(true)) // it holds only text
 	return data
 }
@@ -122,12 +135,22 @@ func (p *Peers) receive(msg *nats.Msg) {
 	}
 	if ok {
 		p.note(other)
+		p.noteConflict(other)
 		p.review()
 	}
 	// NATS does not check reply subjects, so a sender could have us write the journal.
 	reserved := strings.HasPrefix(msg.Reply, p.prefix.Under("")) || strings.HasPrefix(msg.Reply, "$")
 	if msg.Reply != "" && !reserved && !other.Leaving {
 		_ = msg.Respond(p.describe(false)) // the sender asks again
+	}
+}
+
+func (p *Peers) noteConflict(other Replica) {
+	if err := p.ours().conflictWith(other); err != nil && other.Running && !other.Leaving {
+		select {
+		case p.conflict <- err:
+		default:
+		}
 	}
 }
 

@@ -105,7 +105,7 @@ func run(t *testing.T, nc *nats.Conn, name string, settings replicas.Settings) *
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	must(0, d.Listen())
-	running.Go(func() { d.Run(ctx) })
+	running.Go(func() { must(0, d.Run(ctx)) })
 	d.stop = func() {
 		cancel()
 		running.Wait()

@@ -46,6 +46,8 @@ type Replica struct {
 	ID       string   `json:"id"`
 	Name     string   `json:"name"`
 	Settings Settings `json:"settings"`
+	// Running is false while it may yet refuse to start.
+	Running bool `json:"running,omitzero"`
 	// Leaving is set in its last message.
 	Leaving bool `json:"leaving,omitzero"`
 }
