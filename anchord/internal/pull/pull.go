@@ -55,10 +55,13 @@ func batchOf(consumer jetstream.Consumer, n int) jetstream.PullMaxMessages {
 // next returns neither a message nor an error once ctx has ended. If the consumer
 // is gone, the error is [jetstream.ErrConsumerDeleted].
 func next(ctx context.Context, consumer jetstream.Consumer, messages jetstream.MessagesContext) (jetstream.Msg, error) {
-	for {
-		msg, err := messages.Next(jetstream.NextContext(ctx))
-		if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+	for tries := 0; ; tries++ {
+		msg, err := nextWithin(ctx, messages, tries)
+		if ctx.Err() != nil && msg == nil {
 			return nil, nil
+		}
+		if errors.Is(err, context.DeadlineExceeded) {
+			continue
 		}
 		if !errors.Is(err, jetstream.ErrNoHeartbeat) {
 			return msg, err
@@ -68,6 +71,21 @@ func next(ctx context.Context, consumer jetstream.Consumer, messages jetstream.M
 			return nil, jetstream.ErrConsumerDeleted
 		}
 	}
+}
+
+// shortWaits end the first tries to get a message. The client library does not ask for
+// more while its last request is still being sent, and does not look again until it is
+// called again. Without these, a busy consumer now and then stands still until it
+// misses a heartbeat.
+var shortWaits = []time.Duration{20 * time.Millisecond, 500 * time.Millisecond}
+
+func nextWithin(ctx context.Context, messages jetstream.MessagesContext, tries int) (jetstream.Msg, error) {
+	if tries < len(shortWaits) {
+		var cancel func()
+		ctx, cancel = context.WithTimeout(ctx, shortWaits[tries])
+		defer cancel()
+	}
+	return messages.Next(jetstream.NextContext(ctx))
 }
 
 // deleted is false if the server does not answer.
