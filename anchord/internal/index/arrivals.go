@@ -129,11 +129,7 @@ func (x *Index) addLeaves(w keyWriter, a *arrival, added map[anchor.ID]bool) err
 	if len(a.leaves) == 0 {
 		return nil
 	}
-	ids := make([]anchor.ID, len(a.leaves))
-	for i, leaf := range a.leaves {
-		ids[i] = leaf.id
-	}
-	known, err := x.keys.locate(ids...)
+	known, err := x.locateLeaves(a)
 	if err != nil {
 		return err
 	}
@@ -149,4 +145,15 @@ func (x *Index) addLeaves(w keyWriter, a *arrival, added map[anchor.ID]bool) err
 		}
 	}
 	return nil
+}
+
+func (x *Index) locateLeaves(a *arrival) ([]location, error) {
+	if x.leavesAreAbsent(a.AnchorID) {
+		return make([]location, len(a.leaves)), nil
+	}
+	ids := make([]anchor.ID, len(a.leaves))
+	for i, leaf := range a.leaves {
+		ids[i] = leaf.id
+	}
+	return x.keys.locate(ids...)
 }

@@ -35,17 +35,6 @@ func (x *Index) Has(id anchor.ID) bool {
 	return err != nil || at.found()
 }
 
-// HasEach reports, for each id, whether the index has read of it. It may lag.
-func (x *Index) HasEach(ids []anchor.ID) ([]bool, error) {
-	locations, err := x.keys.locate(ids...)
-	x.noteDamage(err)
-	has := make([]bool, len(ids))
-	for i, at := range locations {
-		has[i] = at.found()
-	}
-	return has, err
-}
-
 func (x *Index) locate(id anchor.ID) (location, error) {
 	locations, err := x.keys.locate(id)
 	x.noteDamage(err)

@@ -161,6 +161,7 @@ func (x *Index) commit(group []*arrival) error {
 		return tx.Bucket(metaBucket).Put(cursorKey, cursorValue(last.Seq, last.Bytes))
 	})
 	if err == nil {
+		x.committedAnchors.Store(x.keys.anchors.Load())
 		x.advance(last.Seq)
 	}
 	return err

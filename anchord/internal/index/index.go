@@ -48,6 +48,9 @@ type Index struct {
 	// broken ends, with the cause, if a file turns out to be damaged while in use.
 	broken     context.Context
 	markBroken context.CancelCauseFunc
+	// committedAnchors is the key store's count, without a commit that is under way.
+	committedAnchors atomic.Uint64
+	expected         atomic.Pointer[expectedBatch]
 	// listsRead spares a compact batch's later records the reading of its list, until
 	// its first is committed.
 	listsRead *lru.Cache[anchor.ID, bool]
@@ -170,6 +173,7 @@ func (x *Index) resumeKeys(anchors uint64) (unusable error) {
 		return fmt.Errorf("%s: %s", keysDir(x.file), err.Error()) // not wrapped: a missing folder is worth a warning
 	}
 	x.keys.anchors.Store(anchors)
+	x.committedAnchors.Store(anchors)
 	if cursor, err := x.keys.cursor(); err != nil || cursor < x.cursor {
 		return cmp.Or(err, fmt.Errorf("%s lacks keys", keysDir(x.file)))
 	}
@@ -223,6 +227,7 @@ func (x *Index) create(restored time.Time) (err error) {
 		return err
 	}
 	x.cursor = 0
+	x.committedAnchors.Store(0)
 	return x.db.Update(func(tx *bolt.Tx) error {
 		for _, name := range buckets {
 			if _, err := tx.CreateBucket(name); err != nil {

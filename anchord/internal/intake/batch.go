@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/nostranchor/nostr-anchor/anchord/internal/index"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/lifecycle"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
@@ -20,7 +21,7 @@ import (
 // A crash before that record leaves pieces that state nothing. After it, the members
 // are anchors: their requests come again, and find them in the index. If another
 // daemon has listed one of them meanwhile, the first batch in the journal has it.
-func (in *Intake) storeCompact(ctx context.Context, members []*member) (storedBatch, error) {
+func (in *Intake) storeCompact(ctx context.Context, members []*member, absence index.Absence) (storedBatch, error) {
 	lists, err := listsOf(members)
 	if err != nil {
 		return nil, err
@@ -29,6 +30,11 @@ func (in *Intake) storeCompact(ctx context.Context, members []*member) (storedBa
 	if err != nil {
 		return nil, err
 	}
+	id, err := lists.Batch().ID()
+	if err != nil {
+		return nil, err
+	}
+	in.Index.ExpectBatch(id, absence)
 	batch, err := in.storeBatch(ctx, lists.Batch(), list)
 	if err != nil {
 		return nil, err
@@ -36,18 +42,14 @@ func (in *Intake) storeCompact(ctx context.Context, members []*member) (storedBa
 	// The same members make the same batch. One that a crash cut short, before the
 	// settings were changed, still needs its members' records.
 	if batch.List == nil {
-		return in.storeEach(ctx, members)
+		return in.storeEach(ctx, members, absence)
 	}
 	if err := in.Index.Reach(ctx, batch.Seq); err != nil {
 		return nil, err
 	}
-	known, err := in.Index.HasEach(lists.IDs)
-	if err != nil {
-		return nil, err
-	}
 	// These members made this batch before, and its list was then lost.
-	if slices.Contains(known, false) {
-		return in.storeCompact(ctx, forAnotherRoot(members))
+	if !in.Index.Has(lists.IDs[0]) {
+		return in.storeCompact(ctx, forAnotherRoot(members), absence)
 	}
 	return in.deriveFrom(ctx, batch)
 }
@@ -113,7 +115,7 @@ func (in *Intake) deriveFrom(ctx context.Context, batch journal.Entry) (storedBa
 // the last two leaves a batch with members that no record cites. That is harmless:
 // their requests were not acknowledged, and come again for another batch. So is a
 // member that loses its compare-and-swap: it already cites a batch.
-func (in *Intake) storeEach(ctx context.Context, members []*member) (storedBatch, error) {
+func (in *Intake) storeEach(ctx context.Context, members []*member, _ index.Absence) (storedBatch, error) {
 	claim, places, err := record.NewBatch(idsOf(members))
 	if err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package intake
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/parallel"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
@@ -130,12 +131,12 @@ func (r *round) leaveOutKnown(ctx context.Context, indexes []int) (fresh []int, 
 	if len(indexes) == 0 {
 		return nil, nil
 	}
-	known, err := r.Index.HasEach(idsOf(r.membersAt(indexes)))
+	unknown, _, err := r.Index.Unknown(idsOf(r.membersAt(indexes)))
 	if err != nil {
 		return nil, err
 	}
 	for n, i := range indexes {
-		if !known[n] {
+		if _, isNew := slices.BinarySearch(unknown, n); isNew {
 			fresh = append(fresh, i)
 		} else if err := r.answerWithLatest(ctx, i); err != nil {
 			return nil, err

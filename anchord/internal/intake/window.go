@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nostranchor/nostr-anchor/anchord/internal/index"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/record"
@@ -73,7 +74,7 @@ func (ws *windows) closeOpen() {
 }
 
 // A batchStore stores one kind of batch, whose members the index does not have.
-type batchStore func(context.Context, []*member) (storedBatch, error)
+type batchStore func(context.Context, []*member, index.Absence) (storedBatch, error)
 
 // join adds the members to a window, which the first of them opens, and returns it.
 func (in *Intake) join(ctx context.Context, ws *windows, store batchStore, members []*member) *window {
@@ -144,20 +145,18 @@ func (in *Intake) storeWindow(ctx context.Context, members []*member, store batc
 	if err := in.Index.Sync(ctx); err != nil {
 		return nil, err
 	}
-	known, err := in.Index.HasEach(idsOf(members))
+	unknown, absence, err := in.Index.Unknown(idsOf(members))
 	if err != nil {
 		return nil, err
 	}
-	var fresh []*member
-	for i, m := range members {
-		if !known[i] {
-			fresh = append(fresh, m)
-		}
+	fresh := make([]*member, len(unknown))
+	for n, i := range unknown {
+		fresh[n] = members[i]
 	}
 	if len(fresh) == 0 {
 		return func(anchor.ID) (journal.Entry, bool, error) { return journal.Entry{}, false, nil }, nil
 	}
-	return store(ctx, fresh)
+	return store(ctx, fresh, absence)
 }
 
 func idsOf(members []*member) []anchor.ID {
