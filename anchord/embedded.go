@@ -55,7 +55,7 @@ func (d *daemon) preserveDamagedBlocks() error {
 
 // heedPreservedBlocks finds a loss at the journal's end even if the index is gone too.
 func (d *daemon) heedPreservedBlocks(ctx context.Context) error {
-	if d.embedded == nil || d.journal.Loss().Err() != nil {
+	if d.embedded == nil || d.journal.Loss().Count() > 0 {
 		return nil
 	}
 	preserved, err := broker.PreservedMessages(d.cfg.NATS, d.cfg.DataDir)
