@@ -31,6 +31,25 @@ const (
 	FuseOneLedger      Construction = "fuseone/ledger-v1"
 )
 
+// These are taken wherever a built-in is. They are signed as [RFC6962], with the
+// name as the record schema, since earlier verifiers refuse an unknown built-in.
+const (
+	FolderFiles Construction = "files/sha256-v1"
+	LogLines    Construction = "log/lines-v1"
+)
+
+var schemaNames = []Construction{FolderFiles, LogLines}
+
+// Name returns the construction as people name it: [FolderFiles] or [LogLines] for
+// a passport that is signed as one of those, and otherwise its Construction.
+func (p Passport) Name() Construction {
+	schema := Construction(p.RecordSchema)
+	if p.Construction == RFC6962 && p.LeafRule == Raw && p.Encoding == UTF8 && slices.Contains(schemaNames, schema) {
+		return schema
+	}
+	return p.Construction
+}
+
 // defaults holds every rule that a request may omit.
 var defaults = Passport{
 	SchemaVersion: SchemaVersion,
@@ -73,15 +92,23 @@ func define(leaves LeafRule, encoding Encoding, odd tree.OddNodeRule, difference
 	return p
 }
 
-// BuiltIns returns the names of the built-in constructions, sorted.
+// BuiltIns returns the names of the built-in constructions that are signed under
+// their own name, sorted.
 func BuiltIns() []Construction { return slices.Sorted(maps.Keys(builtIns)) }
 
-// BuiltIn returns the passport of a built-in construction.
+// BuiltIn returns the passport of a built-in construction, [FolderFiles] or [LogLines].
 func BuiltIn(name Construction) (Passport, error) {
 	folded := Construction(strings.ToLower(strings.TrimSpace(string(name))))
+	if slices.Contains(schemaNames, folded) {
+		p := builtIns[RFC6962]
+		p.Construction = RFC6962
+		p.RecordSchema = string(folded)
+		return p, nil
+	}
 	p, ok := builtIns[folded]
 	if !ok {
-		return p, fmt.Errorf("%s is not a built-in construction; %s", text.Quote(string(name)), text.Suggest(string(name), BuiltIns()))
+		known := append(BuiltIns(), schemaNames...)
+		return p, fmt.Errorf("%s is not a built-in construction; %s", text.Quote(string(name)), text.Suggest(string(name), known))
 	}
 	p.Construction = folded
 	return p, nil

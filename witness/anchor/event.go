@@ -71,8 +71,17 @@ func (c Claim) lookupTags(canonical []byte) nostr.Tags {
 // Sign returns the claim as an event dated at. Another date makes another
 // event, so sign once, keep the result, and resend that.
 func (c Claim) Sign(key *relay.Key, at time.Time) (*nostr.Event, error) {
+	return c.SignHead(key, at, nil)
+}
+
+// SignHead is [Claim.Sign] with proofs that the claim extends earlier heads of its
+// series. It refuses one that does not hold.
+func (c Claim) SignHead(key *relay.Key, at time.Time, proofs []Consistency) (*nostr.Event, error) {
 	if err := c.Validate(); err != nil {
 		return nil, err
+	}
+	if err := c.CheckConsistency(proofs); err != nil {
+		return nil, strictjson.In("consistency", err)
 	}
 	canonical, err := c.Canonical()
 	if err != nil {
@@ -86,6 +95,9 @@ func (c Claim) Sign(key *relay.Key, at time.Time) (*nostr.Event, error) {
 		CreatedAt: nostr.Timestamp(at.Unix()),
 		Tags:      append(c.lookupTags(canonical), alt, relay.ShardTag(id[0])),
 		Content:   string(canonical),
+	}
+	for _, proof := range proofs {
+		ev.Tags = append(ev.Tags, proof.Tag())
 	}
 	if err := key.Sign(ev); err != nil {
 		return nil, err

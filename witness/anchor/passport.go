@@ -35,7 +35,8 @@ type Passport struct {
 	// binds what the leaves leave out.
 	ManifestDigest *digest.Digest `json:"manifest_digest,omitzero"`
 
-	// The rest are the producer's statements, which nothing checks.
+	// The rest are the producer's statements. Nothing checks them, except for a
+	// record schema that is a construction's name: see [Passport.Name].
 
 	RecordSchema string   `json:"record_schema,omitzero"` // the steps' schema
 	OutputBytes  string   `json:"output_bytes,omitzero"`  // which bytes an output hash covers
@@ -100,5 +101,5 @@ func (p Passport) Summary() string {
 	if p.Construction == "" {
 		return strings.Join(parts, ", ")
 	}
-	return fmt.Sprintf("%s (%s)", p.Construction, strings.Join(parts, ", "))
+	return fmt.Sprintf("%s (%s)", p.Name(), strings.Join(parts, ", "))
 }

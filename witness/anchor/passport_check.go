@@ -100,9 +100,9 @@ func (p *Passport) setRule(r rule, value string, present, builtIn bool) error {
 	}
 	field := r.field(p)
 	// RFC 6962 defines a tree and leaves the leaves to its user.
-	free := p.Construction == RFC6962 && (r.name == "leaf_rule" || r.name == "encoding")
+	free := p.Name() == RFC6962 && (r.name == "leaf_rule" || r.name == "encoding")
 	if builtIn && !free && value != *field {
-		return fmt.Errorf("%s: %s contradicts construction %q, which has %q", r.name, text.Quote(value), p.Construction, *field)
+		return fmt.Errorf("%s: %s contradicts construction %q, which has %q", r.name, text.Quote(value), p.Name(), *field)
 	}
 	*field = value
 	return nil
@@ -139,7 +139,12 @@ func (p *Passport) setStatement(s statement, value string) error {
 	if err := checkText(value, maxStatement); err != nil {
 		return strictjson.In(s.name, err)
 	}
-	*s.field(p) = value
+	field := s.field(p)
+	if *field == "" {
+		*field = value
+	} else if value != "" && value != *field { // the construction's name has set it
+		return fmt.Errorf("%s: %s contradicts construction %q, which is signed there", s.name, text.Quote(value), p.Name())
+	}
 	return nil
 }
 

@@ -73,6 +73,10 @@ func (s step) withLowerHashes() jsontext.Value {
 // CheckBinding holds the steps to the passport's leaf count and manifest
 // digest, where it has them.
 func (m *Manifest) CheckBinding(p anchor.Passport) error {
+	m, err := m.under(p)
+	if err != nil {
+		return err
+	}
 	if err := checkCount(m.Len(), p); err != nil || p.ManifestDigest == nil {
 		return err
 	}

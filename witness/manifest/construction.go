@@ -37,6 +37,8 @@ func (m *Manifest) CheckConstruction(p anchor.Passport) error {
 	case p.Construction == anchor.FuseOneLedger:
 		_, err := m.ExportKey(p)
 		return err
+	case p.Name() == anchor.LogLines:
+		return m.checkLines()
 	default:
 		return nil
 	}

@@ -99,6 +99,10 @@ func (f *fold) root() (digest.Digest, error) {
 }
 
 func (m *Manifest) fold(p anchor.Passport) (*fold, error) {
+	m, err := m.under(p)
+	if err != nil {
+		return nil, err
+	}
 	f, err := newFold(p)
 	for i := 0; i < len(m.steps) && err == nil; i++ {
 		err = f.visit(m.steps[i])

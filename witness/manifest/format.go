@@ -27,6 +27,8 @@ const (
 	JSON      Format = "json"  // one array, or an object that holds one
 	JSONLines Format = "jsonl" // one JSON value to a line
 	Lines     Format = "lines" // one leaf's text to a line
+	// Log is never detected. Each line that ends in LF is a step, whatever its bytes.
+	Log Format = "log"
 )
 
 // lookAhead bounds the first line of JSON Lines that is detected as such.

@@ -16,6 +16,9 @@ import (
 
 // leaf returns the step's leaf bytes under the passport.
 func (s step) leaf(p anchor.Passport) ([]byte, error) {
+	if s.form == element && p.Name() == anchor.LogLines {
+		return s.line()
+	}
 	leaf, err := s.leafText(p.LeafRule)
 	if err != nil || p.Encoding == anchor.UTF8 {
 		return leaf, err

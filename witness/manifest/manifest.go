@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/internal/strictjson"
 	"github.com/nostranchor/nostr-anchor/witness/text"
 )
@@ -40,6 +41,8 @@ type Manifest struct {
 	header strictjson.Object
 	// open is set for the start of a log, which need not end as a whole one does.
 	open bool
+	// listsFolder is set if the steps are known to be a folder's leaves, in order.
+	listsFolder bool
 }
 
 // A step's data is finished text, or else JSON.
@@ -61,6 +64,9 @@ func Read(r io.Reader) (*Manifest, error) { return ReadAs(r, Detect) }
 
 // ReadAs reads a manifest of at most [MaxBytes].
 func ReadAs(r io.Reader, format Format) (*Manifest, error) {
+	if format == Log {
+		return readLog(r)
+	}
 	data, err := text.Read(r, MaxBytes)
 	if err != nil {
 		return nil, err
@@ -76,6 +82,16 @@ func ReadAs(r io.Reader, format Format) (*Manifest, error) {
 	return m, nil
 }
 
+// ReadFor is [ReadAs] where the passport is known. It takes a log as it is, and puts
+// a folder's list in the spelling and order of its leaves.
+func ReadFor(r io.Reader, format Format, p anchor.Passport) (*Manifest, error) {
+	m, err := ReadAs(r, format.For(p))
+	if err != nil {
+		return nil, err
+	}
+	return m.under(p)
+}
+
 // Len returns the number of steps.
 func (m *Manifest) Len() uint64 { return uint64(len(m.steps)) }
 
@@ -83,7 +99,7 @@ func (m *Manifest) Len() uint64 { return uint64(len(m.steps)) }
 // on: a timeline need not be closed, and what the file says of the whole list
 // no longer applies.
 func (m *Manifest) Prefix(n uint64) *Manifest {
-	prefix := &Manifest{steps: m.steps[:min(n, m.Len())], header: m.header, open: true}
+	prefix := &Manifest{steps: m.steps[:min(n, m.Len())], header: m.header, open: true, listsFolder: m.listsFolder}
 	if n < m.Len() {
 		prefix.header = nil
 	}

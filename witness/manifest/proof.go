@@ -38,6 +38,10 @@ type Proof struct {
 
 // Prove returns the proof for a step, counted from 1.
 func (m *Manifest) Prove(p anchor.Passport, number uint64) (*Proof, error) {
+	m, err := m.under(p)
+	if err != nil {
+		return nil, err
+	}
 	t, err := m.Tree(p)
 	if err != nil {
 		return nil, err
@@ -47,6 +51,10 @@ func (m *Manifest) Prove(p anchor.Passport, number uint64) (*Proof, error) {
 	}
 	proof, s := &Proof{Version: proofVersion, Root: t.Root(), Proof: t.Prove(number - 1)}, m.steps[number-1]
 	members := s.members()
+	if s.form == element && p.Name() == anchor.LogLines {
+		proof.Step = s.value()
+		return proof, nil
+	}
 	if members == nil || p.LeafRule == anchor.Raw {
 		proof.Step = step{data: s.data}.value()
 		return proof, nil
@@ -85,7 +93,11 @@ func (p *Proof) Manifest(passport anchor.Passport) *Manifest {
 		return &Manifest{steps: []step{{data: []byte(leaf)}}, open: true}
 	}
 	members, _ := strictjson.ReadObject(p.Step)
-	maps.DeleteFunc(members, func(name string, _ jsontext.Value) bool { return !namesMember(passport.LeafRule, name) })
+	bound := passport.LeafRule
+	if passport.Name() == anchor.LogLines {
+		bound = base64Member
+	}
+	maps.DeleteFunc(members, func(name string, _ jsontext.Value) bool { return !namesMember(bound, name) })
 	data, _ := json.Marshal(members, json.Deterministic(true)) // they were JSON a moment ago
 	return &Manifest{steps: []step{{data, element}}, open: true}
 }

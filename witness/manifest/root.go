@@ -8,6 +8,7 @@ import (
 
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
+	"github.com/nostranchor/nostr-anchor/witness/linelog"
 	"github.com/nostranchor/nostr-anchor/witness/text"
 	"github.com/nostranchor/nostr-anchor/witness/tree"
 )
@@ -46,8 +47,13 @@ func ReadRoot(r io.Reader, format Format, p anchor.Passport) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if f.tree == nil || isAER1Tree(p) || p.ManifestDigest != nil {
-		m, err := ReadAs(r, format)
+	format = format.For(p)
+	if format == Log && p.Name() == anchor.LogLines && p.ManifestDigest == nil {
+		log, err := linelog.Scan(r)
+		return Result{Root: log.Root, Fault: checkCount(log.Lines, p)}, err
+	}
+	if f.tree == nil || isAER1Tree(p) || p.ManifestDigest != nil || format == Log || p.Name() != p.Construction {
+		m, err := ReadFor(r, format, p)
 		if err != nil {
 			return Result{}, err
 		}
@@ -88,6 +94,10 @@ func (b *HexBytes) UnmarshalText(data []byte) (err error) {
 // Explain computes the root and keeps the workings. With an error, they cover
 // the steps ahead of the fault.
 func (m *Manifest) Explain(p anchor.Passport) (w Workings, err error) {
+	m, err = m.under(p)
+	if err != nil {
+		return w, err
+	}
 	f, err := newFold(p)
 	if err != nil {
 		return w, err
@@ -111,7 +121,11 @@ func (m *Manifest) Tree(p anchor.Passport) (*tree.Tree, error) {
 	if p.OddNode == anchor.Chain {
 		return nil, errors.New("the passport describes a chain, which is no tree")
 	}
-	_, err := newFold(p)
+	m, err := m.under(p)
+	if err != nil {
+		return nil, err
+	}
+	_, err = newFold(p)
 	if err != nil {
 		return nil, err
 	}

@@ -30,6 +30,9 @@ type Request struct {
 	Supersedes *anchor.ID      `json:"supersedes,omitzero"`
 	// OnBehalfOf is kept in the record and never sent to a relay.
 	OnBehalfOf string `json:"on_behalf_of,omitzero"`
+	// Consistency shows that a head extends earlier ones. It is no part of the
+	// claim, and goes into the event's tags, so such a request is never batched.
+	Consistency []anchor.Consistency `json:"consistency,omitempty"`
 }
 
 // Claim returns the claim that the request makes when source sends it.
@@ -39,7 +42,7 @@ func (r Request) Claim(source anchor.Source) anchor.Claim {
 
 const maxOnBehalfOf = 512
 
-var members = []string{"root", "passport", "scope", "series", "supersedes", "on_behalf_of", "manifest"}
+var members = []string{"root", "passport", "scope", "series", "supersedes", "on_behalf_of", "manifest", "consistency"}
 
 func parse(source anchor.Source, data []byte) (Request, *record.Error) {
 	if err := strictjson.Check(data); err != nil {
@@ -52,6 +55,9 @@ func parse(source anchor.Source, data []byte) (Request, *record.Error) {
 	r, err := readMembers(o)
 	if err == nil {
 		err = r.Claim(source).Validate()
+	}
+	if err == nil {
+		err = strictjson.In("consistency", r.Claim(source).CheckConsistency(r.Consistency))
 	}
 	if err != nil {
 		return Request{}, fault(record.CodeInvalidRequest, err)
@@ -91,6 +97,10 @@ func readMembers(o strictjson.Object) (r Request, err error) {
 		}
 		r.Supersedes = &id
 	}
+	r.Consistency, err = readConsistency(o)
+	if err != nil {
+		return r, err
+	}
 	if !o.Has("passport") {
 		return r, errors.New(`passport: missing; a root does not say how it was built, so add one, such as {"construction": "rfc6962"}`)
 	}
@@ -105,6 +115,10 @@ func (r Request) checkManifest(data jsontext.Value) *record.Error {
 	m, err := manifest.Read(bytes.NewReader(data))
 	if err != nil {
 		return fault(record.CodeInvalidRequest, strictjson.In("manifest", err))
+	}
+	if m.IsCheckpoint() {
+		return fault(record.CodeInvalidRequest, errors.New(
+			"manifest: these are the lines of a log's checkpoint, not its leaves; use anchord submit --checkpoint FILE --log-key VKEY"))
 	}
 	root, err := m.Root(r.Passport)
 	switch _, own := r.Passport.OwnRule(); {
