@@ -32,11 +32,13 @@ type service struct {
 	options []*unit.UnitOption
 	root    string
 	paths   *strings.Replacer
+	// variables stands in for the unit's EnvironmentFile.
+	variables *strings.Replacer
 }
 
 func newService(t *testing.T, name, bin string) *service {
 	t.Helper()
-	s := &service{T: t, root: t.TempDir()}
+	s := &service{T: t, root: t.TempDir(), variables: strings.NewReplacer()}
 	text, err := os.ReadFile(filepath.Join("../systemd", name))
 	s.check(err)
 	s.options, err = unit.DeserializeOptions(strings.NewReader(string(text)))
@@ -59,7 +61,7 @@ func (s *service) check(err error) {
 func (s *service) words(name string) (words []string) {
 	for _, option := range s.options {
 		if option.Name == name {
-			words = append(words, strings.Fields(s.paths.Replace(option.Value))...)
+			words = append(words, strings.Fields(s.variables.Replace(s.paths.Replace(option.Value)))...)
 		}
 	}
 	return words
@@ -210,6 +212,21 @@ func TestUnitsRestartAfterACrashAndNotAfterBadSettings(t *testing.T) {
 		s.write("credentials/key", strings.Repeat("01", 32))
 		s.write("etc/anchord/anchord.toml", fmt.Sprintf("[[relays]]\nurl = %q", relaytest.Scripted(t, relaytest.Script{}).URL()))
 		s.testEndings("msg=ready", "etc/anchord/anchord.toml")
+	})
+	t.Run("tail", func(t *testing.T) {
+		s := newService(t, "anchord-tail@.service", bin)
+		s.write("audit.log", "one\n")
+		s.variables = strings.NewReplacer("${LOG}", "audit.log", "$OPTIONS", "--series audit --config tail.toml")
+		s.write("tail.toml", "nats.url = 'nats://127.0.0.1:1'")
+		s.testEndings("msg=following", "tail.toml")
+
+		s.write("tail.toml", "nats.url = 'nats://127.0.0.1:1'")
+		s.run("the head at 1 leaves is kept", syscall.SIGTERM)
+		s.write("audit.log", "two\n")
+		status, logged := s.run("will try again", syscall.SIGTERM)
+		if status.ExitStatus() != 1 || s.restarts(status) || !strings.Contains(logged, "rewritten") {
+			s.Errorf("after a rewrite, the wait status is %#x:\n%s", int(status), logged)
+		}
 	})
 	t.Run("watcher", func(t *testing.T) {
 		s := newService(t, "witness-watch.service", bin)

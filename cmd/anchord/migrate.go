@@ -22,14 +22,14 @@ import (
 // and under the new one, which supersedes it. If the first is anchored already,
 // it is a harmless repeat.
 func (r *requestFlags) migration(source anchor.Source) ([]request.Request, error) {
-	if r.manifest == "" || r.root != "" {
+	if r.manifest == "" || r.root != "" || r.content != (contentFlags{}) {
 		return nil, errors.New("--migrate-from takes a manifest and no root; to succeed an anchor by its id, use --supersedes")
 	}
 	next, err := r.describe()
 	if err != nil {
 		return nil, err
 	}
-	m, err := r.format.Read(r.manifest)
+	m, err := r.readManifest(next.Passport)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -20,6 +21,7 @@ import (
 // requestFlags describe one request.
 type requestFlags struct {
 	passport                              cli.PassportFlags
+	content                               contentFlags
 	root, manifest                        string
 	scope, series, supersedes, onBehalfOf string
 	format                                cli.ManifestFormat
@@ -33,6 +35,7 @@ type requestFlags struct {
 func (r *requestFlags) register(cmd *cobra.Command) {
 	r.passport.Register(cmd)
 	r.format.Register(cmd)
+	r.content.register(cmd)
 	f := cmd.Flags()
 	f.StringVar(&r.root, "root", "", "the root, as `HEX`; with a manifest, the root that it must give")
 	f.StringVar(&r.manifest, "manifest", "", "`FILE` of steps from which to compute the root; it is not sent")
@@ -47,17 +50,24 @@ func (r *requestFlags) register(cmd *cobra.Command) {
 
 // message returns what to send: the request that the flags describe, or with
 // none of them, the file as it is written.
-func (r *requestFlags) message(source anchor.Source, args []string) ([]byte, error) {
+func (r *requestFlags) message(ctx context.Context, source anchor.Source, args []string) ([]byte, error) {
 	if *r == (requestFlags{}) {
 		if info, err := os.Stdin.Stat(); len(args) == 0 && err == nil && info.Mode()&os.ModeCharDevice != 0 {
 			return nil, errors.New("give a root or a manifest with --construction, or a file of requests; see anchord submit --help")
 		}
 		if name := append(args, "-")[0]; !isRoot(name) {
-			return cli.Read(name, readMessage)
+			message, err := cli.Read(name, readMessage)
+			if err == nil && holdsCheckpoint(message) {
+				return nil, errCheckpoint(name)
+			}
+			return message, err
 		}
 	}
 	if len(args) > 0 {
 		given := &r.manifest
+		if cli.IsFolder(args[0]) {
+			given = &r.content.dir
+		}
 		if isRoot(args[0]) {
 			given = &r.root
 		}
@@ -66,7 +76,7 @@ func (r *requestFlags) message(source anchor.Source, args []string) ([]byte, err
 		}
 		*given = args[0]
 	}
-	message, err := r.encode(source)
+	message, err := r.encode(ctx, source)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +89,7 @@ func (r *requestFlags) message(source anchor.Source, args []string) ([]byte, err
 	return message, nil
 }
 
-func (r *requestFlags) encode(source anchor.Source) ([]byte, error) {
+func (r *requestFlags) encode(ctx context.Context, source anchor.Source) ([]byte, error) {
 	if r.migrateFrom != "" {
 		pair, err := r.migration(source)
 		if err != nil {
@@ -87,7 +97,7 @@ func (r *requestFlags) encode(source anchor.Source) ([]byte, error) {
 		}
 		return json.Marshal(pair)
 	}
-	req, err := r.request()
+	req, err := r.request(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +121,12 @@ func readMessage(r io.Reader) ([]byte, error) {
 // describe returns the request as far as the flags alone give it.
 func (r *requestFlags) describe() (req request.Request, err error) {
 	req = request.Request{Scope: r.scope, Series: r.series, OnBehalfOf: r.onBehalfOf}
-	if req.Passport, err = r.passport.Passport(); err != nil {
+	implied, err := r.content.construction()
+	if err != nil {
+		return req, err
+	}
+	req.Passport, err = r.passport.Implied(implied)
+	if err != nil {
 		return req, err
 	}
 	if stated := req.Passport.LeafCount; stated != 0 && r.leafCount != 0 && stated != r.leafCount {
@@ -133,38 +148,62 @@ func (r *requestFlags) describe() (req request.Request, err error) {
 	return req, nil
 }
 
-func (r *requestFlags) request() (request.Request, error) {
+func (r *requestFlags) request(ctx context.Context) (request.Request, error) {
 	req, err := r.describe()
 	switch {
 	case err != nil:
 		return req, err
+	case r.content != contentFlags{}:
+		return r.fromContent(ctx, req)
+	case r.manifest != "" && r.format.StreamsLog(req.Passport) && !r.bindManifest:
+		return r.fromLog(req)
 	case r.manifest != "":
-		m, err := r.format.Read(r.manifest)
+		m, err := r.readManifest(req.Passport)
 		if err != nil {
 			return req, err
 		}
 		return r.fromManifest(req, m)
 	case r.root == "":
-		return req, errors.New("give --root or --manifest")
+		return req, errors.New("give --root or --manifest, or else --file, --dir or --checkpoint")
 	case r.bindManifest:
 		return req, errors.New("--bind-manifest needs --manifest")
 	}
 	return req, nil
 }
 
+// readManifest refuses a checkpoint first, since the passport's rules would
+// refuse it for a lesser cause, or not at all.
+func (r *requestFlags) readManifest(p anchor.Passport) (*manifest.Manifest, error) {
+	return cli.Read(r.manifest, func(file io.Reader) (*manifest.Manifest, error) {
+		m, err := manifest.ReadAs(file, manifest.Format(r.format).For(p))
+		if err != nil {
+			return nil, err
+		}
+		if m.IsCheckpoint() {
+			return nil, errCheckpoint(r.manifest)
+		}
+		if p.Name() != anchor.FolderFiles {
+			return m, nil
+		}
+		list, err := m.Files()
+		return manifest.OfFolder(list), err
+	})
+}
+
 func (r *requestFlags) fromManifest(req request.Request, m *manifest.Manifest) (request.Request, error) {
 	if r.steps = m; req.Series != "" { // a head need not end as a whole list does
 		m = m.Prefix(m.Len())
 	}
+	name := cmp.Or(r.manifest, r.content.dir)
 	root, err := m.Root(req.Passport)
 	if err != nil {
-		return req, fmt.Errorf("%s: %w", r.manifest, err)
+		return req, fmt.Errorf("%s: %w", name, err)
 	}
 	if r.root != "" && root != req.Root {
 		err = fmt.Errorf("its steps give the root %s, not %s", root, req.Root)
 	}
 	if err = cmp.Or(err, m.CheckConstruction(req.Passport), m.CheckBinding(req.Passport)); err != nil {
-		return req, cli.Failed(fmt.Errorf("%s: %w; nothing was sent", r.manifest, err))
+		return req, cli.Failed(fmt.Errorf("%s: %w; nothing was sent", name, err))
 	}
 	// Heads of one log that shared a scope would be each other's rivals.
 	if req.Root, req.Passport.LeafCount = root, m.Len(); req.Series == "" {

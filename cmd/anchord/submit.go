@@ -30,7 +30,7 @@ func submitCommand() *cobra.Command {
 	var flags submitFlags
 	cmd := &cobra.Command{
 		Use:   "submit [ROOT|FILE]",
-		Short: "Ask for a root to be anchored",
+		Short: "Ask for a root, a file or a folder to be anchored",
 		Long: `Ask for a root to be anchored, and print its record. To repeat this is safe.
 
 With --construction or --passport, the argument is a root, or a manifest from
@@ -38,12 +38,18 @@ which the root, the leaf count and the scope are taken. Without flags that
 describe a request, FILE or standard input holds a JSON request, or an array of
 them. If NATS is up and the daemon is not, the request is queued for it.
 
+--file, --dir and --checkpoint need no construction. A folder's links and special
+files are left out, and named. A checkpoint is anchored only if the log signed
+it, and its origin is the series. For a log that grows, see "anchord tail".
+
 With --migrate-from, the manifest is anchored under an old construction too, and
 the new anchor supersedes the old. Both stay good until "anchord retire".
 
 A rejection exits 1. With --wait, the exit code is 0 once every anchor is
 complete, 1 if one cannot become so, and 3 if time runs out.`,
 		Example: `  anchord submit --manifest workflow.json --construction aer1/receipt-id-v0 --wait
+  anchord submit --dir release/ --scope release/1.4 --list release.sums
+  anchord submit --file report.pdf
   anchord submit --root 7c4817ca… --construction rfc6962 --source billing --scope run/17
   anchord submit workflow.json --migrate-from aer1/receipt-id-v0 --construction aer1/seq-receipt-hash
   anchord submit --source billing < requests.json`,
@@ -56,7 +62,7 @@ complete, 1 if one cannot become so, and 3 if time runs out.`,
 			if flags.timeout <= 0 {
 				return errors.New("--timeout must be more than zero")
 			}
-			message, err := flags.request.message(source, args)
+			message, err := flags.request.message(cmd.Context(), source, args)
 			if err == nil && flags.save != "" {
 				if err = cli.Vacant(flags.save); flags.request.migrateFrom == "" && len(request.Parse(string(source), message)) > 1 {
 					err = errors.New("--save keeps one anchor, so give one request")

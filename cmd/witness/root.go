@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -18,28 +19,40 @@ type rootFlags struct {
 	passport           cli.PassportFlags
 	format             cli.ManifestFormat
 	all, explain, json bool
+	dir, list          string
 }
 
 func rootCommand() *cobra.Command {
 	var flags rootFlags
 	cmd := &cobra.Command{
-		Use:   "root FILE --construction NAME",
-		Short: "Compute the root of a manifest",
+		Use:   "root FILE|DIR --construction NAME",
+		Short: "Compute the root of a manifest, a log or a folder",
 		Long: `Compute the root of a manifest, or the head of a chain, and print it alone. FILE
-may be "-".
+may be "-". Under log/lines-v1 it is a log of any size. A folder needs no
+construction, since it is taken under files/sha256-v1.
 
 If the steps give a root but break the construction's other rules, or the
 passport's count or digest, the root is still printed and the exit code is 1. A
 broken chain has no head, and also gives 1.`,
 		Example: `  witness root workflow.json --construction aer1/receipt-id-v0
   witness root workflow.json --all
-  witness root leaves.txt --construction rfc6962 --explain`,
-		Args: cobra.ExactArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			if flags.all {
-				return flags.printAll(args[0])
+  witness root leaves.txt --construction rfc6962 --explain
+  witness root release/ --list release.sums
+  witness root audit.log --construction log/lines-v1`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			name, err := inputName(args, flags.dir)
+			switch {
+			case err != nil:
+				return err
+			case cli.IsFolder(name):
+				return flags.printFolder(cmd.Context(), name)
+			case flags.list != "":
+				return errors.New("--list needs a folder")
+			case flags.all:
+				return flags.printAll(name)
 			}
-			return flags.printOne(args[0])
+			return flags.printOne(name)
 		},
 	}
 	flags.passport.Register(cmd)
@@ -47,6 +60,8 @@ broken chain has no head, and also gives 1.`,
 	f := cmd.Flags()
 	f.BoolVar(&flags.all, "all", false, "list the root under each built-in construction that fits the steps")
 	f.BoolVar(&flags.explain, "explain", false, "show the leaf bytes, the leaf hashes and each level")
+	f.StringVar(&flags.dir, "dir", "", "the folder, `DIR`, in place of the argument")
+	f.StringVar(&flags.list, "list", "", "also write the folder's list to a new `FILE`, as sha256sum would")
 	f.BoolVar(&flags.json, "json", false, "print JSON")
 	return cmd
 }
@@ -58,30 +73,80 @@ type computation struct {
 	Fault string `json:"fault,omitzero"`
 }
 
+// inputName returns the argument, or the folder that --dir names in its place.
+func inputName(args []string, dir string) (string, error) {
+	switch {
+	case len(args) == 1 && dir == "":
+		return args[0], nil
+	case len(args) == 1 || dir == "":
+		return "", errors.New("give one manifest, log or folder")
+	case !cli.IsFolder(dir):
+		return "", fmt.Errorf("%s is not a folder", dir)
+	}
+	return dir, nil
+}
+
+// folderSteps hashes a folder, and writes its list unless listFile is "".
+func folderSteps(ctx context.Context, dir, listFile string, flags *cli.PassportFlags) (*manifest.Manifest, anchor.Passport, error) {
+	p, err := flags.Implied(anchor.FolderFiles)
+	if err != nil {
+		return nil, p, fmt.Errorf("%s is a folder: %w", dir, err)
+	}
+	list, err := cli.HashFolder(ctx, dir, listFile)
+	return manifest.OfFolder(list), p, err
+}
+
+func (f *rootFlags) printFolder(ctx context.Context, dir string) error {
+	m, p, err := folderSteps(ctx, dir, f.list, &f.passport)
+	if err != nil {
+		return err
+	}
+	var c computation
+	fault, err := f.compute(m, p, &c)
+	if err != nil {
+		return err
+	}
+	return f.print(dir, p, c, fault)
+}
+
+// read keeps the steps only if the workings are asked for.
+func (f *rootFlags) read(r io.Reader, p anchor.Passport, c *computation) (fault, err error) {
+	switch {
+	case f.explain:
+		m, err := manifest.ReadFor(r, manifest.Format(f.format), p)
+		if err != nil {
+			return nil, err
+		}
+		return f.compute(m, p, c)
+	case f.format.StreamsLog(p) && p.LeafCount == 0:
+		log, err := cli.ScanLog(r)
+		c.Root = log.Root
+		return nil, err
+	default:
+		result, err := manifest.ReadRoot(r, manifest.Format(f.format), p)
+		c.Root = result.Root
+		return result.Fault, err
+	}
+}
+
 func (f *rootFlags) printOne(name string) error {
 	p, err := f.passport.Passport()
 	if err != nil {
 		return err
 	}
 	var c computation
-	fault, err := cli.Read(name, func(r io.Reader) (fault, err error) {
-		if !f.explain {
-			result, err := manifest.ReadRoot(r, manifest.Format(f.format), p)
-			c.Root = result.Root
-			return result.Fault, err
-		}
-		m, err := manifest.ReadAs(r, manifest.Format(f.format))
-		if err != nil {
-			return nil, err
-		}
-		return f.compute(m, p, &c)
-	})
+	fault, err := cli.Read(name, func(r io.Reader) (fault, err error) { return f.read(r, p, &c) })
 	if step, ok := errors.AsType[*manifest.StepError](err); ok && step.Broken {
 		return cli.Failed(err)
 	} else if err != nil {
 		return err
 	}
-	if c.Construction = p.Construction; fault != nil {
+	return f.print(name, p, c, fault)
+}
+
+func (f *rootFlags) print(name string, p anchor.Passport, c computation, fault error) (err error) {
+	c.Construction = p.Name()
+	if fault != nil {
 		c.Fault, fault = fault.Error(), cli.Failed(fmt.Errorf("%s: %w", name, fault))
 	}
 	switch {

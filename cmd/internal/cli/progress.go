@@ -5,6 +5,8 @@ import (
 	"os"
 	"strings"
 	"time"
+
+	"github.com/dustin/go-humanize"
 )
 
 // A Progress draws a bar on standard error, if that is a terminal.
@@ -32,12 +34,26 @@ func (p *Progress) Around(done int, show func()) {
 	if p != nil && isTerminal(os.Stdout) {
 		p.Clear()
 	}
-	if show(); p == nil || time.Since(p.shown) < 100*time.Millisecond {
-		return
+	show()
+	if p.due() {
+		p.draw(int64(done), int64(p.total), fmt.Sprintf("%d of %d", done, p.total))
 	}
+}
+
+// Bytes shows how much of a total has been read.
+func (p *Progress) Bytes(done, total int64) {
+	if p.due() && total > 0 {
+		// The padding covers a longer figure from before.
+		p.draw(done, total, fmt.Sprintf("%7s of %s", humanize.Bytes(uint64(done)), humanize.Bytes(uint64(total))))
+	}
+}
+
+func (p *Progress) due() bool { return p != nil && time.Since(p.shown) >= 100*time.Millisecond }
+
+func (p *Progress) draw(done, total int64, figures string) {
 	const width = 30
-	filled := width * done / p.total
-	fmt.Fprintf(os.Stderr, "\r[%s%s] %d of %d", strings.Repeat("#", filled), strings.Repeat(" ", width-filled), done, p.total)
+	filled := int(width * min(done, total) / total)
+	fmt.Fprintf(os.Stderr, "\r[%s%s] %s", strings.Repeat("#", filled), strings.Repeat(" ", width-filled), figures)
 	p.shown = time.Now()
 }
 
