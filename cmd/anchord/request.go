@@ -171,23 +171,12 @@ func (r *requestFlags) request(ctx context.Context) (request.Request, error) {
 	return req, nil
 }
 
-// readManifest refuses a checkpoint first, since the passport's rules would
-// refuse it for a lesser cause, or not at all.
 func (r *requestFlags) readManifest(p anchor.Passport) (*manifest.Manifest, error) {
-	return cli.Read(r.manifest, func(file io.Reader) (*manifest.Manifest, error) {
-		m, err := manifest.ReadAs(file, manifest.Format(r.format).For(p))
-		if err != nil {
-			return nil, err
-		}
-		if m.IsCheckpoint() {
-			return nil, errCheckpoint(r.manifest)
-		}
-		if p.Name() != anchor.FolderFiles {
-			return m, nil
-		}
-		list, err := m.Files()
-		return manifest.OfFolder(list), err
-	})
+	m, err := r.format.ReadFor(r.manifest, p)
+	if err == nil && m.IsCheckpoint() {
+		return nil, errCheckpoint(r.manifest)
+	}
+	return m, err
 }
 
 func (r *requestFlags) fromManifest(req request.Request, m *manifest.Manifest) (request.Request, error) {

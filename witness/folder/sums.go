@@ -24,7 +24,8 @@ func (l List) Sums() []byte {
 	var sums []byte
 	for _, f := range l {
 		escaped := escaper.Replace(f.Path)
-		if escaped != f.Path {
+		// The backslash also shows that a space at the end is meant.
+		if escaped != f.Path || strings.TrimRight(f.Path, " \t") != f.Path {
 			sums = append(sums, '\\')
 		}
 		sums = fmt.Appendf(sums, "%s  %s\n", f.Sum, escaped)

@@ -36,6 +36,18 @@ func (m *Manifest) Files() (folder.List, error) {
 	return folder.NewList(files)
 }
 
+// checkPathEnds refuses space that an editor may have left, and that would change the root.
+func (m *Manifest) checkPathEnds() error {
+	for i, s := range m.steps {
+		endsInSpace := len(bytes.TrimRight(s.data, " \t")) < len(s.data)
+		if endsInSpace && !bytes.HasPrefix(s.data, []byte(`\`)) && !bytes.HasPrefix(s.data, []byte("#")) {
+			err := errors.New("it ends in a space; remove that, or if it is part of the name, start the line with a backslash")
+			return &StepError{Step: uint64(i + 1), Err: err}
+		}
+	}
+	return nil
+}
+
 // under returns the steps that the passport's tree is built of. Those of a folder
 // have one spelling and one order, and a SHA256SUMS file may have others.
 func (m *Manifest) under(p anchor.Passport) (*Manifest, error) {

@@ -89,6 +89,11 @@ func ReadFor(r io.Reader, format Format, p anchor.Passport) (*Manifest, error) {
 	if err != nil {
 		return nil, err
 	}
+	if p.Name() == anchor.FolderFiles {
+		if err := m.checkPathEnds(); err != nil {
+			return nil, err
+		}
+	}
 	return m.under(p)
 }
 
