@@ -39,7 +39,8 @@ func TestCompareNamesTheFiles(t *testing.T) {
 }
 
 func TestOddNamesSurviveTheList(t *testing.T) {
-	files := list(t, map[string]string{" a ": "", "*b": "", `c\n`: "", "d\r": "", "é\x1b": ""})
+	const spaced = " a "
+	files := list(t, map[string]string{spaced: "", "*b": "", `c\n`: "", "d\r": "", "é\x1b": ""})
 	for i, line := range strings.Split(strings.TrimSuffix(string(files.Sums()), "\n"), "\n") {
 		for _, spelling := range []string{line, files[i].Leaf()} {
 			if got, err := folder.ParseLine(spelling); got != files[i] {
