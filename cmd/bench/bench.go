@@ -24,6 +24,8 @@ var cases = []benchCase{
 	{"compact", bench.compact},
 	{"delay", bench.delay},
 	{"root", bench.root},
+	{"files", bench.files},
+	{"tail", bench.tail},
 	{"check", bench.check},
 	{"journal", bench.journal},
 	{"flat", bench.flat},

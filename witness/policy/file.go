@@ -186,7 +186,7 @@ func (f file) constructions(p *Policy) error {
 			if err != nil {
 				return fmt.Errorf("constructions: %w", err)
 			}
-			name = builtIn.Construction
+			name = builtIn.Name()
 		}
 		p.Constructions = append(p.Constructions, name)
 	}

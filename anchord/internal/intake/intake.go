@@ -45,9 +45,9 @@ func (in *Intake) Anchor(ctx context.Context, claim anchor.Claim, basis record.E
 	return err
 }
 
-func (in *Intake) sign(claim anchor.Claim, basis record.Evidence) (record.Record, error) {
+func (in *Intake) sign(claim anchor.Claim, basis record.Evidence, proofs ...anchor.Consistency) (record.Record, error) {
 	now := in.Journal.Now().UTC()
-	ev, err := claim.Sign(in.Key, now)
+	ev, err := claim.SignHead(in.Key, now, proofs)
 	if err != nil {
 		return record.Record{}, err
 	}

@@ -22,7 +22,8 @@ const (
 
 func (in *Intake) routeOf(source anchor.Source, r request.Request) route {
 	switch {
-	case !in.Batch.Batches(source):
+	// Proofs travel in the tags of the head's own event, which a member lacks.
+	case !in.Batch.Batches(source), len(r.Consistency) > 0:
 		return ownEvent
 	// A successor can be displaced before its batch completes, which no derived record could say.
 	case in.Batch.Compact() && r.Supersedes == nil:
@@ -109,7 +110,7 @@ func (r *round) storeAlone(ctx context.Context) error {
 	signed := make([]record.Record, len(fresh))
 	err = parallel.For(len(fresh), func(n int) (err error) {
 		m := r.members[fresh[n]]
-		signed[n], err = r.sign(m.claim, m.private.Request)
+		signed[n], err = r.sign(m.claim, m.private.Request, r.job.items[fresh[n]].Request.Consistency...)
 		signed[n].OnBehalfOf = m.private.OnBehalfOf
 		return err
 	})

@@ -12,11 +12,12 @@ import (
 // passport names, and whether the policy allows that one.
 func (c *check) construction() Finding {
 	if c.signed() {
-		var name anchor.Construction
+		var signed, name anchor.Construction
 		if c.subject.Claim != nil {
-			name = c.subject.Claim.Passport.Construction
+			signed = c.subject.Claim.Passport.Construction
+			name = c.subject.Claim.Passport.Name()
 		}
-		if !c.trust.Allows(name) {
+		if !c.trust.Allows(signed) && !c.trust.Allows(name) {
 			return finding(Fail, "Your policy allows only %s, and the event names %s.", c.trust.Constructions, cmp.Or(string(name), "no construction"))
 		}
 	}
