@@ -95,11 +95,13 @@ func newChecker(ctx context.Context, q Query, targets ...Target) (*checker, erro
 	if err != nil {
 		return nil, err
 	}
-	if q.Manifest != nil && q.Proof != nil {
-		return nil, errors.New("give a manifest or a proof, not both")
+	if err := q.checkSteps(); err != nil {
+		return nil, err
 	}
 	for _, t := range targets {
 		switch {
+		case q.Tiles != nil && t.name.Series == "":
+			return nil, errors.New("tiles join the heads of a series, so name the series")
 		case t.event != nil:
 		case t.name == judge.Target{}:
 			return nil, errors.New("there is no target to check")
@@ -154,21 +156,20 @@ func (c *checker) check(ctx context.Context, targets []Target) []result {
 	for i, t := range targets {
 		cases[i] = c.caseFor(t)
 	}
-	ctx, cancel := context.WithTimeout(ctx, c.timeout)
-	defer cancel()
-	heard, err := c.gatherer.Gather(ctx, func(soFar evidence.Evidence) (queries []evidence.Query) {
-		now := time.Now()
-		for _, one := range cases {
-			queries = append(queries, judge.Needs(one, soFar, c.trust, now)...)
-		}
-		return queries
-	})
+	gatherAll := c.gather
+	if c.query.ManifestFile != nil {
+		gatherAll = c.gatherWithManifest
+	}
+	heard, err := gatherAll(ctx, cases)
 	if err != nil {
 		return []result{{err: err}}
 	}
 
 	results := make([]result, len(targets))
 	for i, t := range targets {
+		if c.query.Tiles != nil {
+			cases[i].Tiles = c.readTiles(ctx, cases[i], heard)
+		}
 		report, err := judge.Judge(cases[i], heard, c.trust, time.Now())
 		if err != nil {
 			return append(results[:i], result{err: err})
@@ -179,9 +180,27 @@ func (c *checker) check(ctx context.Context, targets []Target) []result {
 		if slices.ContainsFunc(report.Related, isTrustedRival) {
 			report.Required = inOrder(append(report.Required, History))
 		}
+		// Otherwise, an operator who forks a log could simply leave that head's proof out.
+		if report.Basis().HasConsistencyTags() {
+			report.Required = inOrder(append(report.Required, Consistency))
+		}
 		results[i].report = (*Report)(report)
 	}
 	return results
+}
+
+func (c *checker) gather(ctx context.Context, cases []judge.Case) (evidence.Evidence, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	return c.gatherer.Gather(ctx, func(soFar evidence.Evidence) []evidence.Query { return c.needs(cases, soFar) })
+}
+
+func (c *checker) needs(cases []judge.Case, soFar evidence.Evidence) (queries []evidence.Query) {
+	now := time.Now()
+	for _, one := range cases {
+		queries = append(queries, judge.Needs(one, soFar, c.trust, now)...)
+	}
+	return queries
 }
 
 // isTrustedRival reports whether the operator signed a rival. It must then be shown
@@ -191,11 +210,10 @@ func isTrustedRival(r Relative) bool { return r.Relation == Rival && !r.Unsettle
 func (c *checker) caseFor(t Target) judge.Case {
 	q := c.query
 	q.Target = t
-	ownSteps := q.Manifest != nil || q.Proof != nil
-	q = q.withBundle()
-	return judge.Case{
+	one := judge.Case{
 		Target: t.name, File: t.file(), Source: q.Source, Before: q.Before, Offline: q.Offline, ListUntrustedTime: c.listUntrustedTime,
-		Manifest: q.Manifest, Proof: q.Proof, StepsFromFile: !ownSteps && (q.Manifest != nil || q.Proof != nil),
 		Receipts: q.Receipts, Content: q.Content, Reveal: q.Reveal,
 	}
+	q.giveSteps(&one)
+	return one
 }

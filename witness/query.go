@@ -15,8 +15,11 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/claims"
 	"github.com/nostranchor/nostr-anchor/witness/content"
+	"github.com/nostranchor/nostr-anchor/witness/digest"
+	"github.com/nostranchor/nostr-anchor/witness/folder"
 	"github.com/nostranchor/nostr-anchor/witness/manifest"
 	"github.com/nostranchor/nostr-anchor/witness/policy"
+	"github.com/nostranchor/nostr-anchor/witness/tiles"
 )
 
 // A Query is what an auditor asks, whom they trust, and the evidence that they hold.
@@ -57,6 +60,15 @@ type Query struct {
 	// them. With neither, a bundle's own is used.
 	Manifest *manifest.Manifest
 	Proof    *manifest.Proof
+	// ManifestFile is a Manifest that has yet to be read.
+	ManifestFile *ManifestFile
+	// Folder, if set, is held to the anchor as its steps. A Manifest is then the list
+	// that was anchored, and shows which files differ.
+	Folder folder.List
+	// File, if set, is a file's SHA-256. It is held to the anchor, or to the Proof's step.
+	File *digest.Digest
+	// Tiles, if set, is asked for proofs between the heads of the target's series.
+	Tiles *tiles.Log
 	// Receipts and Content hold what the steps refer to.
 	Receipts *content.Receipts
 	Content  *content.Store
@@ -75,8 +87,11 @@ func (q Query) Required() []Question {
 		required, _ = ParseQuestions(q.Policy.Require) // a check refuses a bad name
 	}
 	q = q.withBundle()
-	if q.Manifest != nil || q.Proof != nil {
+	if q.hasSteps() {
 		required = append(required, Root)
+	}
+	if q.Tiles != nil {
+		required = append(required, Consistency)
 	}
 	if q.Receipts != nil || q.Content != nil {
 		required = append(required, Receipts)
@@ -93,9 +108,18 @@ func inOrder(questions []Question) []Question {
 	return slices.DeleteFunc(Questions(), func(q Question) bool { return !slices.Contains(questions, q) })
 }
 
+// withBundle gives the query its bundle's steps, unless it has its own. A bundle's
+// list can still be that of the query's folder, and its proof that of its file.
 func (q Query) withBundle() Query {
-	if b := q.Target.bundle; b != nil && q.Manifest == nil && q.Proof == nil {
-		q.Manifest, q.Proof = b.Manifest, b.Proof
+	b := q.Target.bundle
+	if b == nil || q.hasManifest() || q.Proof != nil {
+		return q
+	}
+	if q.File == nil {
+		q.Manifest = b.Manifest
+	}
+	if q.Folder == nil {
+		q.Proof = b.Proof
 	}
 	return q
 }

@@ -24,7 +24,8 @@ func (r *Report) Checked() (*manifest.Manifest, *manifest.Proof) {
 
 // Meets holds the report to a bar. It returns Fail if any finding failed, Pass if
 // each required one passed, and otherwise Unknown. With no argument, the required
-// ones are those of [Query.Required], and [History] if a rival was found.
+// ones are those of [Query.Required], [History] if a rival was found, and
+// [Consistency] for a series whose heads carry proofs.
 func (r *Report) Meets(required ...Question) Status {
 	if len(required) == 0 {
 		required = r.Required
@@ -57,12 +58,13 @@ const (
 	Manifest     = judge.Manifest     // do the receipts match the manifest, and it the passport's count and digest?
 	Construction = judge.Construction // do the steps follow the construction that the passport names?
 	Root         = judge.Root         // does our own computation reach the anchored root?
+	Consistency  = judge.Consistency  // are all heads of the series prefixes of one log?
 	Effect       = judge.Effect       // did the action happen in the world?
 )
 
 // Questions lists the questions in the order in which they are reported.
 func Questions() []Question {
-	return []Question{Signature, Signer, Witnessed, Time, History, Receipts, Manifest, Construction, Root, Effect}
+	return []Question{Signature, Signer, Witnessed, Time, History, Receipts, Manifest, Construction, Root, Consistency, Effect}
 }
 
 // ParseQuestions reads the names of findings.
@@ -107,6 +109,8 @@ type (
 	Head = judge.Head
 	// A StepRange says which steps an anchor covers.
 	StepRange = judge.StepRange
+	// FileChanges are the paths in which a folder differs from its anchored list.
+	FileChanges = judge.FileChanges
 	// A Step is what a check showed about one step of a manifest.
 	Step = judge.Step
 	// A Moment is one statement about when an anchor existed.

@@ -83,7 +83,7 @@ func CheckDecision(ctx context.Context, signed *nostr.Event, auditors []relay.Pu
 	q = q.withBundle()
 	held, err := Check(ctx, Query{
 		Target: Target{event: d.Event, name: judge.Target{Member: d.Member}}, Offline: true, Signers: []relay.PublicKey{{}},
-		Manifest: q.Manifest, Proof: q.Proof, Receipts: q.Receipts, Content: q.Content,
+		Manifest: q.Manifest, ManifestFile: q.ManifestFile, Proof: q.Proof, Folder: q.Folder, File: q.File, Receipts: q.Receipts, Content: q.Content,
 	})
 	if err != nil {
 		return nil, err

@@ -88,7 +88,7 @@ if the decision is void for anything given, and 3 if something is not given.`,
 			var q witness.Query
 			signed, err := cli.Read(args[0], witness.ReadDecision)
 			keys, keysErr := parseEach("auditor", auditors, relay.ParsePublicKey)
-			if err = cmp.Or(err, keysErr, evidence.apply(&q)); err == nil {
+			if err = cmp.Or(err, keysErr, evidence.apply(cmd.Context(), &q)); err == nil {
 				q.Policy, err = readOptional(policyFile, policy.Read)
 			}
 			if err == nil && len(args) == 2 {

@@ -31,11 +31,17 @@ that holds an event, a record or a bundle ("-" for standard input). --scope or
 the last is checked. If several other claims fit, or no signer is named, the
 candidates are listed and the exit code is 3.
 
+--file and --dir hold a file or a folder to the anchor, and need no TARGET. With the
+folder's list as --manifest, a failure names the files that differ. The log of a
+log/lines-v1 anchor may be any size.
+
 Relays cannot be searched for the members of a batch. With the operator's claims
 lists as --claims, members are found and judged as other anchors are.`,
 		Example: `  witness check 7c4817ca… --relay wss://a.example --relay wss://b.example --signer npub1…
   witness check --scope run/17 --policy policy.toml --manifest run.json --receipts receipts/
   witness check --scope run/17 --policy policy.toml --claims claims.jsonl
+  witness check --dir release/ --manifest release.sums --policy policy.toml
+  witness check --series audit-log --policy policy.toml --require signer,consistency
   witness check --series audit-log --policy policy.toml --manifest audit.log
   witness check bundle.json --scope run/17 --offline --policy policy.toml --html report.html
   witness list --policy policy.toml | witness check --from - --policy policy.toml`,

@@ -30,6 +30,9 @@ The bundle is written whatever the findings are, and the exit code is the check'
 			if err = cmp.Or(err, cli.Vacant(out)); err != nil {
 				return err
 			}
+			if q.ManifestFile != nil {
+				q.ManifestFile.KeepLines = withManifest
+			}
 			report, err := witness.Check(cmd.Context(), q)
 			if err != nil {
 				return err

@@ -17,10 +17,9 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/claims"
-	"github.com/nostranchor/nostr-anchor/witness/content"
-	"github.com/nostranchor/nostr-anchor/witness/manifest"
 	"github.com/nostranchor/nostr-anchor/witness/policy"
 	"github.com/nostranchor/nostr-anchor/witness/stamp"
+	"github.com/nostranchor/nostr-anchor/witness/tiles"
 	"github.com/nostranchor/nostr-anchor/witness/watch"
 )
 
@@ -119,39 +118,11 @@ func readOptional[T any](name string, read func(io.Reader) (*T, error)) (*T, err
 	return cli.Read(name, read)
 }
 
-// evidenceFlags name what the auditor holds.
-type evidenceFlags struct {
-	manifest, proof, receipts, content string
-	format                             cli.ManifestFormat
-}
-
-func (e *evidenceFlags) register(cmd *cobra.Command) {
-	f := cmd.Flags()
-	f.StringVar(&e.manifest, "manifest", "", "`FILE` of steps from which to recompute the root")
-	e.format.Register(cmd)
-	f.StringVar(&e.proof, "proof", "", "`FILE` from witness prove, which stands for one step")
-	f.StringVar(&e.receipts, "receipts", "", "`DIR` of AER-1 receipts and tombstones")
-	f.StringVar(&e.content, "content", "", "`DIR` of what a ledger's steps refer to, and tombstones")
-}
-
-func (e *evidenceFlags) apply(q *witness.Query) (err error) {
-	if q.Proof, err = readOptional(e.proof, manifest.ReadProof); err == nil && e.manifest != "" {
-		q.Manifest, err = e.format.Read(e.manifest)
-	}
-	if err == nil && e.receipts != "" {
-		q.Receipts, err = cli.ReadDir(e.receipts, content.ReadReceipts)
-	}
-	if err == nil && e.content != "" {
-		q.Content, err = cli.ReadDir(e.content, content.ReadStore)
-	}
-	return err
-}
-
 // queryFlags describe a whole check.
 type queryFlags struct {
 	trust                     trustFlags
 	evidence                  evidenceFlags
-	scope, series             string
+	scope, series, tiles      string
 	before, tsaRoots, archive string
 	require, watchers         []string
 	watcherQuorum             int
@@ -164,6 +135,7 @@ func (c *queryFlags) register(cmd *cobra.Command, policyAlone bool) {
 	c.evidence.register(cmd)
 	f.StringVar(&c.scope, "scope", "", "check the anchor whose scope is `TEXT`; with a target, require that scope")
 	f.StringVar(&c.series, "series", "", "check every head of the series `NAME`; with a target, require that series")
+	f.StringVar(&c.tiles, "tiles", "", "with --series, take proofs between its heads from the tiled log at `URL|DIR`")
 	f.BoolVar(&c.offline, "offline", false, "ask no relay")
 	f.BoolVar(&c.reveal, "reveal", false, "show payloads and principals")
 	f.StringVar(&c.before, "before", "", "require proof that it existed by `TIME`: RFC 3339, Unix seconds, or the start of a date in UTC")
@@ -194,10 +166,26 @@ func (c *queryFlags) base(cmd *cobra.Command) (q witness.Query, err error) {
 		return q, fmt.Errorf("--require: %w", err)
 	}
 	q.Offline, q.Reveal = c.offline, c.reveal
-	if err = cmp.Or(c.trust.apply(&q), c.applyTime(&q)); err == nil {
-		err = c.evidence.apply(&q)
+	err = cmp.Or(c.trust.apply(&q), c.applyTime(&q), c.applyTiles(&q))
+	if err != nil {
+		return q, err
 	}
+	err = c.evidence.apply(cmd.Context(), &q)
 	return q, err
+}
+
+func (c *queryFlags) applyTiles(q *witness.Query) (err error) {
+	switch {
+	case c.tiles == "":
+		return nil
+	case c.series == "":
+		return errors.New("--tiles joins the heads of a series, so give --series too")
+	}
+	q.Tiles, err = tiles.Open(c.tiles)
+	if err != nil {
+		return fmt.Errorf("--tiles: %w", err)
+	}
+	return nil
 }
 
 func (c *queryFlags) applyTime(q *witness.Query) (err error) {
@@ -222,10 +210,10 @@ func (c *queryFlags) query(cmd *cobra.Command, args []string) (q witness.Query, 
 	switch {
 	case len(args) == 1:
 		q.Target, err = readTarget(args[0])
-	case len(args) == 0 && !named && q.Proof != nil:
-		q.Target, err = witness.ParseTarget(q.Proof.Root.String())
+	case len(args) == 0 && !named && namesRoot(q):
+		q.Target, err = targetOfEvidence(q)
 	case len(args) > 1 || !named || c.scope != "" && c.series != "":
-		err = errors.New("give one target, or --scope or --series in its place; each relay needs its own --relay")
+		err = errors.New("give one target, or --scope or --series in its place, or --file or --dir; each relay needs its own --relay")
 	}
 	q.Target = q.Target.WithScope(c.scope).WithSeries(c.series)
 	if c.useHints {

@@ -24,8 +24,8 @@ func watchCommand() *cobra.Command {
 observations of when each relay served it. Auditors who trust this watcher's key
 get an independent bound on time from them.
 
-Rival roots, deletion requests, vanished events and backdating are reported on
-standard output as JSON Lines. It runs until SIGINT or SIGTERM.`,
+Rival roots, forked logs, deletion requests, vanished events and backdating are
+reported on standard output as JSON Lines. It runs until SIGINT or SIGTERM.`,
 		Example: "  witness watch --dir watch --relay wss://a.example --relay wss://b.example --signer npub1…",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {

@@ -52,7 +52,12 @@ func (d *listDigest) of(steps []step, value func(step) jsontext.Value) (digest.D
 
 // Digest returns the SHA-256 of the list's RFC 8785 form, for a passport's
 // manifest_digest.
-func (m *Manifest) Digest() (digest.Digest, error) { return newListDigest().of(m.steps, step.value) }
+func (m *Manifest) Digest() (digest.Digest, error) {
+	if m.scanned != nil {
+		return digest.Digest{}, errNotKept
+	}
+	return newListDigest().of(m.steps, step.value)
+}
 
 var hashForm = regexp.MustCompile(`^"(?i:sha256:)?[0-9A-Fa-f]+"$`)
 
@@ -79,6 +84,9 @@ func (m *Manifest) CheckBinding(p anchor.Passport) error {
 	}
 	if err := checkCount(m.Len(), p); err != nil || p.ManifestDigest == nil {
 		return err
+	}
+	if m.scanned != nil {
+		return errNotKept
 	}
 	return checkDigest(m.steps, p, newListDigest(), newListDigest())
 }
@@ -126,6 +134,9 @@ func (m *Manifest) MayHoldInnerNodes(p anchor.Passport) bool {
 // writes it, with members sorted. Unlike [Manifest.Digest], it covers the
 // members beside the list, and the spelling of numbers.
 func (m *Manifest) Fingerprint() (digest.Digest, error) {
+	if m.scanned != nil {
+		return m.scanned.fingerprint, nil
+	}
 	data, err := m.MarshalJSON()
 	sorted := jsontext.Value(data)
 	err = cmp.Or(err, sorted.Format(jsontext.ReorderRawObjects(true)))

@@ -19,6 +19,9 @@ const maxDiagnosed = 100_000
 // give under the passport: another built-in, one changed rule, or fewer steps.
 // That may help to find a producer's mistake. It shows nothing about the claim.
 func (m *Manifest) Diagnose(p anchor.Passport, want digest.Digest) string {
+	if m.scanned != nil {
+		return "other rules are not tried on a log that is read as a stream"
+	}
 	if m.Len() > maxDiagnosed {
 		return fmt.Sprintf("other rules are not tried on more than %d steps", maxDiagnosed)
 	}

@@ -19,6 +19,9 @@ func OfFolder(list folder.List) *Manifest {
 
 // Files reads the steps as the lines of a SHA256SUMS file, in any order.
 func (m *Manifest) Files() (folder.List, error) {
+	if m.scanned != nil {
+		return nil, errNotKept
+	}
 	var files []folder.File
 	for i, s := range m.steps {
 		if bytes.HasPrefix(s.data, []byte("#")) {

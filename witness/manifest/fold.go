@@ -99,6 +99,9 @@ func (f *fold) root() (digest.Digest, error) {
 }
 
 func (m *Manifest) fold(p anchor.Passport) (*fold, error) {
+	if m.scanned != nil {
+		return nil, errNotKept
+	}
 	m, err := m.under(p)
 	if err != nil {
 		return nil, err

@@ -26,6 +26,10 @@ func (m *Manifest) CheckHeads(heads []anchor.Claim) []error {
 			results[i] = fmt.Errorf("the log has only %d steps, so it was shortened", m.Len())
 			continue
 		}
+		if m.scanned != nil {
+			results[i] = m.scanned.checkHead(heads[i])
+			continue
+		}
 		rules := p
 		rules.LeafCount = 0
 		if rules.Construction.IsOwn() { // such a name changes no root
@@ -59,7 +63,11 @@ func (c *cursor) reach(steps []step, want digest.Digest) error {
 	}
 	root, err := c.fold.root()
 	if err == nil && root != want {
-		return fmt.Errorf("the log's first %d steps now give %s, so they were rewritten", len(steps), root)
+		return errRewritten(uint64(len(steps)), root)
 	}
 	return err
+}
+
+func errRewritten(count uint64, root digest.Digest) error {
+	return fmt.Errorf("the log's first %d steps now give %s, so they were rewritten", count, root)
 }

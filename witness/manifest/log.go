@@ -54,6 +54,8 @@ func readLog(r io.Reader) (*Manifest, error) {
 		line, whole := bytes.CutSuffix(line, []byte("\n"))
 		if whole {
 			m.steps = append(m.steps, lineStep(line))
+		} else {
+			m.unfinished = int64(len(line))
 		}
 	}
 	return m, nil

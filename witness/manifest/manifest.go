@@ -43,6 +43,10 @@ type Manifest struct {
 	open bool
 	// listsFolder is set if the steps are known to be a folder's leaves, in order.
 	listsFolder bool
+	// scanned is set in place of steps, by ScanLog.
+	scanned *scannedLog
+	// unfinished counts a log's bytes after its last LF.
+	unfinished int64
 }
 
 // A step's data is finished text, or else JSON.
@@ -98,12 +102,20 @@ func ReadFor(r io.Reader, format Format, p anchor.Passport) (*Manifest, error) {
 }
 
 // Len returns the number of steps.
-func (m *Manifest) Len() uint64 { return uint64(len(m.steps)) }
+func (m *Manifest) Len() uint64 {
+	if m.scanned != nil {
+		return m.scanned.lines
+	}
+	return uint64(len(m.steps))
+}
 
 // Prefix returns at most the first n steps, as the start of a log that may go
 // on: a timeline need not be closed, and what the file says of the whole list
 // no longer applies.
 func (m *Manifest) Prefix(n uint64) *Manifest {
+	if m.scanned != nil {
+		return &Manifest{scanned: m.scanned.prefix(n), open: true}
+	}
 	prefix := &Manifest{steps: m.steps[:min(n, m.Len())], header: m.header, open: true, listsFolder: m.listsFolder}
 	if n < m.Len() {
 		prefix.header = nil
@@ -155,6 +167,9 @@ func (s step) value() jsontext.Value {
 // MarshalJSON writes the manifest so that reading it back changes no root or
 // digest. It keeps only those members beside the list that this package reads.
 func (m *Manifest) MarshalJSON() ([]byte, error) {
+	if m.scanned != nil {
+		return nil, errNotKept
+	}
 	member, list := "steps", make([]jsontext.Value, len(m.steps))
 	if slices.ContainsFunc(m.steps, func(s step) bool { return s.form == jsonLine }) {
 		member = jsonLinesMember

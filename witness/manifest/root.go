@@ -17,6 +17,9 @@ import (
 // chain, its head. It asks nothing else of them: see
 // [Manifest.CheckConstruction] and [Manifest.CheckBinding].
 func (m *Manifest) Root(p anchor.Passport) (digest.Digest, error) {
+	if m.scanned != nil {
+		return m.scanned.root(p)
+	}
 	f, err := m.fold(p)
 	if err != nil {
 		return digest.Digest{}, err
@@ -94,6 +97,9 @@ func (b *HexBytes) UnmarshalText(data []byte) (err error) {
 // Explain computes the root and keeps the workings. With an error, they cover
 // the steps ahead of the fault.
 func (m *Manifest) Explain(p anchor.Passport) (w Workings, err error) {
+	if m.scanned != nil {
+		return w, errNotKept
+	}
 	m, err = m.under(p)
 	if err != nil {
 		return w, err
@@ -118,6 +124,9 @@ func (m *Manifest) Explain(p anchor.Passport) (w Workings, err error) {
 
 // Tree builds the steps' whole tree.
 func (m *Manifest) Tree(p anchor.Passport) (*tree.Tree, error) {
+	if m.scanned != nil {
+		return nil, errNotKept
+	}
 	if p.OddNode == anchor.Chain {
 		return nil, errors.New("the passport describes a chain, which is no tree")
 	}

@@ -32,11 +32,24 @@ func (l *Log) Checkpoint(ctx context.Context, key *Key) (Checkpoint, error) {
 // of that. The tiles are held to the head's root. So if an earlier head has another
 // root than the one returned, the two cannot be one log. An error shows nothing.
 func (l *Log) Prefix(ctx context.Context, head Checkpoint, size uint64) (anchor.Consistency, error) {
+	return l.Prefixes(head)(ctx, size)
+}
+
+// Prefixes returns [Log.Prefix] for many sizes of one head, with each tile fetched
+// once. The function is not safe for concurrent use.
+func (l *Log) Prefixes(head Checkpoint) func(ctx context.Context, size uint64) (anchor.Consistency, error) {
+	saved := map[tlog.Tile][]byte{}
+	return func(ctx context.Context, size uint64) (anchor.Consistency, error) {
+		return prove(&tileReader{ctx: ctx, fetch: l.fetch, saved: saved}, head, size)
+	}
+}
+
+func prove(reader *tileReader, head Checkpoint, size uint64) (anchor.Consistency, error) {
 	if size == 0 || size >= head.Size || head.Size > maxSize {
 		return anchor.Consistency{}, fmt.Errorf("there is no proof from %d leaves to %d", size, head.Size)
 	}
 	tree := tlog.Tree{N: int64(head.Size), Hash: tlog.Hash(head.Root)}
-	hashes := tlog.TileHashReader(tree, &tileReader{ctx: ctx, fetch: l.fetch, saved: map[tlog.Tile][]byte{}})
+	hashes := tlog.TileHashReader(tree, reader)
 	root, err := tlog.TreeHash(int64(size), hashes)
 	if err != nil {
 		return anchor.Consistency{}, fmt.Errorf("read the tiles of the tree of %d leaves: %w", head.Size, err)

@@ -41,6 +41,8 @@ type keeper struct {
 	doubted map[*kept]time.Time
 	// restUntil is when rivals may next be looked for.
 	restUntil time.Time
+	// forksJudged counts the memory's forks that need no more alert.
+	forksJudged int
 }
 
 // A note is a sighting, or an entry to store after the sightings before it.
@@ -239,7 +241,7 @@ func (k *keeper) flush() error {
 			}
 		}
 	}
-	return k.store(k.rivals())
+	return k.store(append(k.rivals(), k.forks()...))
 }
 
 // store reports alerts before it writes, so that a crash repeats one and loses none.

@@ -25,6 +25,9 @@ type memory struct {
 	// byAnchor finds a predecessor, and byName the anchors that could be rivals.
 	byAnchor map[anchor.ID][]*kept
 	byName   map[rival.Name][]*kept
+	// roots has the first root that was stated for a log at each size, and forks the heads that are at fault.
+	roots map[logSize]statedRoot
+	forks []fork
 	// observations are ours, oldest first.
 	observations []*kept
 	// scanned is when a relay was last known to hold nothing of a signer's that we lack.
@@ -48,8 +51,8 @@ type kept struct {
 	// The rest are for well-formed anchors.
 	claim  *rival.Claim
 	signed judge.Signed
-	// rivalReported is set once an alert has named it.
-	rivalReported bool
+	// Each of these is set once such an alert has named it.
+	rivalReported, forkReported bool
 }
 
 func (k *kept) anchorID() *anchor.ID {
@@ -62,7 +65,7 @@ func (k *kept) anchorID() *anchor.ID {
 func newMemory(watcher string, trust *judge.Trust) *memory {
 	return &memory{
 		watcher: watcher, trust: trust, events: map[string]*kept{}, byAnchor: map[anchor.ID][]*kept{},
-		byName: map[rival.Name][]*kept{}, scanned: map[coverage]time.Time{},
+		byName: map[rival.Name][]*kept{}, roots: map[logSize]statedRoot{}, scanned: map[coverage]time.Time{},
 	}
 }
 
@@ -95,6 +98,7 @@ func (m *memory) apply(e entry, at span) error {
 	case e.Alert != nil && m.events[e.Alert.EventID] != nil:
 		k := m.events[e.Alert.EventID]
 		k.rivalReported = k.rivalReported || e.Alert.Kind == Rival
+		k.forkReported = k.forkReported || e.Alert.Kind == Fork
 		if e.Alert.Kind == Vanished {
 			k.gone = append(k.gone, intern(e.Alert.Relay))
 		}
@@ -118,6 +122,7 @@ func (m *memory) keep(ev *nostr.Event, at span) error {
 	for _, name := range k.claim.Names() {
 		m.byName[name] = append(m.byName[name], k)
 	}
+	m.keepHead(ev, &claim, k)
 	return nil
 }
 

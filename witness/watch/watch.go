@@ -90,7 +90,7 @@ type Alert struct {
 	EventID  string     `json:"event_id,omitzero"`
 	AnchorID *anchor.ID `json:"anchor_id,omitzero"`
 	Relay    string     `json:"relay,omitzero"`
-	// Others are the rival's event, or the events that a request would delete.
+	// Others are the rival's event, the other side of a fork, or the events that a request would delete.
 	Others []string `json:"other_event_ids,omitempty"`
 	Detail string   `json:"detail"`
 }
@@ -101,6 +101,7 @@ type AlertKind string
 // The kinds.
 const (
 	Rival      AlertKind = "rival"      // an operator gave one scope or head two roots or lists
+	Fork       AlertKind = "fork"       // a head's proof does not hold, or two heads cannot be one log
 	Deletion   AlertKind = "deletion"   // a signer asked relays to delete events
 	Vanished   AlertKind = "vanished"   // a relay that served an anchor now says that it has none
 	Backdated  AlertKind = "backdated"  // an anchor appeared long after the time that it claims

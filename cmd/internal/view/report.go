@@ -22,6 +22,7 @@ var asks = map[witness.Question]string{
 	witness.Manifest:     "Do the steps match their receipts, and the signed count and digest?",
 	witness.Construction: "Do the steps follow the construction that the passport names?",
 	witness.Root:         "Does our own computation reach the anchored root?",
+	witness.Consistency:  "Are all heads of the series prefixes of one log?",
 	witness.Effect:       "Did the action happen in the world?",
 }
 

@@ -24,6 +24,8 @@ type Asked struct {
 	Members []anchor.ID `json:"members,omitempty"`
 	// Listed are the ids of the bundle's batches that had a good claims list.
 	Listed []anchor.ID `json:"listed,omitempty"`
+	// TileProof is a proof from a tiled log that showed a fork.
+	TileProof *Proof `json:"tile_proof,omitzero"`
 }
 
 // A Search is one query, and what each relay is said to have answered.

@@ -32,6 +32,12 @@ func (c *check) basis() Basis {
 	return b
 }
 
+// HasConsistencyTags reports whether the auditor asked about a series whose operator
+// has signed a consistency proof.
+func (b Basis) HasConsistencyTags() bool {
+	return b.check != nil && b.check.proofs.trustedTag && b.check.asksForSeries()
+}
+
 // Stored returns what a bundle must keep so that the check can be repeated: every
 // signed event that was looked at, and what was asked.
 func (b Basis) Stored() ([]*evidence.Event, evidence.Asked) {
@@ -53,6 +59,7 @@ func (b Basis) Stored() ([]*evidence.Event, evidence.Asked) {
 	if !c.Before.IsZero() {
 		asked.Before = c.Before
 	}
+	asked.TileProof = c.tileProofOfFork()
 	asked.Listed = c.batchesWithLists(events)
 	var members []anchor.ID
 	for _, m := range b.Members() {
@@ -185,6 +192,9 @@ func (c *check) digests() (digests []EvidenceDigest, err error) {
 			return nil, err
 		}
 		digests = append(digests, EvidenceDigest{"proof", digest.Sum(data)})
+	}
+	if c.Proof != nil && c.FileSum != nil {
+		digests = append(digests, EvidenceDigest{"file", *c.FileSum})
 	}
 	if c.Receipts != nil {
 		digests = append(digests, EvidenceDigest{"receipts", folderDigest(c.steps.listed)})

@@ -21,6 +21,7 @@ const (
 	Manifest     Question = "manifest"
 	Construction Question = "construction"
 	Root         Question = "root"
+	Consistency  Question = "consistency"
 	Effect       Question = "effect"
 )
 

@@ -70,6 +70,18 @@ func (c *check) findHeads() {
 	slices.SortFunc(c.heads, func(a, b *head) int { return byLength(a.Event, b.Event) })
 }
 
+// whyHeadsMayBeMissing returns a clause, or "" if the search for a series' heads was complete.
+func (c *check) whyHeadsMayBeMissing() string {
+	if doubt := c.whyAbsenceIsUnproven(c.seriesQueries); doubt != "" {
+		return doubt
+	}
+	unreadable := filter(c.find(c.seriesQueries...), func(e *evidence.Event) bool { return e.Claim == nil })
+	if len(unreadable) > 0 {
+		return Count(len(unreadable), "event") + " of the series cannot be read"
+	}
+	return ""
+}
+
 // isHead reports whether an event of the series' name is of the subject's own log.
 func (c *check) isHead(e *evidence.Event) bool {
 	if e.Claim == nil || !sameSource(e, c.subject) {

@@ -26,6 +26,8 @@
 //     says when a search cannot show that something is absent.
 //   - steps.go and heads.go compare the auditor's steps with what was signed.
 //     receipts.go, manifest.go, construction.go and root.go answer from that.
+//     files.go words that answer for a file or a folder.
+//   - consistency.go answers its finding from proofs.go and forks.go.
 //   - bundle.go is what a bundle's statements can do, and basis.go what it keeps.
 //   - unproven.go lists what was not shown, and list.go makes a listing.
 //
@@ -45,6 +47,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/content"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
+	"github.com/nostranchor/nostr-anchor/witness/folder"
 	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
 	"github.com/nostranchor/nostr-anchor/witness/manifest"
 )
@@ -65,6 +68,13 @@ type Case struct {
 	Proof    *manifest.Proof
 	// StepsFromFile is set if those are a bundle's, so that its author chose them.
 	StepsFromFile bool
+	// Folder is set if Manifest is its list, and FolderList is the list that it is said to have had.
+	Folder     folder.List
+	FolderList *manifest.Manifest
+	// FileSum is set if Manifest is that one step, or Proof is said to be of that file.
+	FileSum *digest.Digest
+	// Tiles is nil unless the auditor named a tiled log.
+	Tiles *evidence.Tiles
 
 	Receipts *content.Receipts
 	Content  *content.Store
@@ -111,6 +121,7 @@ func Judge(asked Case, e evidence.Evidence, t *Trust, now time.Time) (*Report, e
 		return nil, fmt.Errorf("the target is an anchor of source %q, not %q", claim.Source, c.Source)
 	}
 	c.compareSteps()
+	c.readProofs()
 	var err error
 	if c.given, err = c.digests(); err != nil {
 		return nil, err
@@ -126,6 +137,7 @@ func Judge(asked Case, e evidence.Evidence, t *Trust, now time.Time) (*Report, e
 		Manifest:     c.manifest(),
 		Construction: c.construction(),
 		Root:         c.root(),
+		Consistency:  c.consistency(),
 		Effect:       finding(Unchecked, "No anchor can show what happened in the world."),
 	}
 	r.NotEstablished = c.unproven(r)
@@ -145,6 +157,8 @@ type check struct {
 	*search
 
 	candidates []*evidence.Event
+	// shortlisted are the candidates before one of a line was chosen.
+	shortlisted []*evidence.Event
 	// targetQueries found the candidates.
 	targetQueries []evidence.Query
 	event         *evidence.Event
@@ -166,7 +180,8 @@ type check struct {
 	seriesQueries []evidence.Query
 	shorter       shorterHeads
 
-	steps comparison
+	steps  comparison
+	proofs seriesProofs
 	// given identifies the auditor's evidence.
 	given []EvidenceDigest
 }
@@ -188,6 +203,7 @@ func newCheck(asked Case, e evidence.Evidence, t *Trust, now time.Time) *check {
 	c.findCopies()
 	if hasHistory {
 		c.findHeads()
+		c.findStandingOfHeads()
 		c.findShorterHeads()
 		c.findFamily()
 	}
@@ -212,7 +228,7 @@ func (c *check) describe() *Report {
 	r := &Report{
 		Claim: c.claim(), Choice: c.choice, CheckedAt: c.now.UTC(), Quorum: c.trust.Quorum, Statements: c.File.Statements,
 		Relays: c.relayReports(), Gaps: c.gaps(), Related: c.relatives(), Heads: c.headReports(),
-		Steps: c.steps.listed, FirstBroken: c.steps.firstBroken, Covered: c.steps.covered, Evidence: c.given,
+		Steps: c.steps.listed, FirstBroken: c.steps.firstBroken, Covered: c.steps.covered, Evidence: c.given, Files: c.changedFiles(),
 	}
 	if c.event == nil {
 		for _, e := range c.candidates {

@@ -54,6 +54,8 @@ type Report struct {
 	Heads []Head `json:"heads,omitempty"`
 	// Covered says which of the steps give the anchored root, if any do.
 	Covered *StepRange `json:"covered_steps,omitzero"`
+	// Files says how a folder differs from its anchored list, if both were given.
+	Files *FileChanges `json:"files,omitzero"`
 	// Steps are listed for a chain, and where receipts or content were given.
 	Steps []Step `json:"steps,omitempty"`
 	// FirstBroken is the number of the first step that does not fit, if one can be named.
@@ -157,6 +159,13 @@ type StepRange struct {
 	Of    uint64 `json:"of"`
 }
 
+// FileChanges are the paths in which a folder differs from its anchored list, sorted.
+type FileChanges struct {
+	Changed []string `json:"changed"`
+	Added   []string `json:"added"`
+	Removed []string `json:"removed"`
+}
+
 // A Step is what a check showed about one step of a manifest.
 type Step struct {
 	// Number is its place in the list, from 1. It is zero for a receipt that was
@@ -215,7 +224,7 @@ type Acknowledgement struct {
 
 // An EvidenceDigest identifies a piece of the auditor's evidence.
 type EvidenceDigest struct {
-	// Ref is "manifest", "proof", "receipts" or "content".
+	// Ref is "manifest", "proof", "file", "receipts" or "content".
 	Ref    string        `json:"ref"`
 	Digest digest.Digest `json:"digest"`
 }

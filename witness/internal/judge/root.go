@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
-	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
 	"github.com/nostranchor/nostr-anchor/witness/manifest"
 	"github.com/nostranchor/nostr-anchor/witness/tree"
 )
@@ -18,7 +17,7 @@ func (c *check) root() Finding {
 	if c.steps.list == nil && !c.holdsHeadsToLog() {
 		return c.noSteps().with(c.describeRootInText())
 	}
-	f := c.recompute()
+	f := c.rootOfFiles(c.recompute()).with(c.describeUnfinishedLine())
 	switch misfit := c.shorter.misfit; {
 	case f.Status != Fail && misfit != nil:
 		return finding(Fail, "The head at %s, anchor %s, does not fit this log. A bundle's log must fit every shorter head.",
@@ -28,6 +27,13 @@ func (c *check) root() Finding {
 	default:
 		return f
 	}
+}
+
+func (c *check) describeUnfinishedLine() string {
+	if c.Manifest == nil || c.Manifest.Unfinished() == 0 {
+		return ""
+	}
+	return fmt.Sprintf("The log has %s after its last line feed, which no root covers.", Count(uint64(c.Manifest.Unfinished()), "byte"))
 }
 
 func (c *check) holdsHeadsToLog() bool { return c.signed() && len(c.heads) > 0 && c.Manifest != nil }
@@ -106,11 +112,7 @@ func (c *check) rootOfHeads() Finding {
 	f = f.with(c.describeUncovered())
 	doubt := c.bundleGap()
 	if c.asksForSeries() {
-		doubt = c.whyAbsenceIsUnproven(c.seriesQueries)
-		unreadable := filter(c.find(c.seriesQueries...), func(e *evidence.Event) bool { return e.Claim == nil })
-		if doubt == "" && len(unreadable) > 0 {
-			doubt = Count(len(unreadable), "event") + " of the series cannot be read"
-		}
+		doubt = c.whyHeadsMayBeMissing()
 	}
 	switch {
 	case doubt != "":

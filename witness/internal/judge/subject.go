@@ -15,7 +15,8 @@ import (
 // chooseEvent settles on one event, unless that would be a guess at what the
 // auditor means.
 func (c *check) chooseEvent() {
-	c.candidates = c.shortlist()
+	c.shortlisted = c.shortlist()
+	c.candidates = c.shortlisted
 	c.targetQueries = filter(c.queries, func(q evidence.Query) bool { return q.Topic == evidence.Anchors || q.ID != "" })
 	if len(c.candidates) == 0 {
 		c.findWhyMissing()

@@ -37,7 +37,7 @@ func (c *check) unproven(r *Report) (lines []string) {
 	unless(!superseded, "that its signer still stands by it: it has a successor")
 	if claim != nil {
 		unless(claim.Supersedes == nil, "that its steps are those that were first anchored: it supersedes another anchor")
-		unless(claim.Series == "" || passed(Root) && c.Manifest != nil && c.asksForSeries(), "that every head of its series fits one log")
+		unless(claim.Series == "" || passed(Consistency), "that every head of its series fits one log")
 	}
 
 	unless(passed(Receipts) && !c.isPartial(), "that the steps' content matches their commitments")

@@ -61,7 +61,7 @@ func (w *world) batch(c *claim, born time.Time) *fact {
 
 // bystander returns a claim that has nothing to do with any other.
 func (w *world) bystander() *claim {
-	c := claim{tenant: "bystander", list: list{"bystander's", "true", 1}}
+	c := claim{tenant: "bystander", list: list{ids: "bystander's", notes: "true", length: 1}}
 	c.Source, c.Scope = "bystander", fmt.Sprint("secret/", len(w.facts))
 	return c.seal()
 }

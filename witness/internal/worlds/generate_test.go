@@ -32,6 +32,7 @@ func (s setting) generate(seed uint64) *world {
 	w.honest = w.chance(0.25)
 	w.hasLists = w.chance(0.5)
 	w.batches = w.hasLists && w.chance(0.9)
+	w.proving = oneOf(w, provesNothing, provesFromLast, provesFromLast, provesFromFirst, provesSometimes)
 	w.makeRelays(s)
 	w.makePolicy(s)
 	w.makeSubject()
@@ -50,7 +51,7 @@ func (s setting) generate(seed uint64) *world {
 
 func (w *world) misbehave(s setting) {
 	for _, misdeed := range []func(){
-		w.signRival, w.signRival, w.replace, w.forkLog, w.hideInBatch, w.crowdASecond, w.delete, w.vanish,
+		w.signRival, w.signRival, w.replace, w.forkLog, w.forkLate, w.forkLate, w.hideInBatch, w.crowdASecond, w.delete, w.vanish,
 		w.backdateWithStolenKey, w.lieAboutTime(s.rogueAuthority), w.handOverOtherSteps, w.handOverAnotherAnchor,
 	} {
 		if w.chance(0.15) {
@@ -112,7 +113,7 @@ func (w *world) makePolicy(s setting) {
 // makeSubject anchors the claim that the auditor has in mind: a run, the longest
 // head of a log, or one with no name.
 func (w *world) makeSubject() {
-	c := claim{tenant: "billing", list: list{"ours", "true", 6}}
+	c := claim{tenant: "billing", list: list{ids: "ours", notes: "true", length: 6}}
 	c.Source = "billing"
 	born := w.sometime()
 	switch w.dice.IntN(10) {

@@ -37,13 +37,18 @@ func TestTheJudge(t *testing.T) {
 		return
 	}
 	// A generator that never reached these would let the properties hold for nothing.
-	for _, q := range []witness.Question{witness.Signer, witness.Witnessed, witness.Time, witness.History, witness.Manifest, witness.Root} {
+	for _, q := range []witness.Question{witness.Signer, witness.Witnessed, witness.Time, witness.History, witness.Manifest, witness.Root, witness.Consistency} {
 		for _, status := range []witness.Status{witness.Pass, witness.Fail, witness.Unknown} {
 			for _, ofMember := range []bool{false, true} {
 				if seen[outcome{q, status, ofMember}] == 0 {
 					t.Errorf("%s was never %s (for a member of a batch: %v)", q, status, ofMember)
 				}
 			}
+		}
+	}
+	for _, status := range []witness.Status{witness.Pass, witness.Fail, witness.Unknown, witness.Unchecked} {
+		if seen[outcome{fromRelaysAlone, status, false}] == 0 {
+			t.Errorf("%s was never %s", fromRelaysAlone, status)
 		}
 	}
 }
@@ -79,8 +84,12 @@ var properties = []struct {
 	{"4. Losing a relay's answer never turns unknown into pass", trial.lossNeverPasses},
 	{"5. The bundle of a check gives the same failures, and shows no member of another source", trial.bundleFailsAgain},
 	{"6. No edit to a bundle's unsigned members turns a finding into pass", trial.editsPassNothing},
+	{"7. Consistency passes only for one log, and fails only for a fork or a false proof", trial.consistencyIsTrue},
 	{"3. No stranger's event, order of arrival or neighbouring target changes a finding", trial.surroundingsChangeNothing},
 }
+
+// fromRelaysAlone is the name under which consistency is counted where no steps were given.
+const fromRelaysAlone witness.Question = "consistency without steps"
 
 type outcome struct {
 	question witness.Question
@@ -110,6 +119,9 @@ func run(t *testing.T, s setting, verify verifier, count uint64, workers int) ma
 					}
 				}
 				mu.Lock()
+				for _, status := range w.statusesWithoutSteps {
+					seen[outcome{fromRelaysAlone, status, false}]++
+				}
 				for q, f := range one.report.Findings {
 					seen[outcome{q, f.Status, one.report.Batch != nil}]++
 				}

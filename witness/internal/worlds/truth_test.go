@@ -49,6 +49,8 @@ func (t truth) whyNot(q witness.Question, r *witness.Report) string {
 		return t.whyNotManifest()
 	case witness.Root:
 		return t.whyNotRoot()
+	case witness.Consistency:
+		return t.whyNotConsistency()
 	case witness.Receipts, witness.Effect:
 		return "nothing was given that could show it"
 	default:
@@ -222,7 +224,7 @@ func (t truth) isGone(f *fact) bool {
 
 // startsWith reports whether the auditor's steps begin with a claim's, in their ids.
 func (t truth) startsWith(c *claim) bool {
-	return t.steps.ids == c.list.ids && t.steps.length >= c.list.length
+	return t.steps.extends(c.list)
 }
 
 func (t truth) whyNotManifest() string {

@@ -18,6 +18,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/digest"
 	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
 	"github.com/nostranchor/nostr-anchor/witness/internal/judge"
+	"github.com/nostranchor/nostr-anchor/witness/manifest"
 )
 
 // A question is what an auditor asks, as they would on the command line.
@@ -35,6 +36,15 @@ type question struct {
 	offline       bool
 	// withLists is set if the auditor gives the world's claims lists.
 	withLists bool
+	// withoutSteps is set if the auditor gives none.
+	withoutSteps bool
+}
+
+func (q question) manifest() *manifest.Manifest {
+	if q.withoutSteps {
+		return nil
+	}
+	return q.steps.manifest()
 }
 
 func (f *fact) is(ev *nostr.Event) bool { return ev.ID == f.ID }
@@ -121,7 +131,7 @@ func (w *world) answer(r *relayModel, q evidence.Query, now time.Time) (answer e
 func (w *world) caseOf(q question) judge.Case {
 	c := judge.Case{
 		Target: judge.Target{Scope: q.scope, Series: q.series, Member: q.member},
-		Source: q.source, Before: q.before, Offline: q.offline, Manifest: q.steps.manifest(), ListUntrustedTime: true,
+		Source: q.source, Before: q.before, Offline: q.offline, Manifest: q.manifest(), ListUntrustedTime: true,
 	}
 	if q.id != "" {
 		id := must(digest.Parse(q.id))
@@ -176,7 +186,7 @@ func throughRelays(t *testing.T) (verifier, [3]relay.URL) {
 		q := questions[len(questions)-1]
 		query := witness.Query{
 			Target: targetOf(q), Policy: &w.policy, Source: q.source, Before: q.before,
-			Offline: q.offline, Manifest: q.steps.manifest(), Claims: w.listsFor(q), Timeout: 2 * time.Minute,
+			Offline: q.offline, Manifest: q.manifest(), Claims: w.listsFor(q), Timeout: 2 * time.Minute,
 		}
 		if len(questions) == 1 {
 			return must(witness.Check(t.Context(), query))

@@ -1,7 +1,7 @@
 // Package worlds_test holds the verifier to generated worlds.
 //
 // A world is made from a seed: keys that rotate and leak, anchors, rivals,
-// successors, series, batches and their claims lists, deletions, strangers and
+// successors, forked logs and their proofs, batches and their claims lists, deletions, strangers and
 // watchers, on relays that cap, drop or lie. It notes who really did what and when, and
 // truth_test.go reads only those notes. properties_test.go says what must hold in
 // every world.
@@ -19,6 +19,7 @@ import (
 	"github.com/nbd-wtf/go-nostr"
 
 	"github.com/nostranchor/nostr-anchor/relay"
+	"github.com/nostranchor/nostr-anchor/witness"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/claims"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
@@ -83,6 +84,10 @@ type world struct {
 	waiting           []*claim
 	lists             *claims.Lists
 
+	proving provingHabit
+	// statusesWithoutSteps are those that consistency had from relays alone.
+	statusesWithoutSteps []witness.Status
+
 	// subject is the claim that the auditor has in mind, and event is its event.
 	subject *claim
 	event   *fact
@@ -105,6 +110,7 @@ type fact struct {
 	listed bool
 	// deletes are the events that it asks relays to delete.
 	deletes []*fact
+	proofNotes
 }
 
 // A claim is an anchor's claim, and the truth about it.
@@ -123,6 +129,8 @@ type claim struct {
 type list struct {
 	ids, notes string
 	length     uint64
+	// forkedAt, if set, is how many steps it shares with the list that has no fork.
+	forkedAt uint64
 }
 
 var manifests sync.Map
@@ -133,7 +141,7 @@ func (l list) manifest() *manifest.Manifest {
 	}
 	var steps []string
 	for i := range l.length {
-		steps = append(steps, fmt.Sprintf(`{"id": "%s/%d", "note": %q}`, l.ids, i, l.notes))
+		steps = append(steps, fmt.Sprintf(`{"id": %q, "note": %q}`, l.id(i), l.notes))
 	}
 	m := must(manifest.Read(strings.NewReader("[" + strings.Join(steps, ",") + "]")))
 	manifests.Store(l, m)
@@ -217,7 +225,10 @@ func anchorEvent(c anchor.Claim, dated time.Time) nostr.Event {
 
 // anchorAs signs a claim, and sends it to relays.
 func (w *world) anchorAs(by actor, k *relay.Key, c *claim, born, dated time.Time) *fact {
-	f := w.sign(by, k, born, anchorEvent(c.Claim, dated))
+	ev := anchorEvent(c.Claim, dated)
+	notes := w.addProofs(&ev, c)
+	f := w.sign(by, k, born, ev)
+	f.proofNotes = notes
 	f.claims = []*claim{c}
 	w.publish(f)
 	return f
