@@ -162,7 +162,7 @@ func TestFrozenFilesStillOpen(t *testing.T) {
 func TestAFrozenBundleOfASeriesStillFails(t *testing.T) {
 	q := fromFile(readFile("testdata/bundle-v2.json"))
 	q.Signers = []relay.PublicKey{must(relay.ParsePublicKey(q.Target.Bundle().Event.PubKey))}
-	r := expect(t, q, "signature=pass signer=pass manifest=pass construction=pass root=fail [] fail")
+	r := expect(t, q, "signature=pass signer=pass manifest=pass construction=pass root=fail consistency=fail [] fail")
 	if len(r.Heads) != 2 || len(r.Gaps) != 0 {
 		t.Errorf("the heads are %+v, and the gaps %+v", r.Heads, r.Gaps)
 	}
