@@ -46,6 +46,7 @@ func (l *logFile) advance(ctx context.Context, s *state) error {
 	if err != nil && !errors.Is(err, ErrRewritten) {
 		return unsettled(err)
 	}
+	s.Rewritten = false // the caller keeps this state only if there is no error
 	return err
 }
 
@@ -54,7 +55,7 @@ func (l *logFile) follow(ctx context.Context, s *state, live *segment) error {
 	if s.File.Modified == 0 {
 		return l.read(ctx, s, live)
 	}
-	if live == nil || inode(live.info) != s.File.Inode {
+	if live == nil || !live.isFileOf(s) {
 		return l.followReplaced(ctx, s, live)
 	}
 	intact, err := isIntact(ctx, s, live)
@@ -77,28 +78,19 @@ func (l *logFile) read(ctx context.Context, s *state, g *segment) error {
 }
 
 // isIntact reports whether the file still starts with the last head's lines, as far
-// as its marks show. If it was written to and has not grown, all of it is read.
+// as its marks show. If it was written to and has not grown, or was once found
+// rewritten, all of it is read.
 func isIntact(ctx context.Context, s *state, g *segment) (bool, error) {
 	found, err := g.marksAt(s.File.Offset)
 	if err != nil || found != s.File.Marks {
 		return false, err
 	}
 	overwritten := g.info.Size() == s.File.Size && g.info.ModTime().UnixNano() != s.File.Modified
-	if !overwritten || s.LeafCount == 0 {
+	if !overwritten && !s.Rewritten || s.LeafCount == 0 {
 		return true, nil
 	}
 	rest, err := g.afterHead(ctx, s)
 	return rest != nil, err
-}
-
-// resembles reports whether the file has one of the last head's marks, as an edited
-// copy does and a new log does not. A short log's marks may be just its header.
-func resembles(s *state, g *segment) (bool, error) {
-	if g == nil || s.File.Offset <= markBytes {
-		return false, nil
-	}
-	found, err := g.marksAt(s.File.Offset)
-	return found.First == s.File.Marks.First || found.Last == s.File.Marks.Last, err
 }
 
 // followCut goes on after the file has lost the last head's lines, under its own inode.
@@ -170,6 +162,9 @@ func (l *logFile) followLost(ctx context.Context, s *state, live *segment) error
 func (l *logFile) rewritten(s *state, live *segment) error {
 	if live.info.Size() >= s.File.Offset {
 		return rewritten(s, fmt.Sprintf("the first %d bytes of %s are not those that were anchored", s.File.Offset, l.name))
+	}
+	if !live.isFileOf(s) {
+		return rewritten(s, fmt.Sprintf("%s is another file, and no rotated one shows that the %d anchored bytes are as they were", l.name, s.File.Offset))
 	}
 	found := fmt.Sprintf("%s was cut from %d bytes to %d", l.name, s.File.Offset, live.info.Size())
 	if !l.copyTruncate {

@@ -57,6 +57,12 @@ func (g *segment) close() {
 	}
 }
 
+// isFileOf reports whether the last head was read from this file. A deleted file's
+// inode is soon another's.
+func (g *segment) isFileOf(s *state) bool {
+	return inode(g.info) == s.File.Inode && (s.File.Born == 0 || g.born() == s.File.Born)
+}
+
 // marksAt leaves a mark zero if the file is too short for it.
 func (g *segment) marksAt(offset int64) (m marks, err error) {
 	if offset == 0 {
@@ -143,6 +149,12 @@ func (g *segment) readNew(ctx context.Context, s *state) (unfinished int64, err 
 	if still != before.Marks || cutShort {
 		return 0, fmt.Errorf("%s changed while it was read", g.Name())
 	}
+	lastLines, err := g.linesBetween(s.File.Offset-markBytes, s.File.Offset)
+	if err != nil {
+		return 0, err
+	}
+	s.File.Ending = endingOf(lastLines)
+	s.File.Born = g.born()
 	s.File.Inode = inode(g.info)
 	s.File.Size = g.info.Size()
 	s.File.Modified = g.info.ModTime().UnixNano()

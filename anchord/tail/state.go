@@ -23,6 +23,8 @@ type state struct {
 	LeafCount uint64        `json:"leaf_count"`
 	Root      digest.Digest `json:"root,omitzero"`
 	File      position      `json:"file,omitzero"`
+	// Rewritten is set from the finding of a rewrite until the log is whole again.
+	Rewritten bool `json:"rewritten,omitzero"`
 	// Pending has the heads that the daemon may not have stored yet.
 	Pending []head `json:"pending,omitempty"`
 }
@@ -32,7 +34,10 @@ type position struct {
 	Offset int64           `json:"offset"`
 	Edge   []digest.Digest `json:"edge"`
 	Marks  marks           `json:"marks"`
-	// Inode, Size and Modified, in Unix nanoseconds, are the file's at that time.
+	// Ending is the hash of its last few lines.
+	Ending digest.Digest `json:"ending,omitzero"`
+	// The rest are the file's at that time. Times are in Unix nanoseconds.
+	Born     int64  `json:"born,string,omitzero"`
 	Inode    uint64 `json:"inode,string"`
 	Size     int64  `json:"size"`
 	Modified int64  `json:"modified,string"`

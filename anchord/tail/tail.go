@@ -135,7 +135,12 @@ func (t *tailer) look(ctx context.Context) error {
 		return away
 	}
 	next := t.store.state.clone()
-	if err := t.follower.advance(ctx, &next); err != nil {
+	if err := t.follower.advance(ctx, &next); errors.Is(err, ErrRewritten) {
+		// A later look must not miss it just because the file has grown since.
+		stopped := t.store.state.clone()
+		stopped.Rewritten = true
+		return errors.Join(err, t.store.save(stopped))
+	} else if err != nil {
 		return err
 	}
 	if err := t.store.save(next); err != nil {
@@ -172,5 +177,6 @@ func unsettled(err error) error { return fmt.Errorf("%w: %w", ErrUnsettled, err)
 
 // rewritten says what was found, and how an operator goes on.
 func rewritten(s *state, found string) error {
-	return fmt.Errorf("%w: %s; the series %q stays at %d leaves, and nothing more is anchored in it", ErrRewritten, found, s.series(), s.LeafCount)
+	return fmt.Errorf("%w: %s; the series %q stays at %d leaves, and nothing more is anchored in it. "+
+		"Keep the log as evidence, and go on with another --series and state file", ErrRewritten, found, s.series(), s.LeafCount)
 }

@@ -23,7 +23,7 @@ func (m *Manifest) CheckHeads(heads []anchor.Claim) []error {
 	for _, i := range order {
 		p := heads[i].Passport
 		if p.LeafCount > m.Len() {
-			results[i] = fmt.Errorf("the log has only %d steps, so it was shortened", m.Len())
+			results[i] = fmt.Errorf("the log has only %d steps, so it was shortened"+orAnotherFile, m.Len())
 			continue
 		}
 		if m.scanned != nil {
@@ -68,6 +68,9 @@ func (c *cursor) reach(steps []step, want digest.Digest) error {
 	return err
 }
 
+// orAnotherFile is the innocent cause, which nothing here can rule out.
+const orAnotherFile = " (or this is another file, such as a compressed one, or a later one of a rotated log)"
+
 func errRewritten(count uint64, root digest.Digest) error {
-	return fmt.Errorf("the log's first %d steps now give %s, so they were rewritten", count, root)
+	return fmt.Errorf("the log's first %d steps now give %s, so they were rewritten"+orAnotherFile, count, root)
 }

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package tail
+
+func (*segment) born() int64 { return 0 }
