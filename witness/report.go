@@ -63,9 +63,7 @@ const (
 )
 
 // Questions lists the questions in the order in which they are reported.
-func Questions() []Question {
-	return []Question{Signature, Signer, Witnessed, Time, History, Receipts, Manifest, Construction, Root, Consistency, Effect}
-}
+func Questions() []Question { return judge.Questions() }
 
 // ParseQuestions reads the names of findings.
 func ParseQuestions(names []string) (questions []Question, err error) {

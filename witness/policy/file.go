@@ -36,15 +36,13 @@ type file struct {
 	Successors    string        `toml:"successors"`
 	Erased        string        `toml:"erased"`
 	Signers       []signerTable `toml:"signers"`
-	Relays        []struct {
-		URL      string `toml:"url"`
-		Operator string `toml:"operator"`
-	} `toml:"relays"`
-	Time struct {
+	Relays        []relayTable  `toml:"relays"`
+	Time          struct {
 		Watchers      []string `toml:"watchers"`
 		WatcherQuorum *int     `toml:"watcher_quorum"`
 		TSARoots      string   `toml:"tsa_roots"`
 		MaxDelay      scalar   `toml:"max_delay"`
+		MaxGap        scalar   `toml:"max_gap"`
 	} `toml:"time"`
 
 	text []byte
@@ -52,10 +50,15 @@ type file struct {
 	dir string
 }
 
+type relayTable struct {
+	URL      string `toml:"url"`
+	Operator string `toml:"operator,omitempty"`
+}
+
 // keys are the keys of each table, to suggest in place of a misspelt one.
 var keys = map[string][]string{
 	"":        {"policy_version", "quorum", "constructions", "require", "successors", "erased", "signers", "relays", "time"},
-	"time":    {"watchers", "watcher_quorum", "tsa_roots", "max_delay"},
+	"time":    {"watchers", "watcher_quorum", "tsa_roots", "max_delay", "max_gap"},
 	"signers": {"key", "not_before", "not_after", "operator", "sources"},
 	"relays":  {"url", "operator"},
 }
@@ -94,12 +97,29 @@ func Read(r io.Reader) (*Policy, error) {
 		return nil, err
 	}
 	p := &Policy{Require: f.Require, Digest: digest.Sum(data)}
-	for _, part := range []func(*Policy) error{f.signers, f.relays, f.quorum, f.constructions, f.rules, f.watchers, f.maxDelay, f.roots} {
+	for _, part := range []func(*Policy) error{f.signers, f.relays, f.quorum, f.constructions, f.rules, f.watchers, f.durations, f.roots} {
 		if err := part(p); err != nil {
 			return nil, err
 		}
 	}
-	return p, nil
+	p.text, err = f.withoutSecrets(p, table)
+	return p, err
+}
+
+// withoutSecrets returns the file as it is, unless a relay's URL has a user or a query.
+func (f file) withoutSecrets(p *Policy, table map[string]any) ([]byte, error) {
+	hasSecret := false
+	var relays []relayTable
+	for i, stated := range f.Relays {
+		hasSecret = hasSecret || strings.ContainsAny(stated.URL, "@?")
+		relays = append(relays, relayTable{URL: p.Relays[i].URL.String(), Operator: stated.Operator})
+	}
+	if !hasSecret {
+		return f.text, nil
+	}
+	table["relays"] = relays
+	data, err := toml.Marshal(table)
+	return append([]byte("# Comments, and the users, passwords and queries of relays, were left out.\n"), data...), err
 }
 
 // exactKeys is needed because the decoder ignores case, so that a later
@@ -216,16 +236,25 @@ func oneOf[S ~string](stated string, known ...S) (S, error) {
 	return word, nil
 }
 
-func (f file) maxDelay(p *Policy) (err error) {
-	if f.Time.MaxDelay == nil {
-		return nil
+func (f file) durations(p *Policy) (err error) {
+	if p.MaxDelay, err = duration("max_delay", f.Time.MaxDelay); err != nil {
+		return err
 	}
-	stated := spelling(f.Time.MaxDelay)
-	p.MaxDelay, err = time.ParseDuration(strings.ToLower(strings.ReplaceAll(stated, " ", "")))
-	if err != nil || p.MaxDelay <= 0 {
-		return fmt.Errorf(`time.max_delay: %s is not a duration above zero; write it as "90s", "10m" or "48h"`, text.Quote(stated))
+	p.MaxGap, err = duration("max_gap", f.Time.MaxGap)
+	return err
+}
+
+// duration returns zero for a key that was left out.
+func duration(key string, value scalar) (time.Duration, error) {
+	if value == nil {
+		return 0, nil
 	}
-	return nil
+	stated := spelling(value)
+	d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(stated, " ", "")))
+	if err != nil || d <= 0 {
+		return 0, fmt.Errorf(`time.%s: %s is not a duration above zero; write it as "90s", "10m" or "48h"`, key, text.Quote(stated))
+	}
+	return d, nil
 }
 
 func (f file) watchers(p *Policy) error {

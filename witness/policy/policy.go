@@ -55,11 +55,20 @@ type Policy struct {
 	// MaxDelay, if set, is how much later than the signer's claimed time the
 	// independent bound may be.
 	MaxDelay time.Duration
+	// MaxGap, if set, is the longest time that an audit allows between the bounds of
+	// a series' heads, and from the last of them to the end of the period.
+	MaxGap time.Duration
 
 	// Digest is the SHA-256 of the file, in UTF-8 with LF line ends, and then of
 	// any roots that it takes from another file, in DER.
 	Digest digest.Digest
+
+	text []byte
 }
+
+// Text returns the policy's file as it can be handed on, with no relay's password or
+// query in it. It is empty unless [Read] made the policy.
+func (p *Policy) Text() []byte { return slices.Clone(p.text) }
 
 // Successors is a rule on anchors that supersede others.
 type Successors string

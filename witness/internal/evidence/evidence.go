@@ -21,12 +21,43 @@ type Evidence struct {
 	Archive Answers
 	// Lists is nil unless the auditor gave claims lists.
 	Lists *Lists
+	// History is nil unless the signers' whole histories were read. Its events count
+	// whichever relay or archive they came from.
+	History *History
 }
 
 // A Relay is one that was asked, and its answers.
 type Relay struct {
 	policy.Relay
 	Answers Answers
+	// Holdings is nil unless the relay's part of the history was read.
+	Holdings *Holdings
+}
+
+// Sightings returns the events of its answer to a query.
+func (r *Relay) Sightings(q Query) []Sighting {
+	if covered, _ := r.Holdings.Covers(q); covered {
+		return r.Holdings.sightings(q)
+	}
+	return r.Answers[q].Sightings
+}
+
+// Gap says why its answer to a query may lack an event. A query that was never asked
+// has the gap [ErrNotAsked].
+func (r *Relay) Gap(q Query) error {
+	if covered, gap := r.Holdings.Covers(q); covered {
+		return gap
+	}
+	return r.Answers.To(q).Gap
+}
+
+// HasAnswered reports whether it has an answer to the query, complete or not.
+func (r *Relay) HasAnswered(q Query) bool {
+	if covered, _ := r.Holdings.Covers(q); covered {
+		return true
+	}
+	_, answered := r.Answers[q]
+	return answered
 }
 
 // Answers holds an answer to each query that was asked.

@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"hash/maphash"
 	"slices"
 
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
@@ -8,8 +9,14 @@ import (
 
 // An Index answers queries from events that are in memory. The zero value is empty.
 type Index struct {
-	lists map[listKey][]*Event
+	// lists are found by the hash of their key, which is far smaller than the key. Two
+	// that share a hash do no harm, since each event is then held to the query.
+	lists map[uint64][]*Event
 }
+
+var listSeed = maphash.MakeSeed()
+
+func (x *Index) list(key listKey) []*Event { return x.lists[maphash.Comparable(listSeed, key)] }
 
 // A listKey names one list of an index. An event is on several.
 type listKey struct {
@@ -43,11 +50,12 @@ func (x *Index) Add(e *Event) {
 
 func (x *Index) addTo(key listKey, e *Event) {
 	if x.lists == nil {
-		x.lists = map[listKey][]*Event{}
+		x.lists = map[uint64][]*Event{}
 	}
-	list := x.lists[key]
+	hash := maphash.Comparable(listSeed, key)
+	list := x.lists[hash]
 	if len(list) == 0 || list[len(list)-1] != e { // an event may repeat a tag
-		x.lists[key] = append(list, e)
+		x.lists[hash] = append(list, e)
 	}
 }
 
@@ -59,18 +67,18 @@ func (x *Index) Find(q Query) []*Event {
 	var events []*Event
 	switch {
 	case q.ID != "":
-		events = slices.Clone(x.lists[listKey{id: q.ID}])
+		events = slices.Clone(x.list(listKey{id: q.ID}))
 	case q.Batch != anchor.ID{}:
-		events = slices.Clone(x.lists[listKey{tag: Tag(anchor.IDTag(q.Batch))}])
+		events = slices.Clone(x.list(listKey{tag: Tag(anchor.IDTag(q.Batch))}))
 	case q.LeafCount != 0:
 		unreadable := listKey{tag: q.Tag, byLength: true}
 		sameLength := listKey{tag: q.Tag, byLength: true, leafCount: q.LeafCount}
-		events = slices.Concat(x.lists[unreadable], x.lists[sameLength])
+		events = slices.Concat(x.list(unreadable), x.list(sameLength))
 	case q.Tag != Tag{}:
-		events = slices.Clone(x.lists[listKey{tag: q.Tag}])
+		events = slices.Clone(x.list(listKey{tag: q.Tag}))
 	default:
 		for _, kind := range q.Topic.Kinds() {
-			events = append(events, x.lists[listKey{kind: kind}]...)
+			events = append(events, x.list(listKey{kind: kind})...)
 		}
 	}
 	return slices.DeleteFunc(events, func(e *Event) bool { return !q.Matches(e) })

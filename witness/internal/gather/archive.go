@@ -2,7 +2,6 @@ package gather
 
 import (
 	"fmt"
-	"iter"
 	"slices"
 	"sync"
 	"time"
@@ -18,7 +17,7 @@ import (
 // An archive answers queries from a watcher's events. They may be too many to
 // keep, so it reads them again for each batch, and keeps those that are asked for.
 type archive struct {
-	events iter.Seq2[*nostr.Event, error]
+	events Events
 
 	mu   sync.Mutex
 	kept result
@@ -27,14 +26,14 @@ type archive struct {
 	err      error
 }
 
-func newArchive(events iter.Seq2[*nostr.Event, error]) *archive { return &archive{events: events} }
+func newArchive(events Events) *archive { return &archive{events: events} }
 
 func (a *archive) ask(queries []evidence.Query) (evidence.Answers, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.err == nil && !a.examined {
 		a.examined = true
-		a.err = a.examine()
+		a.kept.gap, a.err = examine(a.events)
 	}
 	if a.err == nil {
 		a.err = a.load(queries)
@@ -48,16 +47,16 @@ func (a *archive) ask(queries []evidence.Query) (evidence.Answers, error) {
 
 // examine looks for an event that was taken out. A watcher stores each anchor
 // ahead of the observation that names it, so one that is named must be there.
-func (a *archive) examine() error {
+func examine(events Events) (gap, err error) {
 	present := map[string]bool{}
 	var named []string
-	for ev, err := range a.events {
+	for ev, err := range events {
 		if err != nil {
-			return err
+			return nil, err
 		}
 		// Otherwise an event could be hidden by changing its tags.
 		if len(ev.ID) != 64 || !ev.CheckID() {
-			return damaged(ev, relay.Verify(ev))
+			return nil, damaged(ev, relay.Verify(ev))
 		}
 		present[ev.ID] = true
 		if ev.Kind == observation.Kind {
@@ -68,9 +67,9 @@ func (a *archive) examine() error {
 	}
 	missing := slices.DeleteFunc(named, func(id string) bool { return present[id] })
 	if len(missing) > 0 {
-		a.kept.gap = fmt.Errorf("an observation in it names event %s, which it lacks", text.Clip(missing[0], 64))
+		gap = fmt.Errorf("an observation in it names event %s, which it lacks", text.Clip(missing[0], 64))
 	}
-	return nil
+	return gap, nil
 }
 
 func (a *archive) load(queries []evidence.Query) error {
@@ -116,7 +115,7 @@ func (a *archive) holds(ev *nostr.Event) bool {
 	return slices.ContainsFunc(a.kept.index.Find(evidence.Query{ID: ev.ID}), func(e *evidence.Event) bool { return e.Sig == ev.Sig })
 }
 
-// A watcher keeps only good events, so a bad one was changed since.
+// Only good events are stored, so a bad one was changed since.
 func damaged(ev *nostr.Event, cause error) error {
-	return fmt.Errorf("the archive's event %s is damaged: %w", text.Clip(ev.ID, 64), cause)
+	return fmt.Errorf("the stored event %s is damaged: %w", text.Clip(ev.ID, 64), cause)
 }

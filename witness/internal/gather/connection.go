@@ -31,8 +31,8 @@ type connection struct {
 	fetching     chan struct{}
 	sharedReader *eventReader
 
-	// history is nil unless it was read to the end.
-	history *history
+	// holdings is nil unless the relay's part of the history was read.
+	holdings *evidence.Holdings
 
 	// silences counts the gatherings in a row that it let time out.
 	silences atomic.Int32
@@ -139,9 +139,6 @@ func (s *session) ask(queries []evidence.Query) (evidence.Answers, error) {
 
 // known returns the answer to a query, if that needs no request.
 func (c *connection) known(q evidence.Query) (answer evidence.Answer, ok bool) {
-	if c.history.covers(q) {
-		return c.history.answer(q), true
-	}
 	if !isShared(q) {
 		return answer, false
 	}

@@ -6,7 +6,6 @@ package gather
 import (
 	"cmp"
 	"context"
-	"iter"
 	"slices"
 	"sync"
 	"time"
@@ -22,7 +21,7 @@ import (
 type Options struct {
 	Relays []policy.Relay
 	// Archive, if set, must yield the same events each time.
-	Archive iter.Seq2[*nostr.Event, error]
+	Archive Events
 	// Lists, if set, join the evidence.
 	Lists *evidence.Lists
 	// Timeout bounds each request.
@@ -39,6 +38,8 @@ type Options struct {
 type Gatherer struct {
 	opts        Options
 	connections []*connection
+	// history is nil unless it was read.
+	history *evidence.History
 }
 
 // New starts connecting to the relays.
@@ -66,6 +67,8 @@ type source struct {
 	// known, if set, answers at once where it can.
 	known   func(evidence.Query) (evidence.Answer, bool)
 	answers evidence.Answers
+	// holdings, if set, answer some queries without being asked.
+	holdings *evidence.Holdings
 }
 
 // A reply is a source's answers to one batch of queries.
@@ -79,15 +82,15 @@ type reply struct {
 // as answers come. No source waits for another, so a silent relay costs only its
 // own answers. What relays do is never an error; only the archive can give one.
 func (g *Gatherer) Gather(ctx context.Context, needs func(evidence.Evidence) []evidence.Query) (evidence.Evidence, error) {
-	heard := evidence.Evidence{Lists: g.opts.Lists}
+	heard := evidence.Evidence{Lists: g.opts.Lists, History: g.history}
 	var sources []source
 	reader := newEventReader(g.opts.Held)
 	for _, c := range g.connections {
 		session := c.newSession(ctx, reader)
 		defer session.end()
-		s := source{ask: session.ask, known: c.known, answers: evidence.Answers{}}
+		s := source{ask: session.ask, known: c.known, answers: evidence.Answers{}, holdings: c.holdings}
 		sources = append(sources, s)
-		heard.Relays = append(heard.Relays, evidence.Relay{Relay: c.Relay, Answers: s.answers})
+		heard.Relays = append(heard.Relays, evidence.Relay{Relay: c.Relay, Answers: s.answers, Holdings: c.holdings})
 	}
 	if g.opts.Archive != nil {
 		heard.Archive = evidence.Answers{}
@@ -107,8 +110,9 @@ func askUntilSatisfied(sources []source, lists *evidence.Lists, needs func() []e
 		learned := false
 		for _, batch := range newQueries(needs(), asked) {
 			for _, s := range sources {
-				rest := s.takeKnown(batch, lists)
-				learned = learned || len(rest) < len(batch)
+				uncovered := s.uncovered(batch)
+				rest := s.takeKnown(uncovered, lists)
+				learned = learned || len(rest) < len(uncovered)
 				if len(rest) == 0 {
 					continue
 				}
@@ -133,6 +137,17 @@ func askUntilSatisfied(sources []source, lists *evidence.Lists, needs func() []e
 			err = cmp.Or(err, r.err)
 		}
 	}
+}
+
+// uncovered returns the queries that the source's holdings do not answer.
+func (s source) uncovered(queries []evidence.Query) []evidence.Query {
+	if s.holdings == nil {
+		return queries
+	}
+	return slices.DeleteFunc(slices.Clone(queries), func(q evidence.Query) bool {
+		covered, _ := s.holdings.Covers(q)
+		return covered
+	})
 }
 
 // takeKnown answers what needs no request, and returns the other queries.

@@ -75,7 +75,7 @@ func (b Basis) Stored() ([]*evidence.Event, evidence.Asked) {
 	for _, q := range c.queries {
 		search := evidence.Search{Query: q}
 		for i, r := range c.heard.Relays {
-			answer := evidence.Answer{Sightings: r.Answers[q].Sightings, Gap: c.gap(i, q)}
+			answer := evidence.Answer{Sightings: r.Sightings(q), Gap: c.gap(i, q)}
 			search.Answers = append(search.Answers, stateAnswer(r.URL.String(), answer, kept))
 		}
 		if c.heard.Archive != nil {

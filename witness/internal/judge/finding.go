@@ -25,6 +25,11 @@ const (
 	Effect       Question = "effect"
 )
 
+// Questions lists the questions in the order in which they are reported.
+func Questions() []Question {
+	return []Question{Signature, Signer, Witnessed, Time, History, Receipts, Manifest, Construction, Root, Consistency, Effect}
+}
+
 // A Finding is the answer to one question.
 type Finding struct {
 	Status Status `json:"status"`

@@ -12,13 +12,8 @@ import (
 // history answers whether the relays show no rival, no deletion request, and no
 // successor that the policy forbids.
 func (c *check) history() Finding {
-	problems := c.deletionProblems()
-	if c.family != nil {
-		// Events of unsettled signers are left out here, to see what holds without them.
-		sure := c.linesOf(filter(c.family.claims, func(e *evidence.Event) bool { return e == c.subject || c.trusted(e) }))
-		problems = slices.Concat(c.rivalProblems(sure), problems, c.successorProblems(sure))
-	}
-	f, found := Worst(problems)
+	c.problems = c.historyProblems()
+	f, found := Worst(c.problems.all())
 	if !found {
 		f = c.noProblemFound()
 	}
@@ -29,6 +24,22 @@ func (c *check) history() Finding {
 		f = f.with("It has no scope or series, so no rival could be searched for.")
 	}
 	return f.with(c.describePredecessor()).with(c.describeSuccessor()).with(c.describeOtherSources())
+}
+
+// historyProblems are what a search found against an anchor, by kind.
+type historyProblems struct{ rivals, deletions, successors []Finding }
+
+func (p historyProblems) all() []Finding { return slices.Concat(p.rivals, p.deletions, p.successors) }
+
+func (c *check) historyProblems() historyProblems {
+	problems := historyProblems{deletions: c.deletionProblems()}
+	if c.family != nil {
+		// Events of unsettled signers are left out here, to see what holds without them.
+		sure := c.linesOf(filter(c.family.claims, func(e *evidence.Event) bool { return e == c.subject || c.trusted(e) }))
+		problems.rivals = c.rivalProblems(sure)
+		problems.successors = c.successorProblems(sure)
+	}
+	return problems
 }
 
 // noProblemFound passes only if the search could have found one.

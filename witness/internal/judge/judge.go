@@ -30,6 +30,7 @@
 //   - consistency.go answers its finding from proofs.go and forks.go.
 //   - bundle.go is what a bundle's statements can do, and basis.go what it keeps.
 //   - unproven.go lists what was not shown, and list.go makes a listing.
+//   - lines.go, coverage.go and examiner.go serve an audit of a whole history.
 //
 // Three rules hold throughout.
 //
@@ -90,6 +91,8 @@ type Target struct {
 	Scope, Series string
 	// Member is set if the event is a batch, and the target only one claim in it.
 	Member *Member
+	// signer, if set, keeps the search to the keys of that key's operator.
+	signer string
 }
 
 // A File is what an event, a record or a bundle holds. The zero value is no file.
@@ -120,14 +123,22 @@ func Judge(asked Case, e evidence.Evidence, t *Trust, now time.Time) (*Report, e
 	if claim := c.claim(); claim != nil && c.Source != "" && claim.Source != c.Source {
 		return nil, fmt.Errorf("the target is an anchor of source %q, not %q", claim.Source, c.Source)
 	}
-	c.compareSteps()
-	c.readProofs()
+	findings := c.findings()
 	var err error
 	if c.given, err = c.digests(); err != nil {
 		return nil, err
 	}
 	r := c.describe()
-	r.Findings = map[Question]Finding{
+	r.Findings = findings
+	r.NotEstablished = c.unproven(r)
+	r.basis = c.basis()
+	return r, nil
+}
+
+func (c *check) findings() map[Question]Finding {
+	c.compareSteps()
+	c.readProofs()
+	return map[Question]Finding{
 		Signature:    c.signature(),
 		Signer:       c.signer(),
 		Witnessed:    c.witnessed(),
@@ -140,9 +151,6 @@ func Judge(asked Case, e evidence.Evidence, t *Trust, now time.Time) (*Report, e
 		Consistency:  c.consistency(),
 		Effect:       finding(Unchecked, "No anchor can show what happened in the world."),
 	}
-	r.NotEstablished = c.unproven(r)
-	r.basis = c.basis()
-	return r, nil
 }
 
 // A check is the work on one case. Each of these is set only if the one before it is:
@@ -180,15 +188,20 @@ type check struct {
 	seriesQueries []evidence.Query
 	shorter       shorterHeads
 
-	steps  comparison
-	proofs seriesProofs
+	problems historyProblems
+	steps    comparison
+	proofs   seriesProofs
 	// given identifies the auditor's evidence.
 	given []EvidenceDigest
 }
 
 // newCheck looks up all that the findings rest on.
 func newCheck(asked Case, e evidence.Evidence, t *Trust, now time.Time) *check {
-	c := &check{Case: asked, search: newSearch(asked.File, e, t, now), member: asked.Target.Member}
+	return newSearch(asked.File, e, t, now).newCheck(asked)
+}
+
+func (s *search) newCheck(asked Case) *check {
+	c := &check{Case: asked, search: s, member: asked.Target.Member}
 	if c.member != nil {
 		c.takeMember(*c.member)
 	}

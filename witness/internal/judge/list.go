@@ -131,7 +131,7 @@ func (l *lister) whyNotListed(batch *evidence.Event) error {
 func (l *lister) noteGaps(listing *Listing) {
 	for _, r := range l.heard.Relays {
 		for _, q := range slices.Concat(l.anchorQueries, l.batches, deletionQueries(l.trust.keys)) {
-			if gap := r.Answers.To(q).Gap; gap != nil && listing.Unread[r.URL.String()] == nil {
+			if gap := r.Gap(q); gap != nil && listing.Unread[r.URL.String()] == nil {
 				listing.Unread[r.URL.String()] = gap
 			}
 		}

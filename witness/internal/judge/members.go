@@ -6,15 +6,12 @@ import (
 
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
-	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
 // Relays cannot be searched for a batch's members. Claims lists and a file's proofs
 // can, and a member that they show is an anchor under each event that signs its batch.
 // This file turns members into such anchors, so that the findings need not tell them
 // from others: findMembers for a lookup, and membersOf for whole batches.
-
-var batchTag = evidence.Tag(anchor.SourceTag(record.BatchSource))
 
 // A memberSearch is the members that fit one query, each with the queries for its batch.
 type memberSearch struct {
@@ -47,7 +44,7 @@ func (s *search) takeMember(stated Member) {
 }
 
 func (s *search) batchesInFile(id anchor.ID) []*evidence.Event {
-	return s.inFile.Find(evidence.Query{Topic: evidence.Anchors, Tag: batchTag, Batch: id})
+	return s.inFile.Find(evidence.Query{Topic: evidence.Anchors, Tag: evidence.BatchTag, Batch: id})
 }
 
 // membersInFile returns the file's members that have the tag, under the file's events.

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -33,6 +34,8 @@ type search struct {
 	statedGaps  map[evidence.Query]string
 	statedLists map[anchor.ID]bool
 	timeByEvent map[eventKey]*timeEvidence
+	// statements, if set, remembers what was read of each piece of evidence of time.
+	statements map[statementKey][]Moment
 
 	// fileMembers are those whose proofs hold, and fileLookups finds them.
 	fileMembers    []*evidence.Member
@@ -119,12 +122,12 @@ func (s *search) keepIfByID(q evidence.Query) {
 }
 
 func (s *search) collect(q evidence.Query) []*evidence.Event {
-	events := s.inFile.Find(q)
+	events := append(s.inFile.Find(q), s.heard.History.Find(q)...)
 	for _, seen := range s.heard.Archive[q].Sightings {
 		events = append(events, seen.Event)
 	}
 	for i, r := range s.heard.Relays {
-		for _, seen := range r.Answers[q].Sightings {
+		for _, seen := range r.Sightings(q) {
 			events = append(events, seen.Event)
 			if _, known := s.served[serving{i, seen.Event.ID}]; !known {
 				s.served[serving{i, seen.Event.ID}] = seen.At
@@ -141,7 +144,7 @@ func (s *search) collect(q evidence.Query) []*evidence.Event {
 // that fits one of the queries and was not found. That may be a member of a batch.
 func (s *search) gap(relay int, queries ...evidence.Query) error {
 	for _, q := range queries {
-		if gap := s.heard.Relays[relay].Answers.To(q).Gap; gap != nil {
+		if gap := s.heard.Relays[relay].Gap(q); gap != nil {
 			return gap
 		}
 		if members := s.memberSearches[q]; members != nil && members.gaps[relay] != nil {
@@ -209,7 +212,7 @@ func (s *search) leftOut(e *evidence.Event, queries []evidence.Query) string {
 		}
 		for _, q := range queries {
 			mayOmit := q.OneIsEnough || q.Unlisted
-			if q.Matches(e) && !mayOmit && !slices.ContainsFunc(r.Answers[q].Sightings, isEvent) {
+			if q.Matches(e) && !mayOmit && !slices.ContainsFunc(r.Sightings(q), isEvent) {
 				return fmt.Sprintf("%s holds this anchor and left it out of a search, so its answers cannot be relied on", r.URL)
 			}
 		}
@@ -218,12 +221,17 @@ func (s *search) leftOut(e *evidence.Event, queries []evidence.Query) string {
 }
 
 func (s *search) archiveGap() string {
-	for _, q := range s.queries {
-		if gap := s.heard.Archive[q].Gap; gap != nil {
-			return fmt.Sprintf("the watcher's archive is not whole (%v)", gap)
-		}
+	var gap error
+	if s.heard.History != nil {
+		gap = s.heard.History.ArchiveGap
 	}
-	return ""
+	for _, q := range s.queries {
+		gap = cmp.Or(gap, s.heard.Archive[q].Gap)
+	}
+	if gap == nil {
+		return ""
+	}
+	return fmt.Sprintf("the watcher's archive is not whole (%v)", gap)
 }
 
 // bundleGap names an event or a member that was taken out of a bundle, or damaged in it.
@@ -276,7 +284,7 @@ func (s *search) claimsGap() string {
 // firstGap passes over the queries that strangers can spoil.
 func (s *search) firstGap(r evidence.Relay) error {
 	for _, q := range s.queries {
-		if gap := r.Answers.To(q).Gap; gap != nil && !q.OpenToStrangers() {
+		if gap := r.Gap(q); gap != nil && !q.OpenToStrangers() {
 			return gap
 		}
 	}

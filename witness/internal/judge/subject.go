@@ -95,6 +95,9 @@ func (c *check) named(tag nostr.Tag) []evidence.Query {
 	if len(c.trust.keys) == 0 {
 		return anchorsBy([]string{""}, tag)
 	}
+	if c.Target.signer != "" {
+		return anchorsBy(c.trust.keysWith(c.Target.signer), tag)
+	}
 	return anchorsBy(c.trust.keys, tag)
 }
 
@@ -125,7 +128,7 @@ func (c *check) byID() []*evidence.Event {
 
 // awaits reports whether relays are being asked, and none has answered the query yet.
 func (c *check) awaits(q evidence.Query) bool {
-	hasAnswer := func(r evidence.Relay) bool { _, answered := r.Answers[q]; return answered }
+	hasAnswer := func(r evidence.Relay) bool { return r.HasAnswered(q) }
 	return len(c.heard.Relays) > 0 && !slices.ContainsFunc(c.heard.Relays, hasAnswer)
 }
 

@@ -41,15 +41,15 @@ func (c *check) timeOf(e *evidence.Event, copies []*evidence.Event, copyQueries 
 	if bound.At.IsZero() {
 		return c.withRefusals(c.withoutBound(e), e)
 	}
-	if own := c.timeEvidence(e).bound; !own.At.IsZero() && e.Date().Sub(own.At) > anchor.ClockTolerance {
-		return finding(Fail, "It existed %s, yet the signer dates it later, at %s.", c.describeBound(own), date(e.Date()))
+	if c.isPostdated(e) {
+		return finding(Fail, "It existed %s, yet the signer dates it later, at %s.", c.describeBound(c.timeEvidence(e).bound), date(e.Date()))
 	}
 	f := finding(Pass, "It existed %s.", c.describeBound(bound))
 	if bound != c.timeEvidence(e).bound {
 		f = f.and("That evidence is of another signing of the same claim.")
 	}
 	if lag := bound.At.Sub(e.Date()); lag > noticeableLag {
-		f = f.and("The signer dates it %s earlier, and nothing supports that.", roughly(lag))
+		f = f.and("The signer dates it %s earlier, and nothing supports that.", Roughly(lag))
 	}
 
 	var missed []Finding
@@ -64,6 +64,12 @@ func (c *check) timeOf(e *evidence.Event, copies []*evidence.Event, copyQueries 
 		f = finding(Pass, "It existed by %s, as you require. %s", zoned(c.Before), f.Detail)
 	}
 	return c.withRefusals(f, e)
+}
+
+// isPostdated reports whether an event is dated later than it is known to have existed.
+func (s *search) isPostdated(e *evidence.Event) bool {
+	own := s.timeEvidence(e).bound.At
+	return !own.IsZero() && e.Date().Sub(own) > anchor.ClockTolerance
 }
 
 // earliestBound returns the earliest bound of the event or of any trusted copy.
@@ -140,7 +146,7 @@ func (c *check) deadlines(e *evidence.Event) (deadlines []deadline) {
 		deadlines = append(deadlines, deadline{stated, "by " + zoned(stated) + ", as the bundle's author required"})
 	}
 	if delay := c.trust.MaxDelay; delay > 0 {
-		deadlines = append(deadlines, deadline{e.Date().Add(delay), fmt.Sprintf("within %s of its date, as your policy requires", spelledOut(delay))})
+		deadlines = append(deadlines, deadline{e.Date().Add(delay), fmt.Sprintf("within %s of its date, as your policy requires", SpelledOut(delay))})
 	}
 	return deadlines
 }
@@ -172,7 +178,8 @@ func zoned(t time.Time) string {
 	return t.Format(time.RFC3339Nano) + " (UTC" + strings.TrimPrefix(t.Format("Z07:00"), "Z") + ")"
 }
 
-func roughly(d time.Duration) string {
+// Roughly writes a duration in its largest fitting unit, rounded down.
+func Roughly(d time.Duration) string {
 	switch {
 	case d >= 48*time.Hour:
 		return Count(int(d.Hours()/24), "day")
@@ -183,8 +190,8 @@ func roughly(d time.Duration) string {
 	}
 }
 
-// spelledOut writes "10 minutes" for what a policy gives as "10m".
-func spelledOut(d time.Duration) string {
+// SpelledOut writes "10 minutes" for what a policy gives as "10m".
+func SpelledOut(d time.Duration) string {
 	switch {
 	case d%time.Hour == 0:
 		return Count(int(d/time.Hour), "hour")

@@ -77,14 +77,27 @@ func (s *search) expects(timeEvent, subject *evidence.Event) bool {
 	return s.trust.Operator(timeEvent.PubKey) == s.trust.Operator(subject.PubKey) || slices.Contains(s.trust.watchers, timeEvent.PubKey)
 }
 
+// A statementKey is one piece of evidence of time, and the event that it is read for.
+type statementKey struct {
+	timeEvent *evidence.Event
+	subject   eventKey
+}
+
 // readTime returns at least one statement, which says why if it does not count.
 func (s *search) readTime(timeEvent, subject *evidence.Event) []Moment {
+	key := statementKey{timeEvent, eventKey{subject.ID, subject.Sig}}
+	if moments := s.statements[key]; moments != nil {
+		return moments
+	}
 	reader := readerOfKind(timeEvent.Kind)
 	moments := reader.read(s.trust, timeEvent, subject)
 	for i := range moments {
 		moments[i].Source = reader.source
 		moments[i].EventID = timeEvent.ID
 		moments[i] = withWritableTime(moments[i])
+	}
+	if s.statements != nil {
+		s.statements[key] = moments
 	}
 	return moments
 }

@@ -155,7 +155,7 @@ func (s *search) copyQueries(e *evidence.Event) []evidence.Query {
 func (c *check) someRelayAnsweredWithoutEvent() bool {
 	queries := c.copyQueries(c.event)
 	for i, r := range c.heard.Relays {
-		unanswered := func(q evidence.Query) bool { _, answered := r.Answers[q]; return !answered }
+		unanswered := func(q evidence.Query) bool { return !r.HasAnswered(q) }
 		if !c.serves(i, c.event) && !slices.ContainsFunc(queries, unanswered) {
 			return true
 		}
