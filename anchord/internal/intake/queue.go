@@ -84,6 +84,11 @@ func (r *reader) run(consumer jetstream.Consumer) error {
 			return err
 		}
 		r.Log.Warn("the daemon's consumer or its stream was deleted; making it again", "stream", r.queue.Stream)
+		// A server tells of a stream's deletion before it removes the stream's folder. One
+		// that is made again at once can lose its files to that, and then stores nothing.
+		if !pause.For(r.stop, retryDelay) {
+			return nil
+		}
 		consumer = r.reopen()
 	}
 	return nil
