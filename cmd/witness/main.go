@@ -22,7 +22,7 @@ failed; 2 bad usage or unreadable input; 3 not settled.`,
 		Example: "  witness check ROOT --relay wss://relay.example --signer npub1… --manifest workflow.json",
 	}
 	root.AddCommand(
-		checkCommand(), listCommand(), exportCommand(), acceptCommand(), decisionCommand(), watchCommand(), keyCommand(),
+		checkCommand(), auditCommand(), listCommand(), exportCommand(), acceptCommand(), decisionCommand(), watchCommand(), keyCommand(),
 		rootCommand(), proveCommand(), vectorsCommand(), trailCommand(),
 	)
 	os.Exit(cli.Main(root))

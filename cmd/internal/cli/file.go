@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"errors"
@@ -41,13 +42,27 @@ func Save(name string, data []byte) error {
 		}
 		return nil
 	}
+	isCreated := false
+	err := Create(name, func(w io.Writer) error {
+		isCreated = true
+		_, err := w.Write(data)
+		return err
+	})
+	if isCreated { // otherwise it is the name that is bad
+		return Failed(err)
+	}
+	return err
+}
+
+// Create gives write a new file. It leaves none behind if that fails.
+func Create(name string, write func(io.Writer) error) error {
 	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return cmp.Or(Vacant(name), err)
 	}
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return Failed(errors.Join(err, os.Remove(name)))
+	buffered := bufio.NewWriter(f)
+	if err := errors.Join(write(buffered), buffered.Flush(), f.Sync(), f.Close()); err != nil {
+		return errors.Join(fmt.Errorf("%s was not saved: %w", name, err), os.Remove(name))
 	}
 	return nil
 }

@@ -22,9 +22,11 @@ var source string
 // maxRows bounds a table. Rows that need attention come past it.
 const maxRows = 500
 
+// asText stops text from reordering its neighbours. html/template stops only markup.
+func asText(v any) string { return text.Escape(fmt.Sprint(v)) }
+
 var reportPage = template.Must(template.New("report").Funcs(template.FuncMap{
-	// html/template stops markup. This also stops text from reordering its neighbours.
-	"text":      func(v any) string { return text.Escape(fmt.Sprint(v)) },
+	"text":      asText,
 	"moment":    func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 	"questions": witness.Questions,
 	"asks":      view.Asks,
@@ -77,7 +79,7 @@ func Report(r *witness.Report, reveal bool) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-// IsEmptyOrReport reports whether a file is empty, or is one that [Report] wrote.
+// IsEmptyOrReport reports whether a file is empty, or is one that [Report] or [Audit] wrote.
 func IsEmptyOrReport(file io.Reader) (bool, error) {
 	head, _, _ := strings.Cut(source, "<title>")
 	start, err := io.ReadAll(io.LimitReader(file, int64(len(head))))
