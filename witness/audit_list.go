@@ -100,7 +100,8 @@ func (l *ExpectedList) giveSteps(item *expect.Item, claim *anchor.Claim, c *judg
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	unread := &ManifestFile{File: file, Name: item.Manifest}
+	// A file on disk must be read as its copy in work papers is, which cannot seek.
+	unread := &ManifestFile{File: struct{ fs.File }{file}, Name: item.Manifest}
 	c.Manifest, err = unread.read(stepsRequest{claim: claim, sizes: []uint64{claim.Passport.LeafCount}})
 	return err
 }

@@ -27,6 +27,7 @@ var cases = []benchCase{
 	{"files", bench.files},
 	{"tail", bench.tail},
 	{"check", bench.check},
+	{"audit", bench.audit},
 	{"journal", bench.journal},
 	{"flat", bench.flat},
 	{"idle", bench.idle},

@@ -56,6 +56,10 @@
 // published once for all runs. The peer asks the same relays for each id, one
 // query after another. It verifies signatures, but does not look for rivals.
 //
+// audit: witness audit --json, from start to exit, with a list that has each anchor's
+// scope and root. The anchors are a minute apart, and each relay has them all. The peer
+// pages through the three relays at once, and verifies each signature once.
+//
 // journal: one journal is filled through batching to 100,000 anchors and
 // measured, then to 1,000,000 and measured again. Each run starts the daemon
 // after a clean stop, waits for /readyz, and adds 20,000 anchors as the batched

@@ -55,6 +55,8 @@ func (x *Examiner) Examine(anchor *evidence.Event, asked Case) Verdict {
 	if unanswered := c.unanswered(c.queries); len(unanswered) > 0 {
 		return Verdict{Unanswered: unanswered}
 	}
+	c.compareSteps()
+	c.readProofs()
 	v := Verdict{Findings: c.findings(), Event: c.subject}
 	v.Rival, _ = Worst(c.problems.rivals)
 	v.Deletion, _ = Worst(c.problems.deletions)

@@ -123,21 +123,21 @@ func Judge(asked Case, e evidence.Evidence, t *Trust, now time.Time) (*Report, e
 	if claim := c.claim(); claim != nil && c.Source != "" && claim.Source != c.Source {
 		return nil, fmt.Errorf("the target is an anchor of source %q, not %q", claim.Source, c.Source)
 	}
-	findings := c.findings()
+	c.compareSteps()
+	c.readProofs()
 	var err error
 	if c.given, err = c.digests(); err != nil {
 		return nil, err
 	}
 	r := c.describe()
-	r.Findings = findings
+	r.Findings = c.findings()
 	r.NotEstablished = c.unproven(r)
 	r.basis = c.basis()
 	return r, nil
 }
 
+// findings needs the steps to have been compared, and the proofs to have been read.
 func (c *check) findings() map[Question]Finding {
-	c.compareSteps()
-	c.readProofs()
 	return map[Question]Finding{
 		Signature:    c.signature(),
 		Signer:       c.signer(),
