@@ -23,6 +23,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/anchord/internal/config"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/health"
 	"github.com/nostranchor/nostr-anchor/relay"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
 )
 
 // Options say where the configuration is. The zero value runs with none.
@@ -37,6 +38,8 @@ type Options struct {
 	// IgnoreFileCredentials keeps the NATS credentials in ConfigFile from being
 	// used, for when NATSURL may name a server that they were not meant for.
 	IgnoreFileCredentials bool
+	// Source confines the client from [Dial] to one source. See [client.Options].
+	Source anchor.Source
 
 	Logger *slog.Logger
 	// Ready is called by [Run] once the daemon takes requests.
@@ -137,6 +140,7 @@ func Dial(opts Options) (*client.Client, *nats.Conn, error) {
 	}
 	c, err := client.New(nc, client.Options{
 		Prefix: string(cfg.NATS.Prefix), Domain: string(cfg.NATS.Domain), JournalStream: string(cfg.NATS.JournalStream),
+		Source: opts.Source,
 	})
 	if err != nil {
 		nc.Close()

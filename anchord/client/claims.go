@@ -20,6 +20,9 @@ import (
 // returns the batches whose lists are neither stored nor can be rebuilt from their
 // members' records.
 func (c *Client) ExportClaims(ctx context.Context, w io.Writer) (missing []anchor.ID, err error) {
+	if err := c.requireOperator("an export of the claims lists"); err != nil {
+		return nil, err
+	}
 	e := claimsExport{client: c, out: w, rebuilding: map[anchor.ID]*rebuiltList{}, seen: map[anchor.ID]bool{}}
 	if e.journal, err = c.js.Stream(ctx, c.journal); err != nil {
 		return nil, fmt.Errorf("read stream %s: %w", c.journal, err)

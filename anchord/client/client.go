@@ -28,6 +28,10 @@ type Options struct {
 	Prefix        string
 	Domain        string
 	JournalStream string
+	// Source confines the client to one source. It then uses only that source's own
+	// subjects, which are all that a tenant's NATS account has, and another source's
+	// anchor is [ErrNotFound]. The operator's calls are refused.
+	Source anchor.Source
 }
 
 // A Client talks to the daemon. Its methods may be called concurrently.
@@ -36,13 +40,17 @@ type Client struct {
 	js      jetstream.JetStream
 	prefix  names.Prefix
 	journal string
+	source  anchor.Source
 }
 
 // New returns a client that uses the connection. The caller closes that.
 func New(nc *nats.Conn, opts Options) (*Client, error) {
-	c := &Client{nc: nc, journal: cmp.Or(opts.JournalStream, string(names.DefaultJournal))}
+	c := &Client{nc: nc, source: opts.Source, journal: cmp.Or(opts.JournalStream, string(names.DefaultJournal))}
 	if err := c.prefix.UnmarshalText([]byte(opts.Prefix)); err != nil {
 		return nil, fmt.Errorf("prefix: %w", err)
+	}
+	if err := c.source.Validate(); c.source != "" && err != nil {
+		return nil, err
 	}
 	var err error
 	if c.js, err = names.JetStream(nc, names.Name(opts.Domain)); err != nil {
@@ -52,7 +60,7 @@ func New(nc *nats.Conn, opts Options) (*Client, error) {
 }
 
 // A Record is a record together with its stored bytes, whose SHA-256 the next
-// revision cites. From Status, Find and Export, a member of a batch has that
+// revision cites. From Status, Find, List and Export, a member of a batch has that
 // batch's Event attached; its Bytes never hold one.
 type Record = record.Stored
 
@@ -118,9 +126,13 @@ func (c *Client) explain(err error, body []byte) error {
 
 // ask makes a call, and reads its reply into a T.
 func ask[T any](ctx context.Context, c *Client, call names.Call, request any) (reply T, err error) {
+	subject, err := c.subjectOf(call)
+	if err != nil {
+		return reply, err
+	}
 	body, err := json.Marshal(request)
 	if err == nil {
-		body, err = c.call(ctx, c.prefix.Call(call), body)
+		body, err = c.call(ctx, subject, body)
 	}
 	if err == nil {
 		err = json.Unmarshal(body, &reply)

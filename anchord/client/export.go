@@ -21,6 +21,9 @@ import (
 // A compact batch's members are in the pieces of its lists, which are handled as records
 // too: a back-up needs them. See [record.Record.IsPiece].
 func (c *Client) Export(ctx context.Context, handle func(Record) error) (foreign int, err error) {
+	if err := c.requireOperator("an export of the journal"); err != nil {
+		return 0, err
+	}
 	stream, err := c.js.Stream(ctx, c.journal)
 	if err != nil {
 		return 0, fmt.Errorf("read stream %s: %w", c.journal, err)

@@ -50,11 +50,14 @@ func (c *Client) Follow(ctx context.Context, opts FollowOptions, handle func(Rec
 	if err := opts.Validate(); err != nil {
 		return err
 	}
+	var err error
+	if opts.Source, err = c.narrow(opts.Source); err != nil {
+		return err
+	}
 	source := cmp.Or(string(opts.Source), names.Any)
 	if opts.Ready == nil {
 		opts.Ready = func() {}
 	}
-	var err error
 	if opts.Durable != "" {
 		err = c.followJournal(ctx, opts, c.prefix.Journal(source, names.Any), handle)
 	} else {

@@ -37,7 +37,7 @@ func (c *Client) Submit(ctx context.Context, source anchor.Source, r request.Req
 // SubmitJSON sends a request, or an array of them, as it is written. It returns
 // one record for each, in order. Rejections are among them, and are no error.
 func (c *Client) SubmitJSON(ctx context.Context, source anchor.Source, message []byte) ([]Record, error) {
-	if _, err := anchor.ParseSource(string(source)); err != nil {
+	if err := c.checkProducer(source); err != nil {
 		return nil, err
 	}
 	reply, err := c.call(ctx, c.prefix.Submit(string(source)), message)
@@ -57,7 +57,7 @@ func (c *Client) SubmitJSON(ctx context.Context, source anchor.Source, message [
 // Enqueue stores a request, or an array of them, for the daemon to take when it
 // can. It returns the id that each will be recorded under, rejected or not.
 func (c *Client) Enqueue(ctx context.Context, source anchor.Source, message []byte) ([]anchor.ID, error) {
-	if _, err := anchor.ParseSource(string(source)); err != nil {
+	if err := c.checkProducer(source); err != nil {
 		return nil, err
 	}
 	var ids []anchor.ID

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,7 +31,7 @@ const firstPoll = 20 * time.Millisecond
 // and an id that has no record yet.
 func (c *Client) Wait(ctx context.Context, id anchor.ID) (Record, error) {
 	live := make(chan *nats.Msg, 64)
-	sub, err := c.nc.ChanSubscribe(c.prefix.Anchors(names.Any, id.String()), live)
+	sub, err := c.nc.ChanSubscribe(c.prefix.Anchors(cmp.Or(string(c.source), names.Any), id.String()), live)
 	if err != nil {
 		return Record{}, fmt.Errorf("subscribe: %w", err)
 	}

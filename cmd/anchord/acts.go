@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -28,13 +27,7 @@ func (f clientFlags) withAnchor(arg string, use func(*client.Client, anchor.ID) 
 	if err != nil {
 		return fmt.Errorf("not an anchor id: %w", err)
 	}
-	return f.with(func(c *client.Client) error {
-		err := use(c, id)
-		if errors.Is(err, client.ErrNoDaemon) {
-			err = fmt.Errorf("%w, or this account may not make the call", err)
-		}
-		return callError(err)
-	})
+	return f.with(func(c *client.Client) error { return callError(use(c, id)) })
 }
 
 func oneAnchor(cmd *cobra.Command, args []string) error {
@@ -63,7 +56,7 @@ have or may have the event. Nothing is recalled, and a cancellation is final.`,
 			})
 		},
 	}
-	flags.register(cmd)
+	flags.registerForOperator(cmd)
 	cmd.Flags().StringVar(&reason, "reason", "", "`TEXT` kept in the record and never sent to a relay")
 	return cmd
 }
@@ -82,6 +75,6 @@ looks after it, and it authorises nothing.`,
 			return flags.actOn(args[0], func(c *client.Client, id anchor.ID) (client.Record, error) { return c.Retire(cmd.Context(), id) })
 		},
 	}
-	flags.register(cmd)
+	flags.registerForOperator(cmd)
 	return cmd
 }

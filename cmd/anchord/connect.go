@@ -15,6 +15,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/anchord/client"
 	"github.com/nostranchor/nostr-anchor/cmd/internal/cli"
 	"github.com/nostranchor/nostr-anchor/cmd/internal/view"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
@@ -43,10 +44,17 @@ func daemonOptions(config string, level slog.Level) anchord.Options {
 // clientFlags belong to every command that talks to the daemon.
 type clientFlags struct {
 	config, nats string
+	tenant       string
 	json         bool
 }
 
 func (f *clientFlags) register(cmd *cobra.Command) {
+	f.registerForOperator(cmd)
+	f.registerTenant(cmd)
+}
+
+// registerForOperator is for a command that no tenant can run.
+func (f *clientFlags) registerForOperator(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.config, "config", "", configUsage)
 	cmd.Flags().StringVar(&f.nats, "nats", "", "`URL` of the daemon's NATS server (default from the configuration, or nats://127.0.0.1:4222)")
 	cmd.Flags().BoolVar(&f.json, "json", false, "print each record as one line of JSON")
@@ -54,7 +62,10 @@ func (f *clientFlags) register(cmd *cobra.Command) {
 
 // with runs use with a client of the daemon.
 func (f clientFlags) with(use func(*client.Client) error) error {
-	opts := anchord.Options{ConfigFile: findConfig(f.config), Getenv: os.Getenv, Logger: logger(slog.LevelWarn)}
+	if err := anchor.Source(f.tenant).Validate(); f.tenant != "" && err != nil {
+		return err
+	}
+	opts := anchord.Options{ConfigFile: findConfig(f.config), Getenv: os.Getenv, Logger: logger(slog.LevelWarn), Source: anchor.Source(f.tenant)}
 	if f.nats != "" {
 		// A file that merely lies here must not send its credentials elsewhere.
 		opts.ConfigFile, opts.NATSURL = f.config, f.nats
@@ -69,7 +80,11 @@ func (f clientFlags) with(use func(*client.Client) error) error {
 		return cli.Unsettled(err)
 	}
 	defer nc.Close()
-	return use(c)
+	err = use(c)
+	if cause := f.likelyCause(err); cause != "" {
+		return fmt.Errorf("%w; %s", err, cause)
+	}
+	return err
 }
 
 // callError gives a failed call its exit code.

@@ -13,17 +13,23 @@ import (
 	"github.com/nostranchor/nostr-anchor/anchord"
 	"github.com/nostranchor/nostr-anchor/anchord/client"
 	"github.com/nostranchor/nostr-anchor/cmd/internal/cli"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
 )
 
 func exportCommand() *cobra.Command {
 	var flags clientFlags
 	var policy, claims bool
+	var source string
 	cmd := &cobra.Command{
 		Use:   "export",
 		Short: "Write the journal as JSON Lines",
 		Long: `Write every record stored so far to standard output, one to a line, byte for
 byte and in the journal's order. "witness trail" audits the result, and it is
 the back-up that "anchord restore" takes. Only exit code 0 means that it is whole.
+
+With --source, write a bundle for each anchor of that source, one to a line and
+newest first, which "witness check --from" takes. Nothing of another source is in
+them, and a tenant's account may ask for them. The daemon must be running.
 
 With --claims, write each batch's claims list, which "witness" takes as --claims.
 The lists show every source's scopes. If one is neither stored nor can be rebuilt
@@ -34,9 +40,13 @@ relays and key, and each earlier key that signed an event in the journal, with
 its period. The daemon need not be running: a stopped one's embedded journal is
 read from a copy in $TMPDIR. If the journal cannot be read, the exit code is
 still 0, and the draft and standard error say that older keys may be missing.`,
-		Example: "  anchord export > journal.jsonl\n  anchord export --claims > claims.jsonl\n  anchord export --policy > policy.toml",
+		Example: "  anchord export > journal.jsonl\n  anchord export --source billing > bundles.jsonl\n  anchord export --claims > claims.jsonl\n  anchord export --policy > policy.toml",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if source := cmp.Or(source, flags.tenant); source != "" {
+				flags.confineTo(source)
+				return flags.with(func(c *client.Client) error { return exportSource(cmd.Context(), c, anchor.Source(source)) })
+			}
 			if policy {
 				return exportPolicy(flags)
 			}
@@ -49,7 +59,9 @@ still 0, and the draft and standard error say that older keys may be missing.`,
 	flags.register(cmd)
 	cmd.Flags().BoolVar(&policy, "policy", false, "write a policy for auditors, in place of the journal")
 	cmd.Flags().BoolVar(&claims, "claims", false, "write the batches' claims lists for auditors, in place of the journal")
-	cmd.MarkFlagsMutuallyExclusive("policy", "claims")
+	cmd.Flags().StringVar(&source, "source", "", "write the bundles of the source `NAME`, in place of the journal")
+	cmd.MarkFlagsMutuallyExclusive("policy", "claims", "source")
+	cmd.MarkFlagsMutuallyExclusive("policy", "claims", "tenant")
 	return cmd
 }
 

@@ -47,7 +47,7 @@ pace, and changes no quorum.`,
 			return flags.with(func(c *client.Client) error { return flags.printChanged(c.Backfill(ctx, url)) })
 		},
 	}
-	flags.register(cmd)
+	flags.registerForOperator(cmd)
 	cmd.Flags().BoolVar(&all, "all", false, "retry every anchor that is not complete or has a refusal")
 	cmd.Flags().StringVar(&backfill, "backfill", "", "send every anchor to the configured relay at `URL`")
 	return cmd

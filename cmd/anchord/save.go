@@ -1,14 +1,12 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"time"
 
 	"github.com/nostranchor/nostr-anchor/anchord/client"
 	"github.com/nostranchor/nostr-anchor/cmd/internal/cli"
-	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
@@ -25,29 +23,9 @@ func (f submitFlags) saveBundle(ctx context.Context, c *client.Client, r client.
 	if err != nil {
 		return callError(err)
 	}
-	target, err := witness.ReadTarget(bytes.NewReader(r.Line()))
+	bundle, err := witness.BundleOf(ctx, r, f.request.steps)
 	if err != nil {
 		return err
-	}
-	signer, err := relay.ParsePublicKey(r.Event.PubKey)
-	if err != nil {
-		return err
-	}
-	steps := f.request.steps
-	report, err := witness.Check(ctx, witness.Query{Target: target, Signers: []relay.PublicKey{signer}, Offline: true, Manifest: steps})
-	if err != nil {
-		return err
-	}
-	bundle, err := report.Bundle(steps != nil)
-	if err != nil {
-		return err
-	}
-	for _, known := range r.Relays {
-		stated := witness.RelayReport{URL: known.URL, Status: relay.Unknown, Detail: "the daemon's record has it as " + string(known.Status)}
-		if known.Status == record.Served {
-			stated = witness.RelayReport{URL: known.URL, Status: relay.Served, EventID: r.Event.ID, SeenAt: known.ServedAt}
-		}
-		bundle.Relays = append(bundle.Relays, stated)
 	}
 	return cli.SaveJSON(f.save, bundle)
 }

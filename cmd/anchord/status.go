@@ -32,6 +32,9 @@ and 1 if there is none.`,
   anchord status --scope run/17 --json`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 && root+scope+source == "" {
+				if flags.tenant != "" {
+					return errors.New("the overview shows every source, so it is for the operator; anchord list --tenant shows your own anchors")
+				}
 				return flags.with(func(c *client.Client) error { return flags.printOverview(cmd.Context(), c) })
 			}
 			targets := slices.DeleteFunc(append(args, root, scope), func(s string) bool { return s == "" })

@@ -55,7 +55,7 @@ complete, 1 if one cannot become so, and 3 if time runs out.`,
   anchord submit --source billing < requests.json`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			source, err := anchor.ParseSource(flags.source)
+			source, err := anchor.ParseSource(flags.producer(cmd, flags.source))
 			if err != nil {
 				return err
 			}
@@ -93,6 +93,25 @@ func (f submitFlags) submit(ctx context.Context, c *client.Client, source anchor
 	if err != nil {
 		return callError(err)
 	}
+	if (f.wait || f.save != "") && f.isTenantsAccount(ctx, c, records) {
+		f.tenant = string(source)
+		return f.with(func(c *client.Client) error { return f.report(ctx, c, records) })
+	}
+	return f.report(ctx, c, records)
+}
+
+// isTenantsAccount reports whether the account is a tenant's although --tenant was left out:
+// the daemon has just answered it, and yet does not answer the operator's call.
+func (f submitFlags) isTenantsAccount(ctx context.Context, c *client.Client, records []client.Record) bool {
+	if f.tenant != "" || len(records) == 0 || records[0].Revision == 0 {
+		return false
+	}
+	_, err := c.Status(ctx, records[0].AnchorID)
+	return errors.Is(err, client.ErrNoDaemon)
+}
+
+// report waits if it is to, and then prints and saves the records.
+func (f submitFlags) report(ctx context.Context, c *client.Client, records []client.Record) (err error) {
 	if f.wait {
 		awaitAll(ctx, c, records)
 	}
@@ -122,7 +141,7 @@ func (f submitFlags) submit(ctx context.Context, c *client.Client, source anchor
 func enqueue(ctx context.Context, c *client.Client, source anchor.Source, message []byte) ([]client.Record, error) {
 	ids, err := c.Enqueue(ctx, source, message)
 	if err != nil {
-		return nil, fmt.Errorf("%w, and %w", client.ErrNoDaemon, err)
+		return nil, notTaken(string(source), err)
 	}
 	cli.Stderr.Line("The daemon is not running. The request is stored, and will be taken when it starts.")
 	records := make([]client.Record, len(ids))

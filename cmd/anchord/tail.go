@@ -44,6 +44,7 @@ the log was rewritten, its signature does not hold, or a head is rejected. With
   anchord tail https://log.example/a --log-key log.example/a+69a30ecc+Aeq/ek2j…`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			flags.source = flags.producer(cmd, flags.source)
 			return flags.run(cli.UntilSignal(cmd.Context()), args[0])
 		},
 	}

@@ -193,7 +193,7 @@ func (c *queryFlags) applyTime(q *witness.Query) (err error) {
 	if c.archive != "" {
 		q.Archive = watch.Events(c.archive)
 	}
-	if q.Before, err = timeFlag("before", c.before, policy.ParseTime); err != nil {
+	if q.Before, err = cli.Time("before", c.before, policy.ParseTime); err != nil {
 		return err
 	}
 	if q.Watchers, err = parseEach("watcher", c.watchers, relay.ParsePublicKey); err == nil && c.tsaRoots != "" {

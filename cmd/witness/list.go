@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -35,8 +34,8 @@ witness check --from, with the same --claims.`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			var q witness.Query
-			start, startErr := timeFlag("since", since, policy.ParseTime)
-			end, endErr := timeFlag("until", until, policy.ParseEnd)
+			start, startErr := cli.Time("since", since, policy.ParseTime)
+			end, endErr := cli.Time("until", until, policy.ParseEnd)
 			if err := cmp.Or(startErr, endErr, trust.apply(&q)); err != nil {
 				return err
 			}
@@ -96,19 +95,4 @@ func listVerdict(l *witness.Listing) error {
 		gaps = append(gaps, strings.Join(urls[reason], ", ")+": "+reason)
 	}
 	return cli.Unsettled(fmt.Errorf("%s, but the scan is incomplete: %s", found, strings.Join(gaps, "; ")))
-}
-
-// timeFlag returns the zero time for a flag that was not given.
-func timeFlag(name, value string, parse func(string) (time.Time, error)) (time.Time, error) {
-	if value == "" {
-		return time.Time{}, nil
-	}
-	t, err := parse(value)
-	if err == nil && t.Unix() <= 0 {
-		err = errors.New("must be after the start of 1970")
-	}
-	if err != nil {
-		return t, fmt.Errorf("--%s: %w", name, err)
-	}
-	return t, nil
 }

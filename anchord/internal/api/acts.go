@@ -5,18 +5,17 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/nats-io/nats.go/micro"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/names"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/wire"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
-func cite(call names.Call, req micro.Request) record.Evidence {
-	return record.Request(string(call), req.Data())
+func cite(call names.Call, req request) record.Evidence {
+	return record.Request(string(call), req.body)
 }
 
-func (a *API) retry(ctx context.Context, req micro.Request) ([]byte, error) {
+func (a *API) retry(ctx context.Context, req request) ([]byte, error) {
 	_, e, err := about[wire.Target](ctx, a, req, exampleTarget)
 	if err == nil {
 		e, err = a.Control.Retry(ctx, e, cite(names.Retry, req))
@@ -24,7 +23,7 @@ func (a *API) retry(ctx context.Context, req micro.Request) ([]byte, error) {
 	return e.Bytes, err
 }
 
-func (a *API) retryAll(ctx context.Context, req micro.Request) ([]byte, error) {
+func (a *API) retryAll(ctx context.Context, req request) ([]byte, error) {
 	body, err := decode[wire.RetryAll](req, `{} or {"backfill": "wss://…"}`)
 	if err != nil {
 		return nil, err
@@ -36,7 +35,7 @@ func (a *API) retryAll(ctx context.Context, req micro.Request) ([]byte, error) {
 	return json.Marshal(wire.Retried{Changed: changed, Next: next})
 }
 
-func (a *API) cancel(ctx context.Context, req micro.Request) ([]byte, error) {
+func (a *API) cancel(ctx context.Context, req request) ([]byte, error) {
 	body, e, err := about[wire.Cancel](ctx, a, req, `{"anchor_id": "…", "reason": "…"}`)
 	if err == nil {
 		e, err = a.Control.Cancel(ctx, e, body.Reason, cite(names.Cancel, req))
@@ -44,7 +43,7 @@ func (a *API) cancel(ctx context.Context, req micro.Request) ([]byte, error) {
 	return e.Bytes, err
 }
 
-func (a *API) retire(ctx context.Context, req micro.Request) ([]byte, error) {
+func (a *API) retire(ctx context.Context, req request) ([]byte, error) {
 	_, e, err := about[wire.Target](ctx, a, req, exampleTarget)
 	if err == nil {
 		e, err = a.Control.Retire(ctx, e, cite(names.Retire, req))
@@ -52,7 +51,7 @@ func (a *API) retire(ctx context.Context, req micro.Request) ([]byte, error) {
 	return e.Bytes, err
 }
 
-func (a *API) use(ctx context.Context, req micro.Request) ([]byte, error) {
+func (a *API) use(ctx context.Context, req request) ([]byte, error) {
 	body, e, err := about[wire.Use](ctx, a, req, `{"anchor_id": "…", "execution_id": "…"}`)
 	if err != nil {
 		return nil, err
@@ -64,7 +63,7 @@ func (a *API) use(ctx context.Context, req micro.Request) ([]byte, error) {
 	return json.Marshal(wire.Grant{Token: token, Record: e.Bytes}, jsontext.PreserveRawStrings(true))
 }
 
-func (a *API) redeem(ctx context.Context, req micro.Request) ([]byte, error) {
+func (a *API) redeem(ctx context.Context, req request) ([]byte, error) {
 	body, e, err := about[wire.Redeem](ctx, a, req, `{"anchor_id": "…", "execution_id": "…", "token": "…"}`)
 	if err == nil {
 		e, err = a.Control.Redeem(ctx, e, body.ExecutionID, body.Token)

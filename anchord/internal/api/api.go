@@ -22,6 +22,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/names"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/wire"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 	"github.com/nostranchor/nostr-anchor/witness/text"
 )
@@ -38,14 +39,13 @@ type API struct {
 	Log     *slog.Logger
 }
 
-// An endpoint is one kind of call. An error from answer that is no
-// *record.Error is reported as "unavailable".
+// An endpoint is one kind of call.
 type endpoint struct {
 	name, subject string
 	// turns is how many calls are answered at once, and timeout bounds each.
 	turns   int64
 	timeout time.Duration
-	answer  func(ctx context.Context, req micro.Request) ([]byte, error)
+	answer  answerer
 }
 
 // flushTimeout keeps a server that is gone from holding up a stop.
@@ -58,6 +58,7 @@ func (a *API) Start(work context.Context) (stop func(), err error) {
 		// Requests wait together for one commit, or one window, so only room bounds them.
 		endpoint{"submit", a.Prefix.Submit(">"), queueBytes, callTimeout + 2*a.Intake.Batch.Window.Duration, a.submit},
 		a.call(names.Status, a.status), a.call(names.Find, a.find), a.call(names.Overview, a.overview),
+		a.call(names.List, a.list), a.call(names.Bundle, a.bundle),
 		// A cancellation stops the sending at once, and then waits for relays. No other may wait behind that.
 		endpoint{string(names.Cancel), a.Prefix.Call(names.Cancel), queueBytes, callTimeout, a.cancel},
 		a.call(names.Retry, a.retry), a.call(names.RetryAll, a.retryAll), a.call(names.Retire, a.retire),
@@ -65,7 +66,7 @@ func (a *API) Start(work context.Context) (stop func(), err error) {
 	)
 }
 
-func (a *API) call(name names.Call, answer func(context.Context, micro.Request) ([]byte, error)) endpoint {
+func (a *API) call(name names.Call, answer answerer) endpoint {
 	return endpoint{string(name), a.Prefix.Call(name), concurrency, callTimeout, answer}
 }
 
@@ -77,7 +78,12 @@ func (a *API) start(work context.Context, endpoints ...endpoint) (stop func(), e
 	queues := make([]queue, len(endpoints))
 	for i, e := range endpoints {
 		queues[i] = newQueue(e)
-		err = errors.Join(err, service.AddEndpoint(e.name, a.handler(work, queues[i], e), micro.WithEndpointSubject(e.subject)))
+		handler := a.handler(work, queues[i], e)
+		err = errors.Join(err, service.AddEndpoint(e.name, handler, micro.WithEndpointSubject(e.subject)))
+		if call := names.Call(e.name); call.HasSourceSubject() {
+			subject := a.Prefix.SourceCall(names.Any, call)
+			err = errors.Join(err, service.AddEndpoint("source-"+e.name, handler, micro.WithEndpointSubject(subject)))
+		}
 	}
 	if err = errors.Join(err, a.Conn.Flush()); err != nil {
 		return nil, errors.Join(fmt.Errorf("start the API: %w", err), service.Stop())
@@ -109,8 +115,9 @@ func (a *API) handler(work context.Context, q queue, e endpoint) micro.HandlerFu
 			a.Log.Warn("call ignored: its reply subject is reserved", "reply", text.Clip(req.Reply(), 200))
 			return
 		}
+		call := request{source: anchor.Source(a.Prefix.SourceOf(req.Subject())), body: req.Data()}
 		q.add(work, req.Subject(), len(req.Data()),
-			func(ctx context.Context) ([]byte, error) { return e.answer(ctx, req) },
+			func(ctx context.Context) ([]byte, error) { return e.answer(ctx, call) },
 			func(body []byte, err error) { a.reply(req.Reply(), body, err) })
 	}
 }

@@ -43,7 +43,7 @@ func sendBurst(work context.Context, t *testing.T, calls, size int) burst {
 	released := make(chan struct{})
 	b := burst{release: func() { close(released) }}
 	a := &API{Conn: connect(), Prefix: "anchord", Log: slog.New(slog.DiscardHandler)}
-	stop, err := a.start(work, endpoint{"slow", "slow", concurrency, callTimeout, func(ctx context.Context, _ micro.Request) ([]byte, error) {
+	stop, err := a.start(work, endpoint{"slow", "slow", concurrency, callTimeout, func(ctx context.Context, _ request) ([]byte, error) {
 		select {
 		case <-released:
 			return []byte("done"), nil

@@ -5,11 +5,9 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/nats-io/nats.go/micro"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/intake"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
@@ -22,9 +20,9 @@ import (
 
 // Replies hold records byte for byte, since each cites the last one's digest.
 
-func (a *API) submit(ctx context.Context, req micro.Request) ([]byte, error) {
+func (a *API) submit(ctx context.Context, req request) ([]byte, error) {
 	entries, array, err := a.Intake.Accept(ctx, intake.Message{
-		Source: strings.TrimPrefix(req.Subject(), a.Prefix.Submit("")), Data: req.Data(), Origin: "api",
+		Source: string(req.source), Data: req.body, Origin: "api",
 	})
 	if err != nil {
 		return nil, err
@@ -32,10 +30,10 @@ func (a *API) submit(ctx context.Context, req micro.Request) ([]byte, error) {
 	if !array {
 		return entries[0].Bytes, nil
 	}
-	return list(entries), nil
+	return jsonArray(entries), nil
 }
 
-func list(entries []journal.Entry) []byte {
+func jsonArray(entries []journal.Entry) []byte {
 	records := make([][]byte, len(entries))
 	for i, e := range entries {
 		records[i] = e.Bytes
@@ -43,8 +41,8 @@ func list(entries []journal.Entry) []byte {
 	return slices.Concat([]byte("["), bytes.Join(records, []byte(",")), []byte("]"))
 }
 
-func decode[T any](req micro.Request, example string) (body T, err error) {
-	data, err := text.Decode(req.Data())
+func decode[T any](req request, example string) (body T, err error) {
+	data, err := text.Decode(req.body)
 	if err == nil {
 		err = json.Unmarshal(data, &body, json.RejectUnknownMembers(true))
 	}
@@ -56,7 +54,7 @@ func decode[T any](req micro.Request, example string) (body T, err error) {
 
 const exampleTarget = `{"anchor_id": "…"}`
 
-func (a *API) status(ctx context.Context, req micro.Request) ([]byte, error) {
+func (a *API) status(ctx context.Context, req request) ([]byte, error) {
 	_, e, err := about[wire.Target](ctx, a, req, exampleTarget)
 	if err == nil {
 		e, err = a.Journal.Attached(ctx, e)
@@ -64,8 +62,9 @@ func (a *API) status(ctx context.Context, req micro.Request) ([]byte, error) {
 	return e.Line(), err
 }
 
-// about reads a call that names one anchor, and finds its latest record.
-func about[T interface{ ID() (anchor.ID, error) }](ctx context.Context, a *API, req micro.Request, example string) (body T, e journal.Entry, err error) {
+// about reads a call that names one anchor, and finds its latest record. Every call
+// about an anchor starts here, so none can reach another source's.
+func about[T interface{ ID() (anchor.ID, error) }](ctx context.Context, a *API, req request, example string) (body T, e journal.Entry, err error) {
 	if body, err = decode[T](req, example); err != nil {
 		return body, e, err
 	}
@@ -73,13 +72,13 @@ func about[T interface{ ID() (anchor.ID, error) }](ctx context.Context, a *API, 
 	if err != nil {
 		return body, e, record.Errorf(record.CodeInvalidRequest, "anchor_id: %v", err)
 	}
-	if e, err = a.Index.ByID(ctx, id); errors.Is(err, journal.ErrNotFound) {
+	if e, err = a.Index.ByIDOf(ctx, id, req.source); errors.Is(err, journal.ErrNotFound) {
 		err = record.Errorf(record.CodeNotFound, "no record has the id %s", id)
 	}
 	return body, e, err
 }
 
-func (a *API) overview(ctx context.Context, _ micro.Request) ([]byte, error) {
+func (a *API) overview(ctx context.Context, _ request) ([]byte, error) {
 	o, err := a.Board.Overview(ctx)
 	if err != nil {
 		return nil, err
@@ -89,12 +88,16 @@ func (a *API) overview(ctx context.Context, _ micro.Request) ([]byte, error) {
 
 const maxFound = 100
 
-func (a *API) find(ctx context.Context, req micro.Request) ([]byte, error) {
+func (a *API) find(ctx context.Context, req request) ([]byte, error) {
 	body, err := decode[wire.Find](req, `{"root": "…"} or {"scope": "…"}`)
 	if err != nil {
 		return nil, err
 	}
-	entries, err := a.search(ctx, body)
+	source, err := req.narrow(body.Source)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := a.search(ctx, body, source)
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +111,7 @@ func (a *API) find(ctx context.Context, req micro.Request) ([]byte, error) {
 	return json.Marshal(found, jsontext.PreserveRawStrings(true))
 }
 
-func (a *API) search(ctx context.Context, f wire.Find) ([]journal.Entry, error) {
+func (a *API) search(ctx context.Context, f wire.Find, source anchor.Source) ([]journal.Entry, error) {
 	root, err := digest.Parse(f.Root)
 	switch {
 	case (f.Root == "") == (f.Scope == ""):
@@ -120,7 +123,7 @@ func (a *API) search(ctx context.Context, f wire.Find) ([]journal.Entry, error) 
 		return nil, err
 	}
 	if f.Scope != "" {
-		return a.Index.ByScope(ctx, f.Scope, anchor.Source(f.Source), maxFound+1)
+		return a.Index.ByScope(ctx, f.Scope, source, maxFound+1)
 	}
-	return a.Index.ByRoot(ctx, root, anchor.Source(f.Source), maxFound+1)
+	return a.Index.ByRoot(ctx, root, source, maxFound+1)
 }

@@ -132,7 +132,7 @@ func publishNeeds(nc *nats.Conn, cfg *config.Config, found journal.Inspection) (
 
 func subscribeNeeds(cfg *config.Config) (n needs) {
 	n.require(cfg.NATS.Prefix.Under("api.>"), nats.InboxPrefix+">")
-	n.want("$SRV.>")
+	n.want(cfg.NATS.Prefix.Under("source.>"), "$SRV.>")
 	for _, in := range cfg.Inputs {
 		if in.Stream == "" {
 			n.want(in.Subject)

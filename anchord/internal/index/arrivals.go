@@ -18,6 +18,8 @@ type arrival struct {
 	// first is set if the index has seen nothing of this anchor before. That is
 	// revision 1, unless that was lost and the loss accepted.
 	first bool
+	// place is where the anchor first appears.
+	place place
 	// leaves are the members of a compact batch, if this is its first record.
 	leaves []anchorKeys
 	// repeats marks those of them that are earlier in the journal.
@@ -51,19 +53,27 @@ func (x *Index) readLeaves(ctx context.Context, a *arrival) error {
 			Source anchor.Source `json:"source"`
 			Root   digest.Digest `json:"root"`
 			Scope  string        `json:"scope"`
+			Series string        `json:"series"`
 		}
 		_ = json.Unmarshal(line, &claim) // a line that is no claim fails when its record is derived
-		a.leaves[i] = anchorKeys{id: members.IDs[i], source: claim.Source, root: new(claim.Root), scope: scopeHash(claim.Scope)}
+		a.leaves[i] = anchorKeys{id: members.IDs[i], source: claim.Source, root: new(claim.Root), scope: nameHash(claim.Scope), series: nameHash(claim.Series)}
 	}
 	x.listsRead.Add(a.AnchorID, true)
 	return nil
 }
 
-func scopeHash(scope string) *digest.Digest {
-	if scope == "" {
+func nameHash(name string) *digest.Digest {
+	if name == "" {
 		return nil
 	}
-	return new(digest.Sum([]byte(scope)))
+	return new(digest.Sum([]byte(name)))
+}
+
+func seriesOf(e journal.Entry) string {
+	if e.Claim == nil {
+		return ""
+	}
+	return e.Claim.Series
 }
 
 // subjectOf includes rejections, so that a producer who only published can
@@ -90,7 +100,7 @@ func (x *Index) storeKeys(arrivals []*arrival) error {
 		anchors += len(a.leaves)
 	}
 	return x.keys.write(arrivals[len(arrivals)-1].Seq, uint64(anchors), func(w keyWriter) error {
-		added := map[anchor.ID]bool{} // the store does not show these yet
+		added := map[anchor.ID]place{} // the store does not show these yet
 		for _, a := range arrivals {
 			if !a.isAnchor() {
 				continue
@@ -109,23 +119,29 @@ func (x *Index) storeKeys(arrivals []*arrival) error {
 	})
 }
 
-func (x *Index) addAnchor(w keyWriter, a *arrival, added map[anchor.ID]bool) error {
-	if added[a.AnchorID] {
+func (x *Index) addAnchor(w keyWriter, a *arrival, added map[anchor.ID]place) error {
+	if at, ok := added[a.AnchorID]; ok {
+		a.place = at
 		return nil
 	}
 	if a.Revision > 1 {
 		known, err := x.keys.locate(a.AnchorID)
 		if err != nil || known[0].found() && known[0].seq < a.Seq {
+			a.place = known[0].place
 			return err
 		}
 	}
 	a.first = true
-	added[a.AnchorID] = true
+	a.place = place{a.Seq, ownRecord}
+	added[a.AnchorID] = a.place
+	if err := w.addOrder(a); err != nil {
+		return err
+	}
 	root, scope := subjectOf(a.Entry)
-	return w.add(anchorKeys{a.AnchorID, a.Source, root, scopeHash(scope)}, place{a.Seq, ownRecord})
+	return w.add(anchorKeys{a.AnchorID, a.Source, root, nameHash(scope), nameHash(seriesOf(a.Entry))}, a.place)
 }
 
-func (x *Index) addLeaves(w keyWriter, a *arrival, added map[anchor.ID]bool) error {
+func (x *Index) addLeaves(w keyWriter, a *arrival, added map[anchor.ID]place) error {
 	if len(a.leaves) == 0 {
 		return nil
 	}
@@ -135,11 +151,12 @@ func (x *Index) addLeaves(w keyWriter, a *arrival, added map[anchor.ID]bool) err
 	}
 	for i, leaf := range a.leaves {
 		at := place{a.Seq, i}
-		if added[leaf.id] || known[i].found() && known[i].packed() < at.packed() {
+		_, again := added[leaf.id]
+		if again || known[i].found() && known[i].packed() < at.packed() {
 			a.repeats.MarkRepeat(i)
 			continue
 		}
-		added[leaf.id] = true
+		added[leaf.id] = at
 		if err := w.add(leaf, at); err != nil {
 			return err
 		}

@@ -12,8 +12,15 @@ import (
 // ByID returns the latest record of the anchor that has the id, or
 // [journal.ErrNotFound].
 func (x *Index) ByID(ctx context.Context, id anchor.ID) (journal.Entry, error) {
+	return x.ByIDOf(ctx, id, "")
+}
+
+// ByIDOf is [Index.ByID] within one source, or with an empty source within all. Another
+// source's anchor takes the path of one that is missing, so that neither the wait
+// nor an error tells them apart.
+func (x *Index) ByIDOf(ctx context.Context, id anchor.ID, source anchor.Source) (journal.Entry, error) {
 	at, err := x.locate(id)
-	if err == nil && !at.found() { // an index that lags must not pass for an anchor that is missing
+	if err == nil && !at.foundIn(source) { // an index that lags must not pass for an anchor that is missing
 		if err := x.SyncForLookUp(ctx); err != nil {
 			return journal.Entry{}, err
 		}
@@ -22,7 +29,7 @@ func (x *Index) ByID(ctx context.Context, id anchor.ID) (journal.Entry, error) {
 	if err != nil {
 		return journal.Entry{}, err
 	}
-	if !at.found() {
+	if !at.foundIn(source) {
 		return journal.Entry{}, journal.ErrNotFound
 	}
 	return x.journal.Known(ctx, journal.Key{Source: at.source, ID: id})
@@ -102,13 +109,21 @@ func (x *Index) latestAt(ctx context.Context, at location) (journal.Entry, error
 	if err != nil {
 		return journal.Entry{}, err
 	}
-	id := first.AnchorID
-	if at.leaf != ownRecord {
-		members, err := x.journal.Members(ctx, first.Record)
-		if err != nil {
-			return journal.Entry{}, err
-		}
-		id = members.IDs[at.leaf]
+	id, err := x.idAt(ctx, first, at.leaf)
+	if err != nil {
+		return journal.Entry{}, err
 	}
 	return x.journal.Known(ctx, journal.Key{Source: at.source, ID: id})
+}
+
+// idAt returns the id of a compact batch's leaf, or for ownRecord that of the record itself.
+func (x *Index) idAt(ctx context.Context, first journal.Entry, leaf int) (anchor.ID, error) {
+	if leaf == ownRecord {
+		return first.AnchorID, nil
+	}
+	members, err := x.journal.Members(ctx, first.Record)
+	if err != nil {
+		return anchor.ID{}, err
+	}
+	return members.IDs[leaf], nil
 }

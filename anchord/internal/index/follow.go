@@ -147,7 +147,7 @@ func (x *Index) commit(group []*arrival) error {
 	}
 	last := group[len(group)-1]
 	err := x.db.Update(func(tx *bolt.Tx) error {
-		if err := cmp.Or(applyAll(tx, group), growTree(tx, group), tally(tx, group), x.saveFurthest(tx)); err != nil {
+		if err := cmp.Or(applyAll(tx, group), applyOrder(tx, group), growTree(tx, group), tally(tx, group), x.saveFurthest(tx)); err != nil {
 			return err
 		}
 		if err := save(tx, anchorsKey, x.keys.anchors.Load()); err != nil {

@@ -64,9 +64,9 @@ type Index struct {
 var (
 	// cursorKey holds the sequence and digest of the last message applied. A change
 	// of layout takes a new key, which makes every older index rebuild.
-	cursorKey = []byte("cursor-v7")
+	cursorKey = []byte("cursor-v8")
 	// olderCursorKeys still say how far the journal had reached.
-	olderCursorKeys = [][]byte{[]byte("cursor-v5"), []byte("cursor-v6")}
+	olderCursorKeys = [][]byte{[]byte("cursor-v5"), []byte("cursor-v6"), []byte("cursor-v7")}
 	// furthestKey holds the last record that the daemon knew to be stored, which may
 	// be past the cursor.
 	furthestKey = []byte("furthest")
@@ -81,6 +81,7 @@ var (
 var buckets = [][]byte{
 	metaBucket, eventBucket, compactBucket, uncountedBucket, detachedBucket, owedBucket, cancellingBucket, unstampedBucket,
 	grantBucket, redeemedBucket, memberBucket, batchBucket, laggingBucket, unfinishedBucket, othersBucket,
+	incompleteBucket, minuteBucket,
 }
 
 // A summary is what an index file says of the journal that it was made from.

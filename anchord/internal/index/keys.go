@@ -16,8 +16,8 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/digest"
 )
 
-// A keyStore holds the three keys that every anchor has: its id, its root and its
-// scope. They are random and written once, so a B-tree would rewrite a page for each.
+// A keyStore holds the keys by which an anchor is found: its id, its root, its scope
+// and its series. They are random and written once, so a B-tree would rewrite a page for each.
 // They are kept in a log-structured store, which appends them and merges later.
 //
 // The other tables stay in bbolt. They are queues, whose deleted keys such a store
@@ -34,10 +34,11 @@ type table byte
 
 const (
 	idTable table = 'i' // start of the id: the place, the source
-	// hitTable has the other two, each after the number of a segment.
-	hitTable   table = 'x'
-	rootTable  table = 'r' // start of the root, inverted place: the source
-	scopeTable table = 's' // the same for the scope's SHA-256
+	// hitTable has the next three, each after the number of a segment.
+	hitTable    table = 'x'
+	rootTable   table = 'r' // start of the root, inverted place: the source
+	scopeTable  table = 's' // the same for the scope's SHA-256
+	seriesTable table = 'e' // the same for that of the series
 )
 
 // segmentSize is how many anchors have their roots and scopes sorted together. A full
@@ -74,8 +75,8 @@ func unpackPlace(n uint64) place { return place{seq: n >> 16, leaf: int(n&0xffff
 type anchorKeys struct {
 	id     anchor.ID
 	source anchor.Source
-	// root and scope are nil if it has none.
-	root, scope *digest.Digest
+	// root, scope and series are nil if it has none.
+	root, scope, series *digest.Digest
 }
 
 // The sizes are for a daemon that shares its machine. Tables are mapped, so what is
@@ -182,6 +183,11 @@ type location struct {
 
 func (l location) found() bool { return l.seq > 0 }
 
+// foundIn takes an empty source for any.
+func (l location) foundIn(source anchor.Source) bool {
+	return l.found() && (source == "" || source == l.source)
+}
+
 // locate returns the location of each id.
 func (s *keyStore) locate(ids ...anchor.ID) ([]location, error) {
 	locations := make([]location, len(ids))
@@ -254,6 +260,9 @@ func (w keyWriter) add(a anchorKeys, at place) error {
 	}
 	if err == nil && a.scope != nil {
 		err = w.batch.Set(hitKey(segment, scopeTable, *a.scope, at), source)
+	}
+	if err == nil && a.series != nil {
+		err = w.batch.Set(hitKey(segment, seriesTable, *a.series, at), source)
 	}
 	return err
 }

@@ -45,7 +45,7 @@ func (in *Intake) predecessor(ctx context.Context, claim anchor.Claim) (journal.
 	case errors.Is(err, journal.ErrNotFound), err == nil && old.State == record.Rejected:
 		return old, record.Errorf(record.CodeUnknownPredecessor, "supersedes: no anchor has the id %s; anchor it first, or earlier in the same array", id)
 	case err == nil && old.Source != claim.Source:
-		return old, record.Errorf(record.CodeForeignPredecessor, "supersedes: the anchor %s belongs to the source %q", id, old.Source)
+		return old, record.Errorf(record.CodeForeignPredecessor, "supersedes: the anchor %s belongs to another source", id)
 	}
 	return old, err
 }

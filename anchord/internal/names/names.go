@@ -55,6 +55,8 @@ type Call string
 const (
 	Status   Call = "status"
 	Find     Call = "find"
+	List     Call = "list"
+	Bundle   Call = "bundle"
 	Overview Call = "overview"
 	Retry    Call = "retry"
 	RetryAll Call = "retry-all"

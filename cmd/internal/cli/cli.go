@@ -28,6 +28,8 @@ type exitError struct {
 	code int
 }
 
+func (e exitError) Unwrap() error { return e.error }
+
 // Failed makes err end the program with 1: something failed. It keeps nil.
 func Failed(err error) error { return withCode(err, codeFailed) }
 

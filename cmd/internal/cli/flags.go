@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -35,6 +37,21 @@ func OneOf[S ~string](flag string, values []string, known []S) ([]S, error) {
 		}
 	}
 	return words, nil
+}
+
+// Time reads a flag's value. It returns the zero time for a flag that was not given.
+func Time(name, value string, parse func(string) (time.Time, error)) (time.Time, error) {
+	if value == "" {
+		return time.Time{}, nil
+	}
+	t, err := parse(value)
+	if err == nil && t.Unix() <= 0 {
+		err = errors.New("must be after the start of 1970")
+	}
+	if err != nil {
+		return t, fmt.Errorf("--%s: %w", name, err)
+	}
+	return t, nil
 }
 
 // noEmptyFlags refuses a flag whose value is empty. That is usually an unset

@@ -27,6 +27,20 @@ func RecordLine(r record.Record) {
 	line("%-8s  %s  %s  %s", r.State, r.AnchorID, r.Source, strings.Join(notes, "; "))
 }
 
+// ListedRecord prints a record as one line of a list of anchors.
+func ListedRecord(r record.Record) {
+	var name string
+	switch {
+	case r.Claim != nil && r.Claim.Series != "":
+		name = fmt.Sprintf("%s at %d", r.Claim.Series, r.Claim.Passport.LeafCount)
+	case r.Claim != nil:
+		name = r.Claim.Scope
+	case r.Request != nil:
+		name = r.Request.Scope
+	}
+	line("%s  %-10s  %s  %s  %s", r.AnchorID, r.State, moment(r.At), r.Source, name)
+}
+
 func progress(r record.Record) string {
 	done := "served"
 	if r.Policy.Require == record.RequireAck {
