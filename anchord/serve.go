@@ -21,6 +21,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/anchord/internal/members"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/metrics"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/replicas"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/scopes"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
@@ -59,9 +60,10 @@ func (d *daemon) serve(ctx context.Context) error {
 	})
 	acts := &control.Control{Journal: d.journal, Index: d.index, Delivery: workers, Members: batches, Terms: d.terms, Log: d.log}
 	checkpoints := d.checkpoints(in)
+	reviewer := scopes.New(d.index, d.journal.Now, d.log)
 	view := &board.Board{
 		Journal: d.journal, Index: d.index, Delivery: workers, Attesters: attesters, Queues: d.queues(),
-		Terms: d.terms, Signer: d.key.Public(), Intake: in, Peers: peers,
+		Terms: d.terms, Signer: d.key.Public(), Intake: in, Peers: peers, Scopes: reviewer,
 	}
 	alive := d.aliveness(workers)
 	calls := &api.API{Conn: d.nc, Prefix: d.cfg.NATS.Prefix, Intake: in, Control: acts, Board: view, Journal: d.journal, Index: d.index, Log: d.log}
@@ -91,6 +93,7 @@ func (d *daemon) serve(ctx context.Context) error {
 	}
 	g.Go(func() error { workers.Run(writing, work); return nil })
 	g.Go(func() error { acts.FinishCancellations(writing); return nil })
+	g.Go(func() error { reviewer.Run(writing); return nil })
 	g.Go(func() error { checkpoints.Run(writing, d.cfg.Checkpoint.Interval.Duration); return nil })
 	for _, a := range attesters {
 		g.Go(func() error { a.Run(writing); return nil })

@@ -63,6 +63,29 @@ groups:
         annotations:
           summary: A producer sent a bad request, and nothing was anchored for it. The log says why.
 
+      - alert: AnchordRivals
+        expr: anchord_rival_scopes > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: A scope was anchored with two different lists. anchord status names both anchors; supersede or cancel the wrong one.
+
+      # A scope may be left so on purpose, and for good. So this fires for a day after the count rises.
+      - alert: AnchordScopeStranded
+        expr: anchord_stranded_scopes > min_over_time(anchord_stranded_scopes[1d])
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A scope's anchors were all cancelled or superseded, so no service acts on it until it has a new one. anchord status names it.
+
+      # Executions with once="anchor" are left out, since their programs need not call done.
+      - alert: AnchordExecutionUnfinished
+        expr: anchord_oldest_unfinished_execution_seconds{once="scope"} > 900
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A service redeemed a token more than 15 minutes ago, and has not finished its act. Run anchord list --unfinished.
+
       - alert: AnchordRelayDisconnected
         expr: anchord_relay_connected == 0
         for: 10m

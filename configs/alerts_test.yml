@@ -152,6 +152,47 @@ tests:
 
   - interval: 1m
     input_series:
+      - {series: anchord_rival_scopes, values: 0x9 1x9 0x9}
+    alert_rule_test:
+      - {alertname: AnchordRivals, eval_time: 9m}
+      - alertname: AnchordRivals
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: A scope was anchored with two different lists. anchord status names both anchors; supersede or cancel the wrong one.
+      - {alertname: AnchordRivals, eval_time: 21m}
+
+  # Three are old news, and the first rise is a successor that awaits its batch.
+  - interval: 1m
+    input_series:
+      - {series: anchord_stranded_scopes, values: 3x19 4x9 3x9 4x1500}
+    alert_rule_test:
+      - {alertname: AnchordScopeStranded, eval_time: 19m}
+      - {alertname: AnchordScopeStranded, eval_time: 36m}
+      - alertname: AnchordScopeStranded
+        eval_time: 56m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: A scope's anchors were all cancelled or superseded, so no service acts on it until it has a new one. anchord status names it.
+      - {alertname: AnchordScopeStranded, eval_time: 25h}
+
+  - interval: 1m
+    input_series:
+      - {series: 'anchord_oldest_unfinished_execution_seconds{once="scope"}', values: 0+60x30}
+      - {series: 'anchord_oldest_unfinished_execution_seconds{once="anchor"}', values: 9000+60x30}
+    alert_rule_test:
+      - {alertname: AnchordExecutionUnfinished, eval_time: 15m}
+      - alertname: AnchordExecutionUnfinished
+        eval_time: 22m
+        exp_alerts:
+          - exp_labels: {severity: warning, once: scope}
+            exp_annotations:
+              summary: A service redeemed a token more than 15 minutes ago, and has not finished its act. Run anchord list --unfinished.
+
+  - interval: 1m
+    input_series:
       - {series: 'anchord_attester_oldest_wait_seconds{kind="rfc3161"}', values: 0+60x30}
     alert_rule_test:
       - {alertname: AnchordTimestampsWait, eval_time: 15m}

@@ -57,7 +57,18 @@ func (c *Client) Retire(ctx context.Context, id anchor.ID) (Record, error) {
 // act on the anchor, with the record that issued it. ttl is rounded up to whole
 // seconds; zero means a minute.
 func (c *Client) Use(ctx context.Context, id anchor.ID, executionID string, ttl time.Duration) (token string, r Record, err error) {
-	grant, err := ask[wire.Grant](ctx, c, names.Use, wire.Use{Target: target(id), ExecutionID: executionID, TTLSeconds: int(math.Ceil(ttl.Seconds()))})
+	return c.use(ctx, wire.Use{Target: target(id), ExecutionID: executionID}, ttl)
+}
+
+// UseOnceForScope is [Client.Use] for an execution that is redeemed on at most one
+// anchor of the source and scope. [Client.Serve] does the whole job.
+func (c *Client) UseOnceForScope(ctx context.Context, id anchor.ID, executionID string, ttl time.Duration) (token string, r Record, err error) {
+	return c.use(ctx, wire.Use{Target: target(id), ExecutionID: executionID, Once: record.OnceForScope}, ttl)
+}
+
+func (c *Client) use(ctx context.Context, request wire.Use, ttl time.Duration) (token string, r Record, err error) {
+	request.TTLSeconds = int(math.Ceil(ttl.Seconds()))
+	grant, err := ask[wire.Grant](ctx, c, names.Use, request)
 	if err != nil {
 		return "", Record{}, err
 	}
@@ -66,8 +77,18 @@ func (c *Client) Use(ctx context.Context, id anchor.ID, executionID string, ttl 
 }
 
 // Redeem spends a token. Act only if it returns no error: it does so at most
-// once for an anchor and an execution id. If its reply is lost, the execution
-// may be spent although nobody was told to act.
+// once for an anchor and an execution id. A repeat is refused with
+// [record.CodeAlreadyRedeemed], and that error says whether the execution is done.
 func (c *Client) Redeem(ctx context.Context, id anchor.ID, executionID, token string) (Record, error) {
 	return c.askRecord(ctx, names.Redeem, wire.Redeem{Target: target(id), ExecutionID: executionID, Token: token})
+}
+
+// Done records that the act of an execution, which was redeemed on that anchor, has
+// happened. It returns the record that says so.
+func (c *Client) Done(ctx context.Context, id anchor.ID, executionID string) (Record, error) {
+	return c.done(ctx, id, record.Done{ExecutionID: executionID})
+}
+
+func (c *Client) done(ctx context.Context, id anchor.ID, done record.Done) (Record, error) {
+	return c.askRecord(ctx, names.Done, wire.Done{Target: target(id), Done: done})
 }

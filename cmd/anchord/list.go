@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"iter"
 
 	"github.com/spf13/cobra"
 
@@ -20,6 +21,7 @@ type listFlags struct {
 	source, state, series, scope string
 	since, until                 string
 	count                        uint
+	unfinished                   bool
 }
 
 func listCommand() *cobra.Command {
@@ -53,6 +55,7 @@ the time of its latest record, its source, and its scope or series.
 	f.StringVar(&flags.scope, "scope", "", "keep to the anchors whose scope is `TEXT`")
 	f.StringVar(&flags.since, "since", "", "keep to anchors made at or after `TIME`")
 	f.StringVar(&flags.until, "until", "", "keep to anchors made at or before `TIME`; a date includes its whole day")
+	f.BoolVar(&flags.unfinished, "unfinished", false, "keep to anchors with an execution that is redeemed and not done, and name those")
 	f.UintVar(&flags.count, "count", 0, "stop after `N` anchors")
 	return cmd
 }
@@ -79,11 +82,16 @@ func (f listFlags) filter() (client.Filter, error) {
 
 func (f listFlags) list(ctx context.Context, c *client.Client, filter client.Filter) error {
 	var listed uint
-	for r, err := range c.List(ctx, filter) {
+	for l, err := range f.listing(ctx, c, filter) {
 		if err != nil {
 			return callError(err)
 		}
-		f.print(r, view.ListedRecord)
+		f.print(l.Record, func(r record.Record) {
+			view.ListedRecord(r)
+			for _, id := range l.ExecutionIDs {
+				cli.Stdout.Line("  unfinished execution %s", id)
+			}
+		})
 		listed++
 		if listed == f.count || cli.Stdout.Err() != nil {
 			break
@@ -93,4 +101,18 @@ func (f listFlags) list(ctx context.Context, c *client.Client, filter client.Fil
 		cli.Stderr.Line("No anchor fits.")
 	}
 	return nil
+}
+
+// listing names executions only with --unfinished.
+func (f listFlags) listing(ctx context.Context, c *client.Client, filter client.Filter) iter.Seq2[client.Unfinished, error] {
+	if f.unfinished {
+		return c.ListUnfinished(ctx, filter)
+	}
+	return func(yield func(client.Unfinished, error) bool) {
+		for r, err := range c.List(ctx, filter) {
+			if !yield(client.Unfinished{Record: r}, err) {
+				return
+			}
+		}
+	}
 }

@@ -26,6 +26,6 @@ Exit codes: 0 done; 1 something failed; 2 bad usage or unreadable input;
 		Example: "  anchord demo",
 	}
 	root.AddCommand(demoCommand(), initCommand(), keyCommand(), doctorCommand(), runCommand(), submitCommand(), tailCommand(), statusCommand(), listCommand(),
-		followCommand(), retryCommand(), cancelCommand(), retireCommand(), useCommand(), exportCommand(), restoreCommand(), recoverCommand())
+		followCommand(), retryCommand(), cancelCommand(), retireCommand(), useCommand(), doneCommand(), exportCommand(), restoreCommand(), recoverCommand())
 	os.Exit(cli.Main(root))
 }

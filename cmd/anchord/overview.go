@@ -56,6 +56,7 @@ func printOverview(o client.Overview) {
 		cli.Stdout.Toned(view.Tone(word), word, "  %-2d %-10s %s  owed %d  %s", i+1, word, url, r.Backlog, r.Trouble)
 	}
 	printAttesters(o)
+	printActing(o)
 	printGrid(o, "Unfinished, oldest first", o.Unfinished)
 	printGrid(o, "Recent", o.Recent)
 }

@@ -63,10 +63,26 @@ type Use struct {
 	// CompleteSince is the anchor's, when the token was issued.
 	CompleteSince int       `json:"complete_since"`
 	ExpiresAt     time.Time `json:"expires_at"`
+	// Once is set if the token is good for one anchor of the scope only.
+	Once Once `json:"once,omitzero"`
 	// Sightings are the fresh reads on which the token was issued.
 	Sightings []Sighting `json:"sightings,omitempty"`
 	// Redeemed is true in the record that spends the token.
 	Redeemed bool `json:"redeemed,omitzero"`
+}
+
+// Once says among which anchors an execution is redeemed at most once. The zero
+// value means the token's own anchor.
+type Once string
+
+// OnceForScope means all anchors that have the source and the scope of the token's.
+const OnceForScope Once = "scope"
+
+// A Done is a service's word that it has finished an execution which it redeemed.
+type Done struct {
+	ExecutionID string `json:"execution_id"`
+	// Skipped is true if the service chose not to act.
+	Skipped bool `json:"skipped,omitzero"`
 }
 
 // A Sighting is a relay serving the event when asked afresh.

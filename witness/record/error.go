@@ -3,6 +3,7 @@ package record
 import (
 	"fmt"
 
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/text"
 )
 
@@ -10,6 +11,10 @@ import (
 type Error struct {
 	Code    Code   `json:"code"`
 	Message string `json:"message"`
+	// AnchorID and Done come with CodeAlreadyRedeemed. They say on which anchor the
+	// execution was redeemed, and whether it has been marked done since.
+	AnchorID *anchor.ID `json:"anchor_id,omitzero"`
+	Done     *bool      `json:"done,omitzero"`
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -59,4 +64,12 @@ const (
 	CodeTokenExpired    Code = "token_expired"
 	CodeTokenStale      Code = "token_stale"
 	CodeAlreadyRedeemed Code = "already_redeemed"
+
+	// These three are only for [OnceForScope].
+	CodeSuperseded Code = "superseded"
+	CodeRival      Code = "rival"
+	CodeDuplicate  Code = "duplicate"
 )
+
+// CodeNotRedeemed is why an execution was not marked done.
+const CodeNotRedeemed Code = "not_redeemed"

@@ -80,6 +80,8 @@ type Record struct {
 	Cancellation *Cancellation `json:"cancellation,omitzero"`
 	// Use is only in the record that issues or redeems a token.
 	Use *Use `json:"use,omitzero"`
+	// Done is only in the record that finishes an execution.
+	Done *Done `json:"done,omitzero"`
 
 	Evidence []Evidence `json:"evidence"`
 	Error    *Error     `json:"error,omitzero"`

@@ -89,7 +89,7 @@ func (s step) useHolds() error {
 		return nil
 	case s.State != record.Complete || use.CompleteSince != s.CompleteSince || s.CompleteSince == s.Revision:
 		return errors.New("its token is not bound to the revision at which the anchor last became complete")
-	case s.redeemed[use.ExecutionID]:
+	case s.executions[use.ExecutionID].redeemedIn > 0:
 		return fmt.Errorf("the execution %s has redeemed a token before", text.Quote(use.ExecutionID))
 	case use.Redeemed:
 		return s.redemptionHolds()
@@ -114,6 +114,8 @@ func (s step) redemptionHolds() error {
 	switch issued := grants[0].use; {
 	case issued.TokenHash != s.Use.TokenHash || issued.ExecutionID != s.Use.ExecutionID || issued.CompleteSince != s.Use.CompleteSince:
 		return errors.New("the record that it cites issued another token, or for another execution or revision")
+	case issued.Once != s.Use.Once:
+		return errors.New("its once is not that of the record that issued the token")
 	case !s.At.Before(issued.ExpiresAt):
 		return errors.New("it redeems a token that had expired")
 	}

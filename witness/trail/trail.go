@@ -44,6 +44,8 @@ type Trail struct {
 	// pieces has the compact batches' lists as they are stored, which is compressed.
 	pieces    map[anchor.ID][]byte
 	openLists *simplelru.LRU[anchor.ID, *record.Members]
+	// redeemedOnce says on which anchor each execution that is once for its scope was redeemed.
+	redeemedOnce map[scopeExecution]anchor.ID
 	// series are those of the checkpoints, in the order in which they began.
 	series []beginning
 	// signed has each anchor, in the journal's order, and latest is the latest
@@ -93,8 +95,8 @@ type chain struct {
 	compact *compactBatch
 	// token is the id of the event that carries its time-stamp.
 	token string
-	// redeemed holds the executions that have spent a token.
-	redeemed map[string]bool
+	// executions holds those that have spent a token.
+	executions map[string]execution
 }
 
 // A link is what may be asked of a record that another cites.
@@ -119,7 +121,8 @@ func Audit(r io.Reader) (*Trail, error) {
 	t := &Trail{
 		States: map[record.State]int{}, anchors: map[anchor.ID]*chain{},
 		leaves: map[anchor.ID]leaf{}, pieces: map[anchor.ID][]byte{}, openLists: openLists,
-		edge: (&compact.RangeFactory{Hash: rfc6962.DefaultHasher.HashChildren}).NewEmptyRange(0),
+		redeemedOnce: map[scopeExecution]anchor.ID{},
+		edge:         (&compact.RangeFactory{Hash: rfc6962.DefaultHasher.HashChildren}).NewEmptyRange(0),
 	}
 	for line, err := range Lines(r) {
 		if err != nil {
@@ -159,7 +162,7 @@ func (t *Trail) add(r record.Stored) error {
 	s := step{Trail: t, chain: c, Stored: r}
 	for _, rule := range []func() error{
 		s.inChain, s.isSigned, s.keepsWhatIsFixed, s.mayFollow, s.citesWhatExists,
-		s.stateIsShown, s.lineageHolds, s.useHolds, s.timestampHolds, s.listHolds,
+		s.stateIsShown, s.lineageHolds, s.useHolds, s.onceHolds, s.doneHolds, s.timestampHolds, s.listHolds,
 	} {
 		if err := rule(); err != nil {
 			return err
@@ -192,6 +195,7 @@ func (t *Trail) add(r record.Stored) error {
 	}
 	t.anchors[r.AnchorID] = c
 	c.keep(r)
+	t.keepScopeRedemption(r.Record)
 	return t.countRecord(r)
 }
 
@@ -221,12 +225,7 @@ func (c *chain) keep(r record.Stored) {
 		c.claim = r.Claim
 		c.links[len(c.links)-1].standing = standingOf(r.Record)
 	}
-	if r.Use != nil && r.Use.Redeemed {
-		if c.redeemed == nil {
-			c.redeemed = map[string]bool{}
-		}
-		c.redeemed[r.Use.ExecutionID] = true
-	}
+	c.keepExecution(r.Record)
 	c.fixed = fixedIn(r.Record)
 	c.token = tokenIn(r.Record)
 	c.last = r.Record

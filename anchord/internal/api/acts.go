@@ -56,7 +56,7 @@ func (a *API) use(ctx context.Context, req request) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	token, e, err := a.Control.Use(ctx, e, body.ExecutionID, body.TTLSeconds)
+	token, e, err := a.Control.Use(ctx, e, body.ExecutionID, body.Once, body.TTLSeconds)
 	if err != nil {
 		return nil, err
 	}
@@ -67,6 +67,14 @@ func (a *API) redeem(ctx context.Context, req request) ([]byte, error) {
 	body, e, err := about[wire.Redeem](ctx, a, req, `{"anchor_id": "…", "execution_id": "…", "token": "…"}`)
 	if err == nil {
 		e, err = a.Control.Redeem(ctx, e, body.ExecutionID, body.Token)
+	}
+	return e.Bytes, err
+}
+
+func (a *API) done(ctx context.Context, req request) ([]byte, error) {
+	body, e, err := about[wire.Done](ctx, a, req, `{"anchor_id": "…", "execution_id": "…"}`)
+	if err == nil {
+		e, err = a.Control.Done(ctx, e, body.Done)
 	}
 	return e.Bytes, err
 }

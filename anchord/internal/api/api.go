@@ -46,6 +46,8 @@ type endpoint struct {
 	turns   int64
 	timeout time.Duration
 	answer  answerer
+	// anchorTurns, unless it is zero, is how many of the turns one anchor's calls may have.
+	anchorTurns int64
 }
 
 // flushTimeout keeps a server that is gone from holding up a stop.
@@ -56,18 +58,24 @@ const flushTimeout = 2 * time.Second
 func (a *API) Start(work context.Context) (stop func(), err error) {
 	return a.start(work,
 		// Requests wait together for one commit, or one window, so only room bounds them.
-		endpoint{"submit", a.Prefix.Submit(">"), queueBytes, callTimeout + 2*a.Intake.Batch.Window.Duration, a.submit},
+		endpoint{"submit", a.Prefix.Submit(">"), queueBytes, callTimeout + 2*a.Intake.Batch.Window.Duration, a.submit, 0},
 		a.call(names.Status, a.status), a.call(names.Find, a.find), a.call(names.Overview, a.overview),
 		a.call(names.List, a.list), a.call(names.Bundle, a.bundle),
 		// A cancellation stops the sending at once, and then waits for relays. No other may wait behind that.
-		endpoint{string(names.Cancel), a.Prefix.Call(names.Cancel), queueBytes, callTimeout, a.cancel},
+		endpoint{string(names.Cancel), a.Prefix.Call(names.Cancel), queueBytes, callTimeout, a.cancel, 0},
 		a.call(names.Retry, a.retry), a.call(names.RetryAll, a.retryAll), a.call(names.Retire, a.retire),
-		a.call(names.Use, a.use), a.call(names.Redeem, a.redeem),
+		// Calls for tokens share their reads of the relays. The other two would only race each other.
+		a.act(names.Use, a.use, concurrency), a.act(names.Redeem, a.redeem, 1), a.act(names.Done, a.done, 1),
 	)
 }
 
 func (a *API) call(name names.Call, answer answerer) endpoint {
-	return endpoint{string(name), a.Prefix.Call(name), concurrency, callTimeout, answer}
+	return endpoint{string(name), a.Prefix.Call(name), concurrency, callTimeout, answer, 0}
+}
+
+// act is for a call that services make for every anchor.
+func (a *API) act(name names.Call, answer answerer, anchorTurns int64) endpoint {
+	return endpoint{string(name), a.Prefix.Call(name), actConcurrency, callTimeout, answer, anchorTurns}
 }
 
 func (a *API) start(work context.Context, endpoints ...endpoint) (stop func(), err error) {
@@ -116,7 +124,7 @@ func (a *API) handler(work context.Context, q queue, e endpoint) micro.HandlerFu
 			return
 		}
 		call := request{source: anchor.Source(a.Prefix.SourceOf(req.Subject())), body: req.Data()}
-		q.add(work, req.Subject(), len(req.Data()),
+		q.add(work, req.Subject(), call,
 			func(ctx context.Context) ([]byte, error) { return e.answer(ctx, call) },
 			func(body []byte, err error) { a.reply(req.Reply(), body, err) })
 	}

@@ -50,7 +50,7 @@ func sendBurst(work context.Context, t *testing.T, calls, size int) burst {
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
-	}})
+	}, 0})
 	check(t, err)
 	b.stop = func() { stop(); check(t, a.Conn.FlushTimeout(time.Minute)); a.Conn.Close() }
 

@@ -23,10 +23,12 @@ const (
 	pageTime = time.Second
 	// pageOverhead is room for all of a page but its records.
 	pageOverhead = 256
+	// executionOverhead is room for all of a listed execution but its id.
+	executionOverhead = 128
 )
 
 func (a *API) list(ctx context.Context, req request) ([]byte, error) {
-	body, err := decode[wire.List](req, `{"source": "…", "state": "…", "series": "…", "scope": "…", "since": "…", "until": "…", "after": "…"}, with any of those members`)
+	body, err := decode[wire.List](req, `{"source": "…", "state": "…", "series": "…", "scope": "…", "since": "…", "until": "…", "after": "…", "unfinished": true}, with any of those members`)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +47,9 @@ func (a *API) list(ctx context.Context, req request) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return json.Marshal(fitPage(found, next, int(a.Conn.MaxPayload())), jsontext.PreserveRawStrings(true))
+	page := fitPage(found, next, int(a.Conn.MaxPayload()))
+	page.Compact = filter.Source != "" && a.Intake.Batch.Compact() && a.Intake.Batch.Batches(filter.Source)
+	return json.Marshal(page, jsontext.PreserveRawStrings(true))
 }
 
 // fitPage leaves to the next page whatever would take this one past maxBytes.
@@ -55,18 +59,24 @@ func fitPage(found []index.Listed, next index.Cursor, maxBytes int) wire.Page {
 	for i, e := range found {
 		line := e.Line()
 		size += len(line) + 1
+		for _, id := range e.Executions {
+			size += 2*len(id) + executionOverhead // each byte may need an escape
+		}
 		if size > maxBytes && i > 0 {
 			next = found[i-1].Cursor
 			break
 		}
 		page.Records = append(page.Records, line)
+		for _, id := range e.Executions {
+			page.Executions = append(page.Executions, wire.Execution{AnchorID: e.AnchorID, ID: id})
+		}
 	}
 	page.Next = next.String()
 	return page
 }
 
 func filterOf(req request, body wire.List) (f index.Filter, err error) {
-	f = index.Filter{Series: body.Series, Scope: body.Scope}
+	f = index.Filter{Series: body.Series, Scope: body.Scope, Unfinished: body.Unfinished}
 	if f.Source, err = req.narrow(body.Source); err != nil {
 		return f, err
 	}

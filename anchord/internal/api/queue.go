@@ -10,7 +10,12 @@ import (
 
 const (
 	concurrency = 16
-	callTimeout = 30 * time.Second
+	// actConcurrency is for calls that mostly wait, and share their commits.
+	actConcurrency = 512
+	callTimeout    = 30 * time.Second
+	// maxWait bounds a call's wait for its turn. Callers give up after 30 seconds by
+	// default, and a token must not be spent for one that has.
+	maxWait = 20 * time.Second
 	// queueBytes bounds the calls that one endpoint holds. Each weighs its body
 	// and callOverhead, which stands for its goroutine.
 	queueBytes   = 64 << 20
@@ -32,36 +37,67 @@ type queue struct {
 	room, reserve, turns *semaphore.Weighted
 	timeout              time.Duration
 	held                 *weights
+	// lines is nil unless calls take turns by anchor.
+	lines *anchorLines
 }
 
 func newQueue(e endpoint) queue {
-	return queue{
+	q := queue{
 		room:    semaphore.NewWeighted(queueBytes),
 		reserve: semaphore.NewWeighted(reserveBytes),
 		turns:   semaphore.NewWeighted(e.turns),
 		timeout: e.timeout,
 		held:    &weights{bySubject: map[string]int64{}},
 	}
+	if e.anchorTurns > 0 {
+		q.lines = &anchorLines{turns: e.anchorTurns, lines: map[lineKey]*line{}}
+	}
+	return q
 }
 
+func weightOf(req request) int64 { return min(int64(len(req.body))+callOverhead, queueBytes) }
+
 // add never waits, and has reply called exactly once.
-func (q queue) add(work context.Context, subject string, size int, answer func(context.Context) ([]byte, error), reply func([]byte, error)) {
-	release := q.admit(subject, min(int64(size)+callOverhead, queueBytes))
+func (q queue) add(work context.Context, subject string, req request, answer func(context.Context) ([]byte, error), reply func([]byte, error)) {
+	release := q.admit(subject, weightOf(req))
 	if release == nil {
 		reply(nil, errBusy)
 		return
 	}
 	go func() {
 		defer release()
-		if q.turns.Acquire(work, 1) != nil {
-			reply(nil, errStopping)
+		endTurn, err := q.awaitTurn(work, req)
+		if err != nil && work.Err() != nil {
+			err = errStopping
+		}
+		if err != nil {
+			reply(nil, err)
 			return
 		}
-		defer q.turns.Release(1)
+		defer endTurn()
 		ctx, cancel := context.WithTimeout(work, q.timeout)
 		defer cancel()
 		reply(answer(ctx))
 	}()
+}
+
+func (q queue) awaitTurn(work context.Context, req request) (end func(), err error) {
+	ctx, cancel := context.WithTimeout(work, maxWait)
+	defer cancel()
+	leaveLine := func() {}
+	if q.lines != nil {
+		if leaveLine, err = q.lines.await(ctx, req); err != nil {
+			return nil, err
+		}
+	}
+	if q.turns.Acquire(ctx, 1) != nil {
+		leaveLine()
+		return nil, errBusy
+	}
+	return func() {
+		q.turns.Release(1)
+		leaveLine()
+	}, nil
 }
 
 // admit returns nil if there is no room for the call.

@@ -1,5 +1,5 @@
 // Package board gathers what the status page, the metrics and `anchord status`
-// show. It only reads, and no read grows with the journal.
+// show. It writes no record, and no read grows with the journal.
 package board
 
 import (
@@ -18,6 +18,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/anchord/internal/lifecycle"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/overview"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/replicas"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/scopes"
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
@@ -35,6 +36,7 @@ type Board struct {
 	Signer    relay.PublicKey
 	Intake    *intake.Intake
 	Peers     *replicas.Peers
+	Scopes    *scopes.Reviewer
 }
 
 // Figures returns what it could read, even with an error.
@@ -50,6 +52,9 @@ func (b *Board) figures(ctx context.Context) (overview.Figures, index.Tally, err
 		At: now, Signer: b.Signer.String(), Quorum: terms.Policy.Quorum, Require: terms.Policy.Require,
 		States: tally.States, UnfinishedSince: tally.UnfinishedSince, EventsLastHour: tally.EventsLastHour,
 		Relays: b.Delivery.Health(), Completions: tally.Completions,
+	}
+	if err == nil {
+		f.Acting, err = b.acting()
 	}
 	f.Journal = b.journalHealth()
 	f.Rebuild = b.Index.Rebuild()
@@ -74,6 +79,14 @@ func (b *Board) figures(ctx context.Context) (overview.Figures, index.Tally, err
 	var usageErr error
 	f.Journal.Bytes, f.Journal.MaxBytes, usageErr = b.Journal.Usage(ctx)
 	return f, tally, cmp.Or(usageErr, err)
+}
+
+func (b *Board) acting() (a overview.Acting, err error) {
+	if a.Contested, a.Stranded, err = b.Index.BlockedScopes(); err != nil {
+		return a, err
+	}
+	a.ForScope, a.ForAnchor, err = b.Index.UnfinishedExecutions()
+	return a, err
 }
 
 func (b *Board) journalHealth() (health overview.Journal) {
@@ -115,7 +128,7 @@ func (b *Board) Overview(ctx context.Context) (overview.Overview, error) {
 func (b *Board) catchUp(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	return b.Index.Sync(ctx) == nil
+	return b.Index.Sync(ctx) == nil && b.Scopes.Review(ctx) == nil
 }
 
 func (b *Board) read(ctx context.Context, keys []journal.Key) ([]record.Record, error) {

@@ -1,5 +1,5 @@
 // Package control carries out what operators and services ask of an anchor that
-// exists: retry, cancel, retire and use. Package lifecycle decides; this one
+// exists: retry, cancel, retire, use and done. Package lifecycle decides; this one
 // reads relays and writes the journal. A refusal is a *record.Error.
 package control
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nostranchor/nostr-anchor/anchord/internal/index"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/lifecycle"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
@@ -23,16 +24,24 @@ const (
 
 // Use reads the relays afresh and, if the quorum serves the event, issues a
 // token for one execution. A ttlSeconds of zero means a minute.
-func (c *Control) Use(ctx context.Context, e journal.Entry, execution string, ttlSeconds int) (token string, _ journal.Entry, err error) {
+func (c *Control) Use(ctx context.Context, e journal.Entry, execution string, once record.Once, ttlSeconds int) (token string, _ journal.Entry, err error) {
 	if ttlSeconds < 0 || ttlSeconds > maxTTL {
 		return "", e, record.Errorf(record.CodeInvalidRequest, "ttl_seconds: must be from 1 to %d", maxTTL)
 	}
+	if err := cmp.Or(checkExecution(execution), checkOnce(e.Record, once)); err != nil {
+		return "", e, err
+	}
+	if once == record.OnceForScope {
+		if err := c.mayActForScope(ctx, e, execution); err != nil {
+			return "", e, err
+		}
+	}
 	e, carrier, err := c.Members.Current(ctx, e)
-	if err := cmp.Or(checkExecution(execution), err, lifecycle.Usable(e.Record)); err != nil {
+	if err := cmp.Or(err, lifecycle.Usable(e.Record)); err != nil {
 		return "", e, err
 	}
 	token = rand.Text()
-	use := record.Use{ExecutionID: execution, TokenHash: hashToken(token), CompleteSince: e.CompleteSince}
+	use := record.Use{ExecutionID: execution, TokenHash: hashToken(token), CompleteSince: e.CompleteSince, Once: once}
 
 	reading, cancel := context.WithTimeout(ctx, freshRead)
 	defer cancel()
@@ -52,6 +61,10 @@ func (c *Control) Use(ctx context.Context, e journal.Entry, execution string, tt
 		if err := c.unredeemed(ctx, prev, execution); err != nil {
 			return nil, err
 		}
+		// The other anchors of the scope are looked at again when the token is redeemed.
+		if once == record.OnceForScope && prev.Successor != nil {
+			return nil, lifecycle.Superseded(prev.Record)
+		}
 		return lifecycle.Issue(prev.Record, carrier.Event, use, heard, now)
 	})
 	return token, e, err
@@ -68,7 +81,15 @@ func (c *Control) Redeem(ctx context.Context, e journal.Entry, execution, token 
 		if errors.Is(err, journal.ErrNotFound) {
 			return nil, record.Errorf(record.CodeUnknownToken, "no such token was issued for this anchor")
 		}
-		if err = cmp.Or(err, c.unredeemed(ctx, prev, execution)); err != nil {
+		if err != nil {
+			return nil, err
+		}
+		if grant.Use.Once == record.OnceForScope {
+			err = c.mayActForScope(ctx, prev, execution)
+		} else {
+			err = c.unredeemed(ctx, prev, execution)
+		}
+		if err != nil {
 			return nil, err
 		}
 		if prev.Batch != nil { // it may not have heard yet that its batch has dropped
@@ -86,13 +107,24 @@ func (c *Control) Redeem(ctx context.Context, e journal.Entry, execution, token 
 }
 
 func (c *Control) unredeemed(ctx context.Context, latest journal.Entry, execution string) error {
-	e, err := c.Index.Redemption(ctx, latest, execution)
-	if err == nil {
-		return record.Errorf(record.CodeAlreadyRedeemed, "this execution redeemed a token for the anchor in revision %d", e.Revision)
-	} else if errors.Is(err, journal.ErrNotFound) {
+	return refuseRedeemed(c.Index.Redemption(ctx, latest, execution))
+}
+
+// refuseRedeemed turns the look-up of a redemption into a refusal, or nil if there is none.
+func refuseRedeemed(r index.Redemption, err error) error {
+	if errors.Is(err, journal.ErrNotFound) {
 		return nil
+	} else if err != nil {
+		return err
 	}
-	return err
+	progress := "is not marked done"
+	if r.IsDone() {
+		progress = "is done"
+	}
+	refusal := record.Errorf(record.CodeAlreadyRedeemed, "this execution redeemed a token for the anchor %s, and %s", r.AnchorID, progress)
+	refusal.AnchorID = &r.AnchorID
+	refusal.Done = new(r.IsDone())
+	return refusal
 }
 
 func hashToken(token string) digest.Digest {

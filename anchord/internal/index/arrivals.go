@@ -50,13 +50,17 @@ func (x *Index) readLeaves(ctx context.Context, a *arrival) error {
 	a.leaves = make([]anchorKeys, len(members.IDs))
 	for i, line := range members.Claims {
 		var claim struct {
-			Source anchor.Source `json:"source"`
-			Root   digest.Digest `json:"root"`
-			Scope  string        `json:"scope"`
-			Series string        `json:"series"`
+			Source   anchor.Source `json:"source"`
+			Root     digest.Digest `json:"root"`
+			Scope    string        `json:"scope"`
+			Series   string        `json:"series"`
+			Passport struct {
+				LeafCount uint64 `json:"leaf_count"`
+			} `json:"passport"`
 		}
 		_ = json.Unmarshal(line, &claim) // a line that is no claim fails when its record is derived
 		a.leaves[i] = anchorKeys{id: members.IDs[i], source: claim.Source, root: new(claim.Root), scope: nameHash(claim.Scope), series: nameHash(claim.Series)}
+		a.leaves[i].head = headHash(claim.Series, claim.Passport.LeafCount)
 	}
 	x.listsRead.Add(a.AnchorID, true)
 	return nil
@@ -138,7 +142,7 @@ func (x *Index) addAnchor(w keyWriter, a *arrival, added map[anchor.ID]place) er
 		return err
 	}
 	root, scope := subjectOf(a.Entry)
-	return w.add(anchorKeys{a.AnchorID, a.Source, root, nameHash(scope), nameHash(seriesOf(a.Entry))}, a.place)
+	return w.add(anchorKeys{a.AnchorID, a.Source, root, nameHash(scope), nameHash(seriesOf(a.Entry)), headOf(a.Claim)}, a.place)
 }
 
 func (x *Index) addLeaves(w keyWriter, a *arrival, added map[anchor.ID]place) error {

@@ -142,12 +142,18 @@ func (x *Index) gather(ctx context.Context, b backlog, first *arrival) (group []
 // commit stores the keys, and then the rest together with the cursor. A crash can
 // only leave the cursor behind, and what is past it is then applied again.
 func (x *Index) commit(group []*arrival) error {
+	if err := x.loadSeenNames(); err != nil {
+		return err
+	}
 	if err := x.storeKeys(group); err != nil {
 		return err
 	}
 	last := group[len(group)-1]
 	err := x.db.Update(func(tx *bolt.Tx) error {
 		if err := cmp.Or(applyAll(tx, group), applyOrder(tx, group), growTree(tx, group), tally(tx, group), x.saveFurthest(tx)); err != nil {
+			return err
+		}
+		if err := x.queueReviews(tx, group); err != nil {
 			return err
 		}
 		if err := save(tx, anchorsKey, x.keys.anchors.Load()); err != nil {

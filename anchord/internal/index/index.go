@@ -54,6 +54,7 @@ type Index struct {
 	// listsRead spares a compact batch's later records the reading of its list, until
 	// its first is committed.
 	listsRead *lru.Cache[anchor.ID, bool]
+	seen      seenNames
 
 	mu       sync.Mutex
 	cursor   uint64
@@ -82,6 +83,8 @@ var buckets = [][]byte{
 	metaBucket, eventBucket, compactBucket, uncountedBucket, detachedBucket, owedBucket, cancellingBucket, unstampedBucket,
 	grantBucket, redeemedBucket, memberBucket, batchBucket, laggingBucket, unfinishedBucket, othersBucket,
 	incompleteBucket, minuteBucket,
+	scopeRedeemedBucket, executionBucket, scopeExecutionBucket, anchorExecutionBucket,
+	filterBucket, reviewBucket, contestedBucket, strandedBucket,
 }
 
 // A summary is what an index file says of the journal that it was made from.

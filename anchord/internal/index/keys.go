@@ -34,11 +34,12 @@ type table byte
 
 const (
 	idTable table = 'i' // start of the id: the place, the source
-	// hitTable has the next three, each after the number of a segment.
+	// hitTable has the next four, each after the number of a segment.
 	hitTable    table = 'x'
 	rootTable   table = 'r' // start of the root, inverted place: the source
 	scopeTable  table = 's' // the same for the scope's SHA-256
 	seriesTable table = 'e' // the same for that of the series
+	headTable   table = 'h' // the same for that of the series and its length
 )
 
 // segmentSize is how many anchors have their roots and scopes sorted together. A full
@@ -75,8 +76,8 @@ func unpackPlace(n uint64) place { return place{seq: n >> 16, leaf: int(n&0xffff
 type anchorKeys struct {
 	id     anchor.ID
 	source anchor.Source
-	// root, scope and series are nil if it has none.
-	root, scope, series *digest.Digest
+	// Each of these is nil if it has none.
+	root, scope, series, head *digest.Digest
 }
 
 // The sizes are for a daemon that shares its machine. Tables are mapped, so what is
@@ -263,6 +264,9 @@ func (w keyWriter) add(a anchorKeys, at place) error {
 	}
 	if err == nil && a.series != nil {
 		err = w.batch.Set(hitKey(segment, seriesTable, *a.series, at), source)
+	}
+	if err == nil && a.head != nil {
+		err = w.batch.Set(hitKey(segment, headTable, *a.head, at), source)
 	}
 	return err
 }

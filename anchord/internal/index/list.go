@@ -23,6 +23,8 @@ type Filter struct {
 	Series, Scope string
 	// Since and Until bound, to the second, when the anchor was made.
 	Since, Until time.Time
+	// Unfinished keeps to anchors that have an execution which is redeemed and not done.
+	Unfinished bool
 }
 
 func (f Filter) fits(latest journal.Entry) bool {
@@ -65,7 +67,12 @@ type Listed struct {
 	journal.Entry
 	// Cursor goes on after this anchor.
 	Cursor Cursor
+	// Executions are the ids of its oldest unfinished ones, if the filter asks for those.
+	Executions []string
 }
+
+// maxListedExecutions bounds those of one anchor.
+const maxListedExecutions = 100
 
 // listReaders is how many records of a page are read at once.
 const listReaders = 8
@@ -131,6 +138,8 @@ func (x *Index) places(ctx context.Context, f Filter, before place, downTo uint6
 // candidates asks the table that leaves the fewest.
 func (x *Index) candidates(f Filter, before place, limit int) ([]candidate, error) {
 	switch {
+	case f.Unfinished:
+		return x.withUnfinished(f.Source, before, limit)
 	case f.Scope != "":
 		return x.named(scopeTable, f.Scope, f.Source, before, limit)
 	case f.Series != "":
@@ -183,7 +192,10 @@ func (x *Index) readFitting(ctx context.Context, f Filter, places []place) ([]Li
 		g.Go(func() error {
 			e, fits, err := x.readIfFits(ctx, f, at)
 			if fits {
-				listed[i] = Listed{e, Cursor{at.packed()}}
+				listed[i] = Listed{Entry: e, Cursor: Cursor{at.packed()}}
+			}
+			if fits && f.Unfinished && err == nil {
+				listed[i].Executions, err = x.unfinishedAt(at, maxListedExecutions)
 			}
 			return err
 		})

@@ -31,7 +31,7 @@ func seqKey(seq uint64) []byte { return binary.BigEndian.AppendUint64(nil, seq) 
 func timeKey(t time.Time) []byte { return seqKey(uint64(max(t.Unix(), 0))) }
 
 func apply(tx *bolt.Tx, a *arrival) error {
-	if err := applyUse(tx, a.Entry); err != nil || a.Event == nil {
+	if err := applyUse(tx, a); err != nil || a.Event == nil {
 		return err
 	}
 	id, source := a.AnchorID[:], []byte(a.Source)

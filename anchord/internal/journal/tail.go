@@ -75,3 +75,11 @@ func (j *Journal) Tail(ctx context.Context, after uint64, visit func(Entry, erro
 		return visit(e, err)
 	})
 }
+
+// Reread is [Journal.At] for a caller that holds an entry which is often the one wanted.
+func (j *Journal) Reread(ctx context.Context, held Entry, seq uint64) (Entry, error) {
+	if held.Seq == seq {
+		return held, nil
+	}
+	return j.At(ctx, seq)
+}

@@ -55,6 +55,7 @@ func after(prev record.Record, now time.Time) *record.Record {
 	next := prev
 	next.Revision++
 	next.At, next.FirstComplete, next.Use = now, false, nil
+	next.Done = nil
 	next.Relays, next.Evidence = slices.Clone(prev.Relays), slices.Clone(prev.Evidence)
 	return &next
 }

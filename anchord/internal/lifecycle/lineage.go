@@ -9,7 +9,7 @@ import (
 )
 
 // ErrCancelling is no refusal: the act is allowed once the cancellation ends.
-var ErrCancelling = errors.New("the anchor to be superseded is being cancelled")
+var ErrCancelling = errors.New("the anchor is being cancelled")
 
 // Supersede notes a successor on prev. If that replaces another, ended is the
 // record that shows the other to be over.

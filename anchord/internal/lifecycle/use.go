@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"slices"
 	"time"
 
 	"github.com/nbd-wtf/go-nostr"
@@ -58,6 +59,26 @@ func Redeem(prev, grant record.Stored, execution string, now time.Time) (*record
 	use.Sightings, use.Redeemed = nil, true
 	next := settle(after(prev.Record, now))
 	next.Use, next.Evidence = &use, append(next.Evidence, grant.Cite(record.Authorization), prev.Cite(record.Freshness))
+	return next, nil
+}
+
+// Finish records that an execution is done. It changes nothing else, so it may follow
+// any state, except that nothing may come between the records of a cancellation.
+func Finish(prev record.Record, redemption record.Stored, done record.Done, now time.Time) (*record.Record, error) {
+	if prev.State == record.Cancelling {
+		return nil, ErrCancelling
+	}
+	next := after(prev, now)
+	if prev.State.Open() {
+		settle(next)
+	}
+	// The citation of an earlier execution's redemption is not carried along.
+	next.Evidence = slices.DeleteFunc(next.Evidence, func(e record.Evidence) bool {
+		id, _, _ := e.Record()
+		return prev.Done != nil && id == prev.AnchorID && e.Role == record.Authorization
+	})
+	next.Evidence = append(next.Evidence, redemption.Cite(record.Authorization))
+	next.Done = &done
 	return next, nil
 }
 

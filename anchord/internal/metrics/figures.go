@@ -101,6 +101,7 @@ func (s scrape) fromIndex(f overview.Figures) {
 		s.gauge(anchors, float64(f.States[state]), string(state))
 	}
 	s.gauge(unfinished, age(f.UnfinishedSince, f.At))
+	s.acting(f)
 	buckets := map[float64]uint64{}
 	for i, n := range f.Completions.Within {
 		buckets[overview.Bound(i).Seconds()] = n

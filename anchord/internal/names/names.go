@@ -64,6 +64,7 @@ const (
 	Retire   Call = "retire"
 	Use      Call = "use"
 	Redeem   Call = "redeem"
+	Done     Call = "done"
 )
 
 // Replicas is where the daemons that share a journal compare their settings.

@@ -8,7 +8,7 @@ import (
 // HasSourceSubject reports whether a source may make the call about its own anchors.
 // The other calls are the operator's.
 func (c Call) HasSourceSubject() bool {
-	return slices.Contains([]Call{Status, Find, List, Bundle, Use, Redeem}, c)
+	return slices.Contains([]Call{Status, Find, List, Bundle, Use, Redeem, Done}, c)
 }
 
 // SourceCall is where a call is answered for one source alone.

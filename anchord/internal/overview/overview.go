@@ -47,6 +47,7 @@ type Figures struct {
 	// Attesters are those that are configured.
 	Attesters []Attester `json:"attesters,omitempty"`
 	Journal   Journal    `json:"journal"`
+	Acting    Acting     `json:"acting"`
 	// InputsDropped counts the inputs' messages that this run could not record.
 	InputsDropped uint64 `json:"-"`
 	// ReplicasDiffering counts, for each setting, the other daemons that differ in it.

@@ -30,8 +30,9 @@ type Cancel struct {
 // A Use asks for a token.
 type Use struct {
 	Target
-	ExecutionID string `json:"execution_id"`
-	TTLSeconds  int    `json:"ttl_seconds,omitzero"`
+	ExecutionID string      `json:"execution_id"`
+	TTLSeconds  int         `json:"ttl_seconds,omitzero"`
+	Once        record.Once `json:"once,omitzero"`
 }
 
 // A Grant answers a Use.
@@ -45,6 +46,12 @@ type Redeem struct {
 	Target
 	ExecutionID string `json:"execution_id"`
 	Token       string `json:"token"`
+}
+
+// A Done finishes an execution.
+type Done struct {
+	Target
+	record.Done
 }
 
 // A RetryAll asks to retry one page of the anchors, or to back-fill a relay.

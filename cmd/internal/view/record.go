@@ -97,6 +97,10 @@ func Record(r record.Record) {
 // act says what was done to the anchor, beyond what its relays did.
 func act(r record.Record) string {
 	switch {
+	case r.Done != nil && r.Done.Skipped:
+		return fmt.Sprintf("execution %q is done, and chose not to act", r.Done.ExecutionID)
+	case r.Done != nil:
+		return fmt.Sprintf("execution %q is done", r.Done.ExecutionID)
 	case r.Use != nil && r.Use.Redeemed:
 		return fmt.Sprintf("token redeemed by execution %q", r.Use.ExecutionID)
 	case r.Use != nil:
