@@ -23,6 +23,7 @@ var cases = []benchCase{
 	{"batched", bench.batched},
 	{"compact", bench.compact},
 	{"delay", bench.delay},
+	{"tenants", bench.tenants},
 	{"root", bench.root},
 	{"files", bench.files},
 	{"tail", bench.tail},

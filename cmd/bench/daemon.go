@@ -15,6 +15,8 @@ type mode struct {
 	window     time.Duration
 	perMessage int
 	compact    bool
+	// relayRate, if set, is the pace at which each relay is sent events.
+	relayRate string
 }
 
 var (
@@ -73,6 +75,9 @@ func (d *daemon) start(ctx context.Context) (err error) {
 	}
 	for _, url := range d.relays.urls {
 		config = fmt.Appendf(config, "[[relays]]\nurl = %q\n", url)
+		if d.relayRate != "" {
+			config = fmt.Appendf(config, "rate = %q\n", d.relayRate)
+		}
 	}
 	if err := os.WriteFile(file, config, 0o600); err != nil {
 		return err

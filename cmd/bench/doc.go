@@ -48,6 +48,11 @@
 // opens the connections. The peer signs, then publishes to each relay and reads
 // the event back, at all three at once. The figure is the 99th percentile.
 //
+// tenants: each relay is paced at 120 events a minute, and one source has 10,000
+// anchors waiting. Another then submits five roots, each once the last is complete.
+// The figure is the most events that a relay took between one's request and its
+// completion, its own event included.
+//
 // root: witness root, from start to exit, on a file with 64 characters to a
 // line. The peer makes the same 2n-1 SHA-256 calls on one core, on leaves that
 // are already in memory, and the two roots must agree.

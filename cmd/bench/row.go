@@ -39,6 +39,7 @@ var (
 	megabytes      = unit{" MB", 0}
 	percentOfCore  = unit{"% of a core", 2}
 	bytesPerAnchor = unit{" bytes", 0}
+	relayEvents    = unit{" events", 0}
 )
 
 // A target is a test of a row, with its wording.
@@ -57,6 +58,10 @@ func ratioAtMost(most float64) target {
 
 func withinOfPeer(margin float64, u unit) target {
 	return target{fmt.Sprintf("within %g%s of it", margin, u.name), func(r row) bool { return r.ours-r.peer <= margin }}
+}
+
+func atMost(limit float64, u unit) target {
+	return target{fmt.Sprintf("at most %g%s", limit, u.name), func(r row) bool { return r.ours <= limit }}
 }
 
 func under(limit float64, u unit) target {

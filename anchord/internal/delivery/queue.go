@@ -20,23 +20,31 @@ const (
 	resends
 )
 
-// A fairQueue gives out one attempt from each lane in turn. Within a lane, the
-// first in is the first out.
+// A fairQueue gives out one attempt from each lane in each round. A lane that was
+// empty goes ahead of those with a backlog, unless it has had its turn in this round.
+// Within a lane, the first in is the first out.
 type fairQueue struct {
 	mu    sync.Mutex
 	lanes map[lane][]*attempt
-	// turns lists the lanes that are not empty, the next one first.
-	turns []lane
-	size  int
+	// Each lane that is not empty is in one of these, which are taken in this order.
+	newcomers, thisRound, nextRound []lane
+	hadTurn                         map[lane]bool
+	size                            int
 }
 
-func newFairQueue() *fairQueue { return &fairQueue{lanes: map[lane][]*attempt{}} }
+func newFairQueue() *fairQueue {
+	return &fairQueue{lanes: map[lane][]*attempt{}, hadTurn: map[lane]bool{}}
+}
 
 func (q *fairQueue) push(l lane, a *attempt) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if len(q.lanes[l]) == 0 {
-		q.turns = append(q.turns, l)
+	switch {
+	case len(q.lanes[l]) > 0: // it has its place
+	case q.hadTurn[l]:
+		q.nextRound = append(q.nextRound, l)
+	default:
+		q.newcomers = append(q.newcomers, l)
 	}
 	q.lanes[l] = append(q.lanes[l], a)
 	q.size++
@@ -46,11 +54,11 @@ func (q *fairQueue) push(l lane, a *attempt) {
 func (q *fairQueue) pop() *attempt {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if len(q.turns) == 0 {
+	if q.size == 0 {
+		clear(q.hadTurn)
 		return nil
 	}
-	l := q.turns[0]
-	q.turns = q.turns[1:]
+	l := q.takeTurn()
 	waiting := q.lanes[l]
 	a := waiting[0]
 	waiting[0] = nil // or the array would keep its record alive
@@ -60,9 +68,26 @@ func (q *fairQueue) pop() *attempt {
 		delete(q.lanes, l)
 	} else {
 		q.lanes[l] = waiting[1:]
-		q.turns = append(q.turns, l)
+		q.nextRound = append(q.nextRound, l)
 	}
 	return a
+}
+
+// takeTurn needs q.mu, and a queue that is not empty.
+func (q *fairQueue) takeTurn() lane {
+	if len(q.newcomers) == 0 && len(q.thisRound) == 0 {
+		q.thisRound = q.nextRound
+		q.nextRound = nil
+		clear(q.hadTurn)
+	}
+	from := &q.newcomers
+	if len(q.newcomers) == 0 {
+		from = &q.thisRound
+	}
+	l := (*from)[0]
+	*from = (*from)[1:]
+	q.hadTurn[l] = true
+	return l
 }
 
 func (q *fairQueue) len() int {
