@@ -86,6 +86,13 @@ groups:
         annotations:
           summary: A service redeemed a token more than 15 minutes ago, and has not finished its act. Run anchord list --unfinished.
 
+      - alert: AnchordSubscriberLags
+        expr: anchord_subscriber_lag_seconds > 300
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.subscriber }} has left a record unacknowledged for more than 5 minutes. Start that subscriber, or delete its consumer if it is gone for good."
+
       - alert: AnchordRelayDisconnected
         expr: anchord_relay_connected == 0
         for: 10m

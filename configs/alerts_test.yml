@@ -27,6 +27,20 @@ tests:
             exp_annotations:
               summary: Nothing scrapes anchord, so no other alert can fire. Add a scrape job named anchord.
 
+  # One subscriber stops, and the other is busy and keeps up.
+  - interval: 1m
+    input_series:
+      - {series: 'anchord_subscriber_lag_seconds{subscriber="mailer"}', values: 0+60x20}
+      - {series: 'anchord_subscriber_lag_seconds{subscriber="payouts"}', values: 2x20}
+    alert_rule_test:
+      - {alertname: AnchordSubscriberLags, eval_time: 9m}
+      - alertname: AnchordSubscriberLags
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, subscriber: mailer}
+            exp_annotations:
+              summary: mailer has left a record unacknowledged for more than 5 minutes. Start that subscriber, or delete its consumer if it is gone for good.
+
   - interval: 1m
     input_series:
       - {series: 'anchord_journal_lost_records', values: 0x9 3x9}

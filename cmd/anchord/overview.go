@@ -57,6 +57,7 @@ func printOverview(o client.Overview) {
 	}
 	printAttesters(o)
 	printActing(o)
+	printSubscribers(o)
 	printGrid(o, "Unfinished, oldest first", o.Unfinished)
 	printGrid(o, "Recent", o.Recent)
 }

@@ -37,6 +37,8 @@ type Board struct {
 	Intake    *intake.Intake
 	Peers     *replicas.Peers
 	Scopes    *scopes.Reviewer
+
+	lags lagReader
 }
 
 // Figures returns what it could read, even with an error.
@@ -78,6 +80,9 @@ func (b *Board) figures(ctx context.Context) (overview.Figures, index.Tally, err
 	}
 	var usageErr error
 	f.Journal.Bytes, f.Journal.MaxBytes, usageErr = b.Journal.Usage(ctx)
+	if usageErr == nil {
+		f.Subscribers = b.lags.read(ctx, b.Journal)
+	}
 	return f, tally, cmp.Or(usageErr, err)
 }
 

@@ -97,6 +97,7 @@ func publishNeeds(nc *nats.Conn, cfg *config.Config, found journal.Inspection) (
 	// The index reads the journal through consumers with random names.
 	n.require(api+"STREAM.MSG.GET."+records, api+"CONSUMER.CREATE."+records+".*", api+"CONSUMER.MSG.NEXT."+records+".*")
 	n.want(api + "CONSUMER.DELETE." + records + ".*")
+	n.want(api + "CONSUMER.LIST." + records) // for subscribers' lag
 
 	consume := func(stream, consumer, filter string) {
 		name := stream + "." + consumer

@@ -82,6 +82,7 @@ func (s Source) Collect(metrics chan<- prometheus.Metric) {
 	}
 	if err == nil {
 		out.fromNATS(f)
+		out.subscribers(f)
 	}
 	// A rebuild replays the past, which would look like news.
 	if f.Rebuild == nil {

@@ -45,9 +45,10 @@ type Figures struct {
 	EventsLastHour uint64  `json:"events_last_hour"`
 	Relays         []Relay `json:"relays"`
 	// Attesters are those that are configured.
-	Attesters []Attester `json:"attesters,omitempty"`
-	Journal   Journal    `json:"journal"`
-	Acting    Acting     `json:"acting"`
+	Attesters   []Attester  `json:"attesters,omitempty"`
+	Journal     Journal     `json:"journal"`
+	Acting      Acting      `json:"acting"`
+	Subscribers Subscribers `json:"subscribers"`
 	// InputsDropped counts the inputs' messages that this run could not record.
 	InputsDropped uint64 `json:"-"`
 	// ReplicasDiffering counts, for each setting, the other daemons that differ in it.
