@@ -25,6 +25,9 @@ type party struct {
 
 const accountsFile = "../configs/nats-accounts.conf"
 
+// sourceOf gives the source of each account's calls, and of the consumer that has its name.
+var sourceOf = map[string]anchor.Source{"billing": "billing", "payouts": "payouts", "mailer": "billing"}
+
 // withAccounts runs a daemon on the example accounts.
 func withAccounts(t *testing.T, config string, newerAcks bool) (*rig, map[string]party) {
 	t.Helper()
@@ -47,11 +50,11 @@ func withAccounts(t *testing.T, config string, newerAcks bool) (*rig, map[string
 	for _, user := range users {
 		nc := must(nats.Connect(s.ClientURL(), nats.UserInfo(user, "sesame-"+user), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})))
 		t.Cleanup(nc.Close)
-		parties[user] = party{must(client.New(nc, client.Options{Domain: "anchord"})), nc}
+		parties[user] = party{must(client.New(nc, client.Options{Domain: "anchord", Source: sourceOf[user]})), nc}
 	}
-	for _, name := range []string{"mailer", "other"} {
+	for _, name := range append(users, "other") {
 		ctx, made := context.WithCancel(t.Context())
-		must(0, r.Follow(ctx, client.FollowOptions{Durable: name, Ready: made}, nil))
+		must(0, r.Follow(ctx, client.FollowOptions{Durable: name, Source: sourceOf[name], Ready: made}, nil))
 	}
 	return r, parties
 }
@@ -71,21 +74,27 @@ func doEachJob(t *testing.T, newerAcks bool) {
 	must(live.NextMsgWithContext(ctx))
 	must(parties["billing"].SubmitJSON(ctx, "billing", []byte(requestFor(2))))
 
-	token, _, err := parties["payouts"].Use(ctx, id, "pay", 0)
+	token, _, err := parties["billing"].Use(ctx, id, "pay", 0)
 	must(0, err)
-	must(parties["payouts"].Redeem(ctx, id, "pay", token))
+	must(parties["billing"].Redeem(ctx, id, "pay", token))
 
 	// Each record comes only once the last is acknowledged.
+	must(parties["payouts"].SubmitJSON(ctx, "payouts", []byte(requestsFor(0, 2))))
 	done := errors.New("both are complete")
-	completed := map[anchor.ID]bool{}
-	err = parties["mailer"].Follow(ctx, client.FollowOptions{Durable: "mailer"}, func(rec client.Record) error {
-		if rec.FirstComplete {
-			completed[rec.AnchorID] = true
+	for name, p := range parties {
+		completed := map[anchor.ID]bool{}
+		err = p.Follow(ctx, client.FollowOptions{Durable: name}, func(rec client.Record) error {
+			if rec.Source != sourceOf[name] {
+				t.Errorf("%s was given a record of %s", name, rec.Source)
+			}
+			if rec.FirstComplete {
+				completed[rec.AnchorID] = true
+			}
+			return map[int]error{2: done}[len(completed)]
+		})
+		if !errors.Is(err, done) {
+			t.Errorf("%s got %v, %v", name, completed, err)
 		}
-		return map[int]error{2: done}[len(completed)]
-	})
-	if !errors.Is(err, done) {
-		t.Errorf("the subscriber got %v, %v", completed, err)
 	}
 }
 
@@ -104,16 +113,16 @@ func TestNoAccountCanDoMore(t *testing.T) {
 		"$JS.API.CONSUMER.CREATE.ANCHORD_JOURNAL.mailer": "{}", "$JS.API.CONSUMER.DELETE.ANCHORD_JOURNAL.other": "",
 		"$JS.API.CONSUMER.MSG.NEXT.ANCHORD_JOURNAL.other": "1", "$JS.ACK.ANCHORD_JOURNAL.other.1.1.1.1.0": "+ACK",
 		"$JS.ACK._.hash.ANCHORD_JOURNAL.other.1.1.1.1.0": "+ACK", "$JS.ACK.ANCHORD_ROOTS.anchord.ANCHORD_JOURNAL.mailer.1.1.1": "+NXT",
-		"anchord.api.replicas": "{}",
+		"anchord.api.replicas": "{}", "anchord.api.overview": "{}", "anchord.api.list": "{}", "anchord.api.status": call, "anchord.source.app.list": "{}",
 	}
 	// What each may call, and so may try to have answered on a forbidden subject.
 	allowed := map[string]map[string]string{
-		"billing": {"anchord.roots.billing": requestFor(1), "anchord.api.submit.billing": requestFor(1), "anchord.api.status": call},
+		"billing": {"anchord.roots.billing": requestFor(1), "anchord.api.submit.billing": requestFor(1), "anchord.source.billing.status": call},
 		"mailer": {
 			"$JS.anchord.API.CONSUMER.INFO.ANCHORD_JOURNAL.mailer": "", "$JS.ACK.ANCHORD_JOURNAL.mailer.1.1.1.1.0": "+WPI",
 			"$JS.anchord.API.CONSUMER.MSG.NEXT.ANCHORD_JOURNAL.mailer": `{"batch": 1, "no_wait": true}`,
 		},
-		"payouts": {"anchord.api.status": call, "anchord.api.use": call, "anchord.api.redeem": call},
+		"payouts": {"anchord.source.payouts.status": call, "anchord.source.payouts.use": call, "anchord.source.payouts.redeem": call},
 	}
 	// The daemon's account hears of anything that gets through.
 	inside := make(chan *nats.Msg, 1000)
@@ -150,21 +159,5 @@ func TestNoAccountCanDoMore(t *testing.T) {
 		if msg := <-inside; msg.Header.Get(jetstream.ExpectedLastSubjSeqHeader) != "0" {
 			t.Errorf("%s got through: %s", msg.Subject, msg.Data)
 		}
-	}
-}
-
-func TestASubscribersAccountHearsOfCompactMembers(t *testing.T) {
-	_, parties := withAccounts(t, compact+relays(honest(t)), false)
-	id := must(parties["billing"].Enqueue(t.Context(), "billing", []byte(requestFor(1))))[0]
-	ctx, heard := context.WithTimeout(t.Context(), patience)
-	defer heard()
-	must(0, parties["mailer"].Follow(ctx, client.FollowOptions{Durable: "mailer"}, func(rec client.Record) error {
-		if rec.AnchorID == id && rec.FirstComplete {
-			heard()
-		}
-		return nil
-	}))
-	if !errors.Is(ctx.Err(), context.Canceled) {
-		t.Error("it never heard of the member")
 	}
 }

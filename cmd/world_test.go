@@ -69,9 +69,19 @@ func authority(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(os.WriteFile(ts.MkAbs(args[1]), a.RootPEM(), 0o600))
 }
 
-// nats-server NAME starts a server with JetStream, and puts its URL in $NAME.
+var passwordVariable = regexp.MustCompile(`\$\w+_PASSWORD`)
+
+// nats-server NAME [FILE] starts a server with JetStream, and puts its URL in $NAME.
+// In its configuration file, each password is "sesame".
 func natsServer(ts *testscript.TestScript, _ bool, args []string) {
-	s, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: ts.MkAbs("nats"), NoSigs: true})
+	opts := new(server.Options)
+	if len(args) > 1 {
+		ts.Check(opts.ProcessConfigString(passwordVariable.ReplaceAllString(ts.ReadFile(args[1]), "sesame")))
+	}
+	opts.Host, opts.Port = "127.0.0.1", server.RANDOM_PORT
+	opts.JetStream, opts.StoreDir = true, ts.MkAbs("nats")
+	opts.NoSigs = true
+	s, err := server.NewServer(opts)
 	ts.Check(err)
 	s.Start()
 	ts.Defer(func() { s.Shutdown(); s.WaitForShutdown() })

@@ -45,7 +45,8 @@ func (o FollowOptions) Validate() error {
 // stays before that record.
 //
 // A member of a compact batch is handled once, when its batch first completes, just
-// ahead of that record of the batch. With a Source, such members are not seen.
+// ahead of that record of the batch. With a Source, such members are not seen, and a
+// client that is confined to such a source is refused.
 func (c *Client) Follow(ctx context.Context, opts FollowOptions, handle func(Record) error) error {
 	if err := opts.Validate(); err != nil {
 		return err
@@ -53,6 +54,11 @@ func (c *Client) Follow(ctx context.Context, opts FollowOptions, handle func(Rec
 	var err error
 	if opts.Source, err = c.narrow(opts.Source); err != nil {
 		return err
+	}
+	if c.source != "" {
+		if err := c.refuseCompactSource(ctx, c.source); err != nil {
+			return err
+		}
 	}
 	source := cmp.Or(string(opts.Source), names.Any)
 	if opts.Ready == nil {
@@ -122,7 +128,7 @@ func (c *Client) followJournal(ctx context.Context, opts FollowOptions, filter s
 		return fmt.Errorf("follow stream %s as %q: %w", c.journal, opts.Durable, err)
 	}
 	if had := consumer.CachedInfo().Config.FilterSubject; had != filter {
-		return fmt.Errorf("the name %q already follows %s, not %s; choose another name", opts.Durable, had, filter)
+		return fmt.Errorf("the name %q already follows %s, not %s; name the source that it was made for, or choose another name", opts.Durable, had, filter)
 	}
 	opts.Ready()
 	if ctx.Err() != nil {

@@ -2,8 +2,11 @@ package client
 
 import (
 	"cmp"
+	"context"
+	"time"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/names"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/wire"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
@@ -43,4 +46,21 @@ func (c *Client) checkProducer(source anchor.Source) error {
 	}
 	_, err := c.narrow(source)
 	return err
+}
+
+// compactCheckTimeout keeps a daemon that is stuck from holding up a subscriber.
+const compactCheckTimeout = 5 * time.Second
+
+// refuseCompactSource fails if a subscriber to the source would hear nothing of its
+// anchors. A subscriber needs no daemon, so with no answer it goes on.
+func (c *Client) refuseCompactSource(ctx context.Context, source anchor.Source) error {
+	ctx, cancel := context.WithTimeout(ctx, compactCheckTimeout)
+	defer cancel()
+	// No anchor fits, so the page has only what it says of the source.
+	page, _ := ask[wire.Page](ctx, c, names.List, wire.List{Source: string(source), Until: timeMember(time.Unix(0, 0))})
+	if page.Compact {
+		return record.Errorf(record.CodeWrongState,
+			"the source %q goes into compact batches, whose members a subscriber to one source never hears of; the operator must list it in batch.except", source)
+	}
+	return nil
 }
