@@ -13,12 +13,16 @@ import (
 )
 
 // An anchor's records are written one after another. So its calls wait in a line of
-// their own, where they hold none of the turns that other anchors' calls need.
+// their own, where they hold none of the turns that other anchors' calls need. Each
+// tenant's calls then wait in another, so that it cannot take every turn.
 
 // maxLineBytes bounds one line, so that it cannot fill its endpoint's queue.
 const maxLineBytes = queueBytes / 4
 
-var errAnchorBusy = unavailable("too many calls about this anchor are waiting")
+var (
+	errAnchorBusy = unavailable("too many calls about this anchor are waiting")
+	errSourceBusy = unavailable("too many calls of this source are waiting")
+)
 
 // A lineKey has the caller's source too, so that no tenant waits behind another's calls.
 type lineKey struct {
@@ -35,10 +39,22 @@ func lineOf(req request) lineKey {
 	return lineKey{req.source, id}
 }
 
-// anchorLines are one endpoint's lines.
-type anchorLines struct {
+func anchorLines(turns int64) *lines {
+	return &lines{turns: turns, keyOf: lineOf, busy: errAnchorBusy, lines: map[lineKey]*line{}}
+}
+
+func sourceLines(turns int64) *lines {
+	keyOf := func(req request) lineKey { return lineKey{source: req.source} }
+	return &lines{turns: turns, keyOf: keyOf, busy: errSourceBusy, lines: map[lineKey]*line{}}
+}
+
+// lines are one endpoint's lines of one kind.
+type lines struct {
 	// turns is how many calls of one line are answered at once.
 	turns int64
+	keyOf func(request) lineKey
+	// busy is the error for a call that gets no turn.
+	busy error
 
 	mu    sync.Mutex
 	lines map[lineKey]*line
@@ -50,15 +66,15 @@ type line struct {
 }
 
 // await returns once it is the call's turn in its line.
-func (l *anchorLines) await(ctx context.Context, req request) (leave func(), err error) {
-	key, weight := lineOf(req), weightOf(req)
+func (l *lines) await(ctx context.Context, req request) (leave func(), err error) {
+	key, weight := l.keyOf(req), weightOf(req)
 	joined := l.join(key, weight)
 	if joined == nil {
-		return nil, errAnchorBusy
+		return nil, l.busy
 	}
 	if joined.turns.Acquire(ctx, 1) != nil {
 		l.leave(key, weight)
-		return nil, errAnchorBusy
+		return nil, l.busy
 	}
 	return func() {
 		joined.turns.Release(1)
@@ -67,7 +83,7 @@ func (l *anchorLines) await(ctx context.Context, req request) (leave func(), err
 }
 
 // join returns nil if the line is full.
-func (l *anchorLines) join(key lineKey, weight int64) *line {
+func (l *lines) join(key lineKey, weight int64) *line {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.lines[key] == nil {
@@ -81,7 +97,7 @@ func (l *anchorLines) join(key lineKey, weight int64) *line {
 	return joined
 }
 
-func (l *anchorLines) leave(key lineKey, weight int64) {
+func (l *lines) leave(key lineKey, weight int64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.lines[key].bytes -= weight

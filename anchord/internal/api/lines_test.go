@@ -39,3 +39,25 @@ func TestOneBusyAnchorDelaysNoOther(t *testing.T) {
 		check(t, <-reply)
 	}
 }
+
+func TestOneBusyTenantDelaysNoOther(t *testing.T) {
+	q := newQueue(endpoint{name: "list", turns: concurrency, timeout: callTimeout})
+	work, stop := context.WithCancel(t.Context())
+	defer q.drain()
+	defer stop()
+
+	// These never end, and are more than their line takes.
+	const calls = maxLineBytes/callOverhead + 1
+	replies := make(chan error, calls)
+	for range calls {
+		q.add(work, "busy.list", request{source: "busy"},
+			func(ctx context.Context) ([]byte, error) { <-ctx.Done(); return nil, ctx.Err() },
+			func(_ []byte, err error) { replies <- err })
+	}
+	if err := <-replies; !errors.Is(err, errSourceBusy) {
+		t.Errorf("a call past the line's end got %v", err)
+	}
+	reply := make(chan error)
+	q.add(work, "quiet.list", request{source: "quiet"}, func(context.Context) ([]byte, error) { return nil, nil }, func(_ []byte, err error) { reply <- err })
+	check(t, <-reply)
+}

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/nostranchor/nostr-anchor/anchord/internal/names"
 )
 
 const (
@@ -37,8 +39,8 @@ type queue struct {
 	room, reserve, turns *semaphore.Weighted
 	timeout              time.Duration
 	held                 *weights
-	// lines is nil unless calls take turns by anchor.
-	lines *anchorLines
+	// Each of these is nil unless calls take turns in that way.
+	byAnchor, bySource *lines
 }
 
 func newQueue(e endpoint) queue {
@@ -50,7 +52,10 @@ func newQueue(e endpoint) queue {
 		held:    &weights{bySubject: map[string]int64{}},
 	}
 	if e.anchorTurns > 0 {
-		q.lines = &anchorLines{turns: e.anchorTurns, lines: map[lineKey]*line{}}
+		q.byAnchor = anchorLines(e.anchorTurns)
+	}
+	if names.Call(e.name).HasSourceSubject() {
+		q.bySource = sourceLines(e.turns / 2)
 	}
 	return q
 }
@@ -84,19 +89,29 @@ func (q queue) add(work context.Context, subject string, req request, answer fun
 func (q queue) awaitTurn(work context.Context, req request) (end func(), err error) {
 	ctx, cancel := context.WithTimeout(work, maxWait)
 	defer cancel()
-	leaveLine := func() {}
-	if q.lines != nil {
-		if leaveLine, err = q.lines.await(ctx, req); err != nil {
+	leaveAnchorLine, leaveSourceLine := func() {}, func() {}
+	if q.byAnchor != nil {
+		if leaveAnchorLine, err = q.byAnchor.await(ctx, req); err != nil {
 			return nil, err
 		}
 	}
+	if q.bySource != nil && req.source != "" {
+		if leaveSourceLine, err = q.bySource.await(ctx, req); err != nil {
+			leaveAnchorLine()
+			return nil, err
+		}
+	}
+	leaveLines := func() {
+		leaveSourceLine()
+		leaveAnchorLine()
+	}
 	if q.turns.Acquire(ctx, 1) != nil {
-		leaveLine()
+		leaveLines()
 		return nil, errBusy
 	}
 	return func() {
 		q.turns.Release(1)
-		leaveLine()
+		leaveLines()
 	}, nil
 }
 
