@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -188,9 +189,15 @@ func (x *Index) readFitting(ctx context.Context, f Filter, places []place) ([]Li
 	listed := make([]Listed, len(places))
 	g, ctx := errgroup.WithContext(ctx)
 	g.SetLimit(listReaders)
+	origins := map[uint64]origin{}
 	for i, at := range places {
+		from, shared := origins[at.seq]
+		if !shared {
+			from = x.originAt(ctx, at.seq)
+			origins[at.seq] = from
+		}
 		g.Go(func() error {
-			e, fits, err := x.readIfFits(ctx, f, at)
+			e, fits, err := x.readIfFits(ctx, f, at, from)
 			if fits {
 				listed[i] = Listed{Entry: e, Cursor: Cursor{at.packed()}}
 			}
@@ -204,8 +211,26 @@ func (x *Index) readFitting(ctx context.Context, f Filter, places []place) ([]Li
 	return slices.DeleteFunc(listed, func(l Listed) bool { return l.Revision == 0 }), err
 }
 
-func (x *Index) readIfFits(ctx context.Context, f Filter, at place) (e journal.Entry, fits bool, err error) {
-	first, err := x.journal.At(ctx, at.seq)
+// An origin reads the anchor that begins at a sequence: its first record, and its latest.
+// Each is read only once, since a compact batch's members all need them.
+type origin struct {
+	first, latest func() (journal.Entry, error)
+}
+
+func (x *Index) originAt(ctx context.Context, seq uint64) (o origin) {
+	o.first = sync.OnceValues(func() (journal.Entry, error) { return x.journal.At(ctx, seq) })
+	o.latest = sync.OnceValues(func() (journal.Entry, error) {
+		first, err := o.first()
+		if err != nil {
+			return first, err
+		}
+		return x.journal.Known(ctx, journal.KeyOf(first.Record))
+	})
+	return o
+}
+
+func (x *Index) readIfFits(ctx context.Context, f Filter, at place, from origin) (e journal.Entry, fits bool, err error) {
+	first, err := from.first()
 	if err != nil || !f.fitsTime(first) {
 		return e, false, err
 	}
@@ -222,6 +247,11 @@ func (x *Index) readIfFits(ctx context.Context, f Filter, at place) (e journal.E
 	if err != nil || !f.fits(e) {
 		return e, false, err
 	}
-	e, err = x.journal.Attached(ctx, e)
+	if at.leaf == ownRecord {
+		e, err = x.journal.Attached(ctx, e)
+		return e, true, err
+	}
+	batch, err := from.latest()
+	e.Event, e.Timestamp = batch.Event, batch.Timestamp
 	return e, true, err
 }
