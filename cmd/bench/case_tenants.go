@@ -33,7 +33,7 @@ func (b bench) tenants(ctx context.Context) ([]row, error) {
 		}
 		defer conn.Close()
 		for first := 0; first < backlog; first += d.perMessage {
-			if _, err := submit(conn, source, requestsFor(claim(first), min(d.perMessage, backlog-first))); err != nil {
+			if err := submit(conn, source, requestsFor(claim(first), min(d.perMessage, backlog-first))); err != nil {
 				return nil, err
 			}
 		}
@@ -46,16 +46,16 @@ func (b bench) tenants(ctx context.Context) ([]row, error) {
 	})
 }
 
-// submit returns the daemon's reply, once the requests have their records.
-func submit(conn *nats.Conn, source string, body []byte) ([]byte, error) {
+// submit returns once the requests have their records.
+func submit(conn *nats.Conn, source string, body []byte) error {
 	reply, err := conn.Request("anchord.api.submit."+source, body, patience)
 	if err != nil {
-		return nil, fmt.Errorf("submit: %w", err)
+		return fmt.Errorf("submit: %w", err)
 	}
 	if reply.Header.Get("Nats-Service-Error-Code") != "" {
-		return nil, fmt.Errorf("submit: %s", reply.Data)
+		return fmt.Errorf("submit: %s", reply.Data)
 	}
-	return reply.Data, nil
+	return nil
 }
 
 // worstTurn anchors the quiet source's roots one after another. It returns the most
@@ -76,7 +76,7 @@ func (d *daemon) worstTurn(ctx context.Context, conn *nats.Conn) (events int64, 
 			return 0, 0, err
 		}
 		began := time.Now()
-		if _, err := submit(conn, quietSource, requestsFor(c, 1)); err != nil {
+		if err := submit(conn, quietSource, requestsFor(c, 1)); err != nil {
 			return 0, 0, err
 		}
 		if err := awaitFirstComplete(confirmations); err != nil {
