@@ -42,7 +42,8 @@ func (o FollowOptions) Validate() error {
 
 // Follow calls handle for each record, in order, until ctx ends, which is no
 // error. If handle fails, Follow returns that error, and a durable position
-// stays before that record.
+// stays before that record. To act once for each scope, or to put one record off
+// while others go on, use [Client.Serve].
 //
 // A member of a compact batch is handled once, when its batch first completes, just
 // ahead of that record of the batch. With a Source, such members are not seen, and a
@@ -117,18 +118,10 @@ func (c *Client) followLive(ctx context.Context, opts FollowOptions, subject str
 }
 
 func (c *Client) followJournal(ctx context.Context, opts FollowOptions, filter string, handle func(Record) error) error {
-	consumer, err := c.js.Consumer(ctx, c.journal, opts.Durable)
-	if errors.Is(err, jetstream.ErrConsumerNotFound) {
-		consumer, err = c.js.CreateConsumer(ctx, c.journal, jetstream.ConsumerConfig{
-			Durable: opts.Durable, FilterSubject: filter, AckPolicy: jetstream.AckExplicitPolicy, AckWait: pull.AckWait,
-			MaxAckPending: 1, // so that a redelivery keeps its place in the order
-		})
-	}
+	// One record at a time, so that a redelivery keeps its place in the order.
+	consumer, err := c.durable(ctx, opts.Durable, filter, 1)
 	if err != nil {
-		return fmt.Errorf("follow stream %s as %q: %w", c.journal, opts.Durable, err)
-	}
-	if had := consumer.CachedInfo().Config.FilterSubject; had != filter {
-		return fmt.Errorf("the name %q already follows %s, not %s; name the source that it was made for, or choose another name", opts.Durable, had, filter)
+		return err
 	}
 	opts.Ready()
 	if ctx.Err() != nil {
@@ -154,9 +147,5 @@ func (c *Client) followJournal(ctx context.Context, opts FollowOptions, filter s
 		_ = msg.DoubleAck(acking)
 		return nil
 	})
-	// It is not made again, since every record would then be handled a second time.
-	if errors.Is(err, jetstream.ErrConsumerDeleted) {
-		return fmt.Errorf("the place of %q is lost (%w); the next run starts at the journal's beginning", opts.Durable, err)
-	}
-	return err
+	return explainLostPlace(opts.Durable, err)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,19 +18,23 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
+type followFlags struct {
+	clientFlags
+	durable, source string
+	script, once    string
+	states          []string
+	count, handlers uint
+	firstComplete   bool
+	createOnly      bool
+}
+
 func followCommand() *cobra.Command {
-	var (
-		flags           clientFlags
-		durable, source string
-		script          string
-		states          []string
-		count           uint
-		createOnly      bool
-	)
+	var flags followFlags
 	cmd := &cobra.Command{
 		Use:   "follow",
-		Short: "Print each record as it is stored",
-		Long: `Print each record as it is stored, until interrupted.
+		Short: "Print each record as it is stored, or act once for each scope",
+		Long: `Print each record as it is stored, until interrupted. An anchor has many records
+while it is complete; --first-complete keeps to the one that completed it.
 
 With --durable, the server keeps your place under that name: a new name starts
 at the journal's beginning, and each later run resumes where the last stopped.
@@ -38,68 +43,107 @@ pipe loses what it had not acted on when it stops.
 
 With --exec, sh runs the command once for each record, which it gets as one line
 of JSON on standard input. Your place moves only if it exits with 0. Otherwise
-follow exits with 1, and that record is the first of the next run.`,
-		Example: `  anchord follow --state complete --json
-  anchord follow --durable billing --state complete --exec ./send-invoice`,
+follow exits with 1, and that record is the first of the next run.
+
+With --once scope as well, follow is a service that acts once for each scope. It
+redeems a token, runs the command with the anchor's first complete record, and
+marks the execution done. The command gets its idempotency key in
+$ANCHOR_EXECUTION_ID. After a crash it is run again with the same key, and
+$ANCHOR_RESUMED is then 1 and not 0. It exits with 0 once it has acted, or with 77
+to skip the scope for good. After 75 it is run again in a minute, and after any
+other code within a minute. Other scopes go on meanwhile, and several runs of
+follow with one durable name share the work.`,
+		Example: `  anchord follow --first-complete --json
+  anchord follow --durable mailer --first-complete --exec ./send-mail
+  anchord follow --durable payouts --source billing --once scope --exec ./pay`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			opts := client.FollowOptions{Durable: durable, Source: anchor.Source(source), Ready: func() { cli.Stderr.Line("Following.") }}
-			if opts.States, err = cli.OneOf("state", states, record.States()); err != nil {
-				return err
-			}
-			if err := opts.Validate(); err != nil {
-				return err
-			}
-			ctx, enough := context.WithCancel(cli.UntilSignal(cmd.Context()))
-			defer enough()
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			forScope, err := onceFlag(flags.once)
 			switch {
-			case createOnly && durable == "":
+			case err != nil:
+				return err
+			case flags.createOnly && flags.durable == "":
 				return errors.New("--create-only needs --durable")
-			case createOnly && script != "":
+			case flags.createOnly && flags.script != "":
 				return errors.New("--create-only handles no record, so leave out --exec")
-			case cmd.Flags().Changed("exec") && strings.TrimSpace(script) == "":
+			case cmd.Flags().Changed("exec") && strings.TrimSpace(flags.script) == "":
 				return errors.New("--exec needs a command")
-			case createOnly:
-				opts.Ready = enough
+			case forScope:
+				return flags.serve(cli.UntilSignal(cmd.Context()))
+			case cmd.Flags().Changed("handlers"):
+				return errors.New("--handlers needs --once scope; without it, records are handled in order")
 			}
-			handle := func(r client.Record) error {
-				if script != "" {
-					return runScript(ctx, script, r)
-				}
-				flags.print(r, view.RecordLine)
-				return cli.Stdout.Err() // a record that was not printed must come again
-			}
-			return flags.with(func(c *client.Client) error {
-				var handled uint
-				return cli.Failed(c.Follow(ctx, opts, func(r client.Record) error {
-					err := handle(r)
-					handled++
-					if handled == count {
-						enough()
-					}
-					return err
-				}))
-			})
+			return flags.follow(cli.UntilSignal(cmd.Context()))
 		},
 	}
 	flags.register(cmd)
-	cmd.Flags().StringVar(&durable, "durable", "", "keep your place under `NAME`")
-	cmd.Flags().StringVar(&source, "source", "", "keep to the source `NAME`")
-	cmd.Flags().Var((*cli.List)(&states), "state", "keep to these `STATES`: pending, partial, complete, failed, cancelling, cancelled, retired, rejected")
-	cmd.Flags().StringVar(&script, "exec", "", "run `COMMAND` for each record, in place of printing it")
-	cmd.Flags().UintVar(&count, "count", 0, "stop after `N` records")
-	cmd.Flags().BoolVar(&createOnly, "create-only", false, "make the durable name for a subscriber that may not, and print nothing")
+	f := cmd.Flags()
+	f.StringVar(&flags.durable, "durable", "", "keep your place under `NAME`")
+	f.StringVar(&flags.source, "source", "", "keep to the source `NAME`")
+	f.Var((*cli.List)(&flags.states), "state", "keep to these `STATES`: pending, partial, complete, failed, cancelling, cancelled, retired, rejected")
+	f.BoolVar(&flags.firstComplete, "first-complete", false, "keep to the one record in which each anchor first became complete")
+	f.StringVar(&flags.script, "exec", "", "run `COMMAND` for each record, in place of printing it")
+	f.StringVar(&flags.once, "once", "", "with `scope`, run the command once for each scope, under a redeemed token")
+	f.UintVar(&flags.handlers, "handlers", 1, "with --once, run up to `N` commands at a time")
+	f.UintVar(&flags.count, "count", 0, "stop after `N` records, or with --once, after N executions")
+	f.BoolVar(&flags.createOnly, "create-only", false, "make the durable name for a subscriber that may not, and print nothing")
 	return cmd
 }
 
-// runScript lets the command finish after a stop, so that its record is not handled twice.
-func runScript(ctx context.Context, script string, r client.Record) error {
-	cmd := exec.CommandContext(context.WithoutCancel(ctx), "sh", "-c", script)
-	cmd.Stdin = strings.NewReader(string(r.Line()) + "\n")
-	cmd.Stdout = os.Stdout
-	cmd.Stderr = os.Stderr
-	if err := cmd.Run(); err != nil {
+// ready returns what is called once the durable name exists and no record can be missed.
+func (f followFlags) ready(enough func()) func() {
+	if f.createOnly {
+		return enough
+	}
+	return func() { cli.Stderr.Line("Following.") }
+}
+
+func (f followFlags) follow(ctx context.Context) (err error) {
+	ctx, enough := context.WithCancel(ctx)
+	defer enough()
+	opts := client.FollowOptions{Durable: f.durable, Source: anchor.Source(f.source), Ready: f.ready(enough)}
+	if opts.States, err = cli.OneOf("state", f.states, record.States()); err != nil {
+		return err
+	}
+	if f.firstComplete && len(opts.States) > 0 && !slices.Contains(opts.States, record.Complete) {
+		return errors.New("no record is first complete and in one of those states; leave out --state")
+	}
+	if err := opts.Validate(); err != nil {
+		return err
+	}
+	return f.with(func(c *client.Client) error {
+		var handled uint
+		return cli.Failed(c.Follow(ctx, opts, func(r client.Record) error {
+			if f.firstComplete && !r.FirstComplete {
+				return nil
+			}
+			err := f.handle(ctx, r)
+			handled++
+			if handled == f.count {
+				enough()
+			}
+			return err
+		}))
+	})
+}
+
+func (f followFlags) handle(ctx context.Context, r client.Record) error {
+	if f.script == "" {
+		f.print(r, view.RecordLine)
+		return cli.Stdout.Err() // a record that was not printed must come again
+	}
+	if err := runScript(ctx, f.script, r); err != nil {
 		return fmt.Errorf("--exec failed on revision %d of %s: %w; a durable name stays before that record", r.Revision, r.AnchorID, err)
 	}
 	return nil
+}
+
+// runScript lets the command finish after a stop, so that its record is not handled twice.
+func runScript(ctx context.Context, script string, r client.Record, env ...string) error {
+	cmd := exec.CommandContext(context.WithoutCancel(ctx), "sh", "-c", script)
+	cmd.Env = append(os.Environ(), env...)
+	cmd.Stdin = strings.NewReader(string(r.Line()) + "\n")
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
+	return cmd.Run()
 }

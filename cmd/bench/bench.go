@@ -24,6 +24,7 @@ var cases = []benchCase{
 	{"compact", bench.compact},
 	{"delay", bench.delay},
 	{"tenants", bench.tenants},
+	{"service", bench.service},
 	{"root", bench.root},
 	{"files", bench.files},
 	{"tail", bench.tail},

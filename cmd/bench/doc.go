@@ -53,6 +53,11 @@
 // The figure is the most events that a relay took between one's request and its
 // completion, its own event included.
 //
+// service: client.Serve with 256 handlers that each sleep for 50 ms, in each way of
+// anchoring. Its anchors are complete beforehand. It is timed from its start until
+// the last execution is marked done. Each has a fresh read of the relays, and three
+// records: a token, its redemption, and done.
+//
 // root: witness root, from start to exit, on a file with 64 characters to a
 // line. The peer makes the same 2n-1 SHA-256 calls on one core, on leaves that
 // are already in memory, and the two roots must agree.

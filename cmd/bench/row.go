@@ -64,6 +64,10 @@ func atMost(limit float64, u unit) target {
 	return target{fmt.Sprintf("at most %g%s", limit, u.name), func(r row) bool { return r.ours <= limit }}
 }
 
+func atLeast(least float64, u unit) target {
+	return target{fmt.Sprintf("%g%s or more", least, u.name), func(r row) bool { return r.ours >= least }}
+}
+
 func under(limit float64, u unit) target {
 	return target{fmt.Sprintf("under %g%s", limit, u.name), func(r row) bool { return r.ours < limit }}
 }
