@@ -26,10 +26,22 @@ func (b bench) service(ctx context.Context) (rows []row, err error) {
 		{`The same, batched with "batch"`, compactBatching},
 	} {
 		measured, err := b.repeat(func() ([]row, error) {
-			ours, err := b.loadFresh(ctx, c.mode, 0, func(d *daemon) (timing, error) { return d.serve(ctx, program, n) })
+			var cpuBefore time.Duration
+			ours, err := b.loadFresh(ctx, c.mode, 0, func(d *daemon) (_ timing, err error) {
+				if err := d.fill(ctx, n); err != nil {
+					return timing{}, err
+				}
+				if cpuBefore, err = d.cpuTime(); err != nil {
+					return timing{}, err
+				}
+				return d.serve(ctx, program, n)
+			})
 			return []row{{
 				label: c.label + " (" + count(n) + " executions)", unit: perSecond,
 				ours: rate(n, ours.took), peakMB: ours.peakMB, target: atLeast(500, perSecond),
+			}, {
+				label: "The same, the daemon's CPU for each execution", unit: microseconds,
+				ours: float64((ours.daemonCPU - cpuBefore).Microseconds()) / float64(n),
 			}}, err
 		})
 		if err != nil {
@@ -40,14 +52,21 @@ func (b bench) service(ctx context.Context) (rows []row, err error) {
 	return rows, nil
 }
 
-// serve anchors n scopes, and then times a new service until it has finished them all.
+// fill anchors n scopes, and returns once the daemon has nothing left to do.
+func (d *daemon) fill(ctx context.Context, n int) (err error) {
+	if d.compact {
+		_, err = d.loadSteadily(ctx, n, func(milestone) error { return nil })
+	} else {
+		_, err = d.anchor(ctx, n, 0)
+	}
+	if err != nil {
+		return err
+	}
+	return d.awaitQuiet(ctx)
+}
+
+// serve times a new service until it has finished n scopes.
 func (d *daemon) serve(ctx context.Context, program string, n int) (timing, error) {
-	if _, err := d.anchor(ctx, n, 0); err != nil {
-		return timing{}, err
-	}
-	if err := d.awaitQuiet(ctx); err != nil {
-		return timing{}, err
-	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, "-nats", d.natsURL, "-scopes", strconv.Itoa(n), "-handlers", "256", "-handler-time", "50ms")

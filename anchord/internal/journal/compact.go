@@ -20,7 +20,10 @@ func (j *Journal) derived(ctx context.Context, k Key) (Entry, error) {
 	if err != nil {
 		return Entry{}, err
 	}
-	batch, err := j.Known(ctx, Key{record.BatchSource, batchID})
+	batch, err := j.batch(ctx, batchID)
+	if errors.Is(err, ErrNotFound) {
+		err = j.missing()
+	}
 	if err != nil {
 		return Entry{}, err
 	}

@@ -44,6 +44,10 @@ type Journal struct {
 	// lists of other batches are kept.
 	compact, keepsClaims atomic.Bool
 
+	// Every execution of a service asks for these, and many ask at once.
+	heads   sharedReads[struct{}, uint64]
+	batches sharedReads[anchor.ID, Entry]
+
 	guard   *guard
 	contact contact
 }
@@ -120,7 +124,11 @@ func (j *Journal) Carrier(ctx context.Context, e Entry) (Entry, error) {
 	if e.Batch == nil {
 		return e, nil
 	}
-	return j.Latest(ctx, Key{record.BatchSource, e.Batch.AnchorID})
+	return j.batch(ctx, e.Batch.AnchorID)
+}
+
+func (j *Journal) batch(ctx context.Context, id anchor.ID) (Entry, error) {
+	return j.batches.do(ctx, id, func(ctx context.Context) (Entry, error) { return j.stored(ctx, Key{record.BatchSource, id}) })
 }
 
 // Attached returns a member's record with its batch's event and time-stamp.

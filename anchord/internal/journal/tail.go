@@ -28,11 +28,17 @@ func (j *Journal) lookUp(ctx context.Context) (jetstream.Stream, error) {
 
 // Head returns the sequence of the journal's last message.
 func (j *Journal) Head(ctx context.Context) (uint64, error) {
-	stream, err := j.lookUp(ctx)
+	head, err := j.heads.do(ctx, struct{}{}, func(ctx context.Context) (uint64, error) {
+		stream, err := j.lookUp(ctx)
+		if err != nil {
+			return 0, err
+		}
+		return stream.CachedInfo().State.LastSeq, nil
+	})
 	if err != nil {
 		return 0, err
 	}
-	return stream.CachedInfo().State.LastSeq, j.intact(ctx)
+	return head, j.intact(ctx)
 }
 
 // BytesAt returns the message that has the given sequence.
