@@ -1,5 +1,6 @@
-// Package client submits roots to anchord and follows what becomes of them. It
-// is a thin layer over the subjects in docs/nats.md.
+// Package client submits roots to anchord and follows what becomes of them, and
+// runs services that act on them once. It is a thin layer over the subjects in
+// docs/nats.md.
 package client
 
 import (

@@ -72,6 +72,29 @@ func ExampleClient_Follow() {
 	// Output: anchored: invoice/17
 }
 
+// A service pays once for each scope, whatever becomes of it or of the daemon.
+func ExampleClient_Serve() {
+	url, stop := startDaemon()
+	defer stop()
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+
+	c, nc, err := anchord.Dial(anchord.Options{NATSURL: url})
+	check(err)
+	defer nc.Close()
+	_, err = c.Enqueue(ctx, "billing", []byte(`{"scope": "invoice/17", "passport": {"construction": "digest"},
+		"root": "8ed3f6ad685b959ead7022518e1af76cd816f8e8ec7ccdda1ed4018e8f2223f8"}`))
+	check(err)
+
+	check(c.Serve(ctx, client.Service{Name: "payouts", Source: "billing"}, func(_ context.Context, e client.Execution) error {
+		// Give e.ID to the bank as the idempotency key. After a crash it is the same.
+		fmt.Println("paying for", e.Record.Claim.Scope, "resumed:", e.Resumed)
+		cancel()
+		return nil
+	}))
+	// Output: paying for invoice/17 resumed: false
+}
+
 // startDaemon runs a real daemon, with its own NATS server and relay.
 func startDaemon() (natsURL string, stop func()) {
 	dir, err := os.MkdirTemp("", "anchord-example-")
