@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/nbd-wtf/go-nostr"
+
 	"github.com/nostranchor/nostr-anchor/anchord/client"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/record"
@@ -222,10 +224,10 @@ func TestDoneWorksWhileAnAnchorIsShortOrCancelled(t *testing.T) {
 	t.Parallel()
 	var accepting atomic.Bool
 	accepting.Store(true)
-	target := onEvent(t, until(&accepting, says(false, "error: later")))
+	target := onEvent(t, until(&accepting, func(*conn, *nostr.Event) {}))
 	r := start(t, relays(target))
 	r.complete(requestFor(1))
-	for _, execution := range []string{"short", "cancelled"} {
+	for _, execution := range []string{"short", "cancelling", "cancelled"} {
 		must(r.redeem(execution, r.token(execution)))
 	}
 	accepting.Store(false)
@@ -234,9 +236,16 @@ func TestDoneWorksWhileAnAnchorIsShortOrCancelled(t *testing.T) {
 	if got := must(r.Done(t.Context(), idOf(1), "short")); got.State != record.Partial {
 		t.Errorf("got %s", got.Bytes)
 	}
-	must(r.Cancel(t.Context(), idOf(1), ""))
-	if got := must(r.Done(t.Context(), idOf(1), "cancelled")); got.State != record.Cancelled {
-		t.Errorf("got %s", got.Bytes)
+	// The cancellation waits for the silent relay's answer. Nothing may come between its records.
+	eventually(t, "the event is sent again", func() bool { return len(target.Received()) > 1 })
+	var cancelling sync.WaitGroup
+	defer cancelling.Wait()
+	cancelling.Go(func() { must(r.Cancel(t.Context(), idOf(1), "")) })
+	eventually(t, "the cancellation is accepted", func() bool { return must(r.Status(t.Context(), idOf(1))).Cancellation != nil })
+	for _, execution := range []string{"cancelling", "cancelled"} {
+		if got := must(r.Done(t.Context(), idOf(1), execution)); got.State != record.Cancelled {
+			t.Errorf("got %s", got.Bytes)
+		}
 	}
 	r.awaitBlocked(0, 0) // it was acted on, so it is not stranded
 }

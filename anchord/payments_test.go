@@ -254,8 +254,10 @@ func payThroughKills(t *testing.T, mode string) {
 func (r *rig) allAreDone() bool {
 	ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
 	defer cancel()
-	for range r.List(ctx, client.Filter{Unfinished: true}) {
-		return false
+	for rec, err := range r.List(ctx, client.Filter{Unfinished: true}) {
+		if err != nil || rec.Revision > 0 {
+			return false
+		}
 	}
 	return true
 }

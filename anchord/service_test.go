@@ -85,11 +85,11 @@ func (r *rig) serve(c *client.Client, s client.Service, handle func(context.Cont
 	return stop
 }
 
-// awaitIdle returns once a service has acknowledged every record.
-func (r *rig) awaitIdle(name string) {
+// awaitPayouts returns once the service "payouts" has acknowledged every record.
+func (r *rig) awaitPayouts() {
 	r.Helper()
-	eventually(r.T, name+" has nothing left to do", func() bool {
-		info := must(r.stream(r.journal).Consumer(r.Context(), name)).CachedInfo()
+	eventually(r.T, "the service has nothing left to do", func() bool {
+		info := must(r.stream(r.journal).Consumer(r.Context(), "payouts")).CachedInfo()
 		return info.NumPending == 0 && info.NumAckPending == 0
 	})
 }
@@ -113,7 +113,7 @@ func TestAServiceActsOnceWhateverHappenedWhileItWasAway(t *testing.T) {
 		eventually(t, "the scope beside the rivals is paid", func() bool { return len(l.of("beside")) > 0 })
 		l.expect(t, "rivals", anchor.ID{}, 0)
 		r.complete(claimFor("rivals", 4, superseding(rivals[1].AnchorID)))
-		r.awaitIdle("payouts")
+		r.awaitPayouts()
 
 		l.expect(t, "migrated", successor, 1)
 		l.expect(t, "twice", first, 1)
@@ -188,7 +188,7 @@ func TestAServiceResumesOnTheAnchorThatItRedeemed(t *testing.T) {
 		r.expectUnfinished(client.Filter{}, "run/1: "+l.of("run/1")[0].ID)
 
 		r.serve(r.Client, service, l.pay)
-		r.awaitIdle("payouts")
+		r.awaitPayouts()
 		l.expect(t, "run/1", old, 2)
 		r.expectUnfinished(client.Filter{})
 	})
@@ -223,7 +223,7 @@ func TestHandlersAndReplicasShareTheWork(t *testing.T) {
 	}
 	r.submitMany(0, anchors)
 	eventually(t, "all are paid", func() bool { return entered.Load() >= anchors })
-	r.awaitIdle("payouts")
+	r.awaitPayouts()
 	for n := range anchors {
 		l.expect(t, fmt.Sprintf("run/%d é", n), idOf(n), 1)
 	}
@@ -267,7 +267,7 @@ func TestATenantsServiceNeedsOnlyItsOwnAccount(t *testing.T) {
 	must(r.SubmitJSON(t.Context(), "billing", []byte(claimFor("run/1", 1))))
 	own := must(tenant.SubmitJSON(t.Context(), "payouts", []byte(claimFor("run/1", 2))))[0].AnchorID
 	r.await(own, "complete served")
-	r.awaitIdle("payouts")
+	r.awaitPayouts()
 	l.expect(t, "run/1", own, 1)
 	r.expectUnfinished(client.Filter{})
 }
@@ -297,7 +297,7 @@ func TestSubscribersOutlastARestartAndEndAtARestore(t *testing.T) {
 	paid := func(n int) anchor.ID {
 		id := r.complete(claimFor(fmt.Sprint("run/", n), n))
 		eventually(t, "both have heard of it", func() bool { return len(l.of(fmt.Sprint("run/", n))) > 0 && int(heard.Load()) >= n })
-		r.awaitIdle("payouts")
+		r.awaitPayouts()
 		return id
 	}
 	before := paid(1)
@@ -320,6 +320,6 @@ func TestSubscribersOutlastARestartAndEndAtARestore(t *testing.T) {
 
 	// The next run reads the whole journal again, and finds what it had done.
 	r.serve(r.Client, service, l.pay)
-	r.awaitIdle("payouts")
+	r.awaitPayouts()
 	l.expect(t, "run/1", before, 1)
 }
