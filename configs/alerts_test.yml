@@ -27,6 +27,20 @@ tests:
             exp_annotations:
               summary: Nothing scrapes anchord, so no other alert can fire. Add a scrape job named anchord.
 
+  # One subscriber stops, and the other is busy and keeps up.
+  - interval: 1m
+    input_series:
+      - {series: 'anchord_subscriber_lag_seconds{subscriber="mailer"}', values: 0+60x20}
+      - {series: 'anchord_subscriber_lag_seconds{subscriber="payouts"}', values: 2x20}
+    alert_rule_test:
+      - {alertname: AnchordSubscriberLags, eval_time: 9m}
+      - alertname: AnchordSubscriberLags
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, subscriber: mailer}
+            exp_annotations:
+              summary: mailer has left a record unacknowledged for more than 5 minutes. Start that subscriber, or delete its consumer if it is gone for good.
+
   - interval: 1m
     input_series:
       - {series: 'anchord_journal_lost_records', values: 0x9 3x9}
@@ -149,6 +163,47 @@ tests:
           - exp_labels: {severity: warning, relay: "wss://relay.example"}
             exp_annotations:
               summary: wss://relay.example is owed more and more. If roots outrun its rate, set batch.window.
+
+  - interval: 1m
+    input_series:
+      - {series: anchord_rival_scopes, values: 0x9 1x9 0x9}
+    alert_rule_test:
+      - {alertname: AnchordRivals, eval_time: 9m}
+      - alertname: AnchordRivals
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: A scope was anchored with two different lists. anchord status names both anchors; supersede or cancel the wrong one.
+      - {alertname: AnchordRivals, eval_time: 21m}
+
+  # Three are old news, and the first rise is a successor that awaits its batch.
+  - interval: 1m
+    input_series:
+      - {series: anchord_stranded_scopes, values: 3x19 4x9 3x9 4x1500}
+    alert_rule_test:
+      - {alertname: AnchordScopeStranded, eval_time: 19m}
+      - {alertname: AnchordScopeStranded, eval_time: 36m}
+      - alertname: AnchordScopeStranded
+        eval_time: 56m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: A scope's anchors were all cancelled or superseded, so no service acts on it until it has a new one. anchord status names it.
+      - {alertname: AnchordScopeStranded, eval_time: 25h}
+
+  - interval: 1m
+    input_series:
+      - {series: 'anchord_oldest_unfinished_execution_seconds{once="scope"}', values: 0+60x30}
+      - {series: 'anchord_oldest_unfinished_execution_seconds{once="anchor"}', values: 9000+60x30}
+    alert_rule_test:
+      - {alertname: AnchordExecutionUnfinished, eval_time: 15m}
+      - alertname: AnchordExecutionUnfinished
+        eval_time: 22m
+        exp_alerts:
+          - exp_labels: {severity: warning, once: scope}
+            exp_annotations:
+              summary: A service redeemed a token more than 15 minutes ago, and has not finished its act. Run anchord list --unfinished.
 
   - interval: 1m
     input_series:

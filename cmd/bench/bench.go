@@ -23,6 +23,8 @@ var cases = []benchCase{
 	{"batched", bench.batched},
 	{"compact", bench.compact},
 	{"delay", bench.delay},
+	{"tenants", bench.tenants},
+	{"service", bench.service},
 	{"root", bench.root},
 	{"files", bench.files},
 	{"tail", bench.tail},

@@ -28,11 +28,17 @@ func (j *Journal) lookUp(ctx context.Context) (jetstream.Stream, error) {
 
 // Head returns the sequence of the journal's last message.
 func (j *Journal) Head(ctx context.Context) (uint64, error) {
-	stream, err := j.lookUp(ctx)
+	head, err := j.heads.do(ctx, struct{}{}, func(ctx context.Context) (uint64, error) {
+		stream, err := j.lookUp(ctx)
+		if err != nil {
+			return 0, err
+		}
+		return stream.CachedInfo().State.LastSeq, nil
+	})
 	if err != nil {
 		return 0, err
 	}
-	return stream.CachedInfo().State.LastSeq, j.intact(ctx)
+	return head, j.intact(ctx)
 }
 
 // BytesAt returns the message that has the given sequence.
@@ -74,4 +80,12 @@ func (j *Journal) Tail(ctx context.Context, after uint64, visit func(Entry, erro
 		j.guard.advance(e)
 		return visit(e, err)
 	})
+}
+
+// Reread is [Journal.At] for a caller that holds an entry which is often the one wanted.
+func (j *Journal) Reread(ctx context.Context, held Entry, seq uint64) (Entry, error) {
+	if held.Seq == seq {
+		return held, nil
+	}
+	return j.At(ctx, seq)
 }

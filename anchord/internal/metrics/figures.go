@@ -82,6 +82,7 @@ func (s Source) Collect(metrics chan<- prometheus.Metric) {
 	}
 	if err == nil {
 		out.fromNATS(f)
+		out.subscribers(f)
 	}
 	// A rebuild replays the past, which would look like news.
 	if f.Rebuild == nil {
@@ -101,6 +102,7 @@ func (s scrape) fromIndex(f overview.Figures) {
 		s.gauge(anchors, float64(f.States[state]), string(state))
 	}
 	s.gauge(unfinished, age(f.UnfinishedSince, f.At))
+	s.acting(f)
 	buckets := map[float64]uint64{}
 	for i, n := range f.Completions.Within {
 		buckets[overview.Bound(i).Seconds()] = n
