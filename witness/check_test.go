@@ -241,7 +241,7 @@ func TestBadEvents(t *testing.T) {
 
 func TestAnUnreadableClaimToAScopeIsNotHidden(t *testing.T) {
 	newer := sign(claim())
-	newer.Content = strings.Replace(newer.Content, `"schema_version":1`, `"schema_version":2`, 1)
+	newer.Content = strings.Replace(newer.Content, `"schema_version":1`, `"schema_version":3`, 1)
 	must(0, signer.Sign(newer))
 	q := byRoot(honest(t, sign(claim()), newer))
 	q.Target = witness.ScopeTarget(claim().Scope)

@@ -54,11 +54,12 @@ func (p Passport) Name() Construction {
 var defaults = Passport{
 	SchemaVersion: SchemaVersion,
 	Rules: tree.Rules{
-		Hash:      tree.SHA256,
-		LeafHash:  tree.HashOnce,
-		LeafOrder: tree.LeavesGiven,
-		PairOrder: tree.PairsPositional,
-		ByteOrder: tree.Natural,
+		Hash:         tree.SHA256,
+		LeafHash:     tree.HashOnce,
+		LeafOrder:    tree.LeavesGiven,
+		PairOrder:    tree.PairsPositional,
+		ByteOrder:    tree.Natural,
+		NodeEncoding: tree.NodesBytes,
 	},
 	RootFormat: HexRoot,
 }
@@ -85,6 +86,7 @@ var builtIns = map[Construction]Passport{
 
 func define(leaves LeafRule, encoding Encoding, odd tree.OddNodeRule, differences func(*Passport)) Passport {
 	p := defaults
+	p.NodeEncoding = "" // every built-in is of schema 1
 	p.LeafRule, p.Encoding, p.OddNode = leaves, encoding, odd
 	if differences != nil {
 		differences(&p)

@@ -11,9 +11,6 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/tree"
 )
 
-// SchemaVersion is the passport schema that this package reads and writes.
-const SchemaVersion = 1
-
 // A Passport says how a root was built. Get one from [BuiltIn] or
 // [ParsePassport], which spell out every rule:
 //
@@ -91,7 +88,7 @@ func (p Passport) OwnRule() (description string, ok bool) {
 func (p Passport) Summary() string {
 	var parts []string
 	for _, r := range rules {
-		if value := *r.field(&p); value != *r.field(&defaults) {
+		if value := *r.field(&p); value != "" && value != *r.field(&defaults) {
 			parts = append(parts, r.name+" "+value)
 		}
 	}

@@ -49,6 +49,9 @@ func (p Passport) normalForm() (Passport, error) {
 			return Passport{}, err
 		}
 	}
+	if err := normal.setSchema(p.SchemaVersion); err != nil {
+		return Passport{}, err
+	}
 	if p.LeafCount != 0 {
 		if err := normal.setLeafCount(new(big.Int).SetUint64(p.LeafCount)); err != nil {
 			return Passport{}, err
@@ -66,13 +69,6 @@ func (p Passport) normalForm() (Passport, error) {
 	return normal, nil
 }
 
-func checkSchemaVersion(v *big.Int) error {
-	if !v.IsInt64() || v.Int64() != SchemaVersion {
-		return fmt.Errorf("version %d is not supported; this software knows version %d", v, SchemaVersion)
-	}
-	return nil
-}
-
 // basePassport returns the passport on which the stated rules are laid.
 func basePassport(construction string) (p Passport, builtIn bool, err error) {
 	name := strings.TrimSpace(construction)
@@ -82,6 +78,7 @@ func basePassport(construction string) (p Passport, builtIn bool, err error) {
 		return p, false, strictjson.In("construction", checkText(name, maxStatement))
 	}
 	p, err = BuiltIn(Construction(name))
+	p.NodeEncoding = defaults.NodeEncoding // until setSchema
 	return p, true, strictjson.In("construction", err)
 }
 

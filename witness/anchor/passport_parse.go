@@ -26,7 +26,8 @@ func ParsePassport(data []byte) (Passport, error) {
 		return Passport{}, err
 	}
 	// A newer schema may have other members, so its version is the better error.
-	if err := readSchemaVersion(o); err != nil {
+	version, err := readSchemaVersion(o)
+	if err != nil {
 		return Passport{}, strictjson.In("schema_version", err)
 	}
 	if err := o.Only(passportMembers...); err != nil {
@@ -44,6 +45,9 @@ func ParsePassport(data []byte) (Passport, error) {
 			return Passport{}, err
 		}
 	}
+	if err := p.setSchema(version); err != nil {
+		return Passport{}, err
+	}
 	for _, read := range []func(strictjson.Object) error{p.readLeafCount, p.readManifestDigest, p.readStatements, p.readProvenance} {
 		if err := read(o); err != nil {
 			return Passport{}, err
@@ -52,15 +56,15 @@ func ParsePassport(data []byte) (Passport, error) {
 	return p, nil
 }
 
-func readSchemaVersion(o strictjson.Object) error {
+func readSchemaVersion(o strictjson.Object) (int, error) {
 	if !o.Has("schema_version") {
-		return nil
+		return SchemaVersion, nil
 	}
 	v, err := strictjson.Integer(o["schema_version"])
 	if err != nil {
-		return err
+		return 0, err
 	}
-	return checkSchemaVersion(v)
+	return int(v.Int64()), checkSchemaVersion(v)
 }
 
 func readConstruction(o strictjson.Object) (p Passport, builtIn bool, err error) {

@@ -25,7 +25,7 @@ type rule struct {
 var rules = []rule{
 	{name: "leaf_rule", required: true, normalise: normaliseLeafRule,
 		field: func(p *Passport) *string { return (*string)(&p.LeafRule) }},
-	{name: "odd_node_rule", required: true, normalise: oneOf(tree.Duplicate, tree.Promote, tree.Heap, Chain),
+	{name: "odd_node_rule", required: true, normalise: oneOf(tree.Duplicate, tree.Promote, tree.Heap, tree.Zero, tree.Pad, Chain),
 		field: func(p *Passport) *string { return (*string)(&p.OddNode) }},
 	{name: "encoding", required: true, normalise: oneOf(UTF8, Hex, Base64),
 		field: func(p *Passport) *string { return (*string)(&p.Encoding) }},
@@ -37,6 +37,8 @@ var rules = []rule{
 		field: func(p *Passport) *string { return (*string)(&p.LeafPrefix) }},
 	{name: "node_prefix", isPrefix: true, normalise: normalisePrefix,
 		field: func(p *Passport) *string { return (*string)(&p.NodePrefix) }},
+	{name: "node_encoding", normalise: oneOf(tree.NodesBytes, tree.NodesHex),
+		field: func(p *Passport) *string { return (*string)(&p.NodeEncoding) }},
 	{name: "leaf_order", normalise: oneOf(tree.LeavesGiven, tree.LeavesSorted),
 		field: func(p *Passport) *string { return (*string)(&p.LeafOrder) }},
 	{name: "pair_order", normalise: oneOf(tree.PairsPositional, tree.PairsSorted),

@@ -112,7 +112,7 @@ func checkCount(count uint64, p anchor.Passport) error {
 // RepeatedTail returns how many of the last steps could be dropped without
 // changing the root.
 func (m *Manifest) RepeatedTail(p anchor.Passport) uint64 {
-	if p.OddNode != tree.Duplicate {
+	if p.OddNode == tree.Promote || p.OddNode == tree.Heap {
 		return 0
 	}
 	t, err := m.Tree(p)

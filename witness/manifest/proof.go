@@ -20,6 +20,8 @@ import (
 const (
 	proofVersion  = 1
 	maxProofBytes = MaxStepBytes + 1<<20
+	// anyPaddedCount stands in for a count that was not signed, and so may need padding.
+	anyPaddedCount = 3
 )
 
 // A Proof shows that one step is under a root, without the other steps. It is
@@ -106,9 +108,13 @@ func (p *Proof) Manifest(passport anchor.Passport) *Manifest {
 // step is a leaf.
 var ErrMayBeInner = errors.New("under these rules the step's bytes could be an inner node, and nothing signed fixes its depth")
 
+// ErrMayBePadding says that a proof reaches the root without showing that its step
+// is in the list.
+var ErrMayBePadding = errors.New("under these rules a leaf of zeros could be the tree's padding, and nothing signed fixes its place")
+
 // Reach returns the root to which the proof leads under the signed passport,
 // whose leaf count overrides the proof's own. It returns a root with
-// [ErrMayBeInner].
+// [ErrMayBeInner] and [ErrMayBePadding].
 func (p *Proof) Reach(passport anchor.Passport) (digest.Digest, error) {
 	if _, err := p.Manifest(passport).Tree(passport); err != nil {
 		if fault, ok := errors.AsType[*StepError](err); ok {
@@ -121,11 +127,18 @@ func (p *Proof) Reach(passport anchor.Passport) (digest.Digest, error) {
 	path.LeafCount = cmp.Or(count, p.LeafCount)
 	root, err := path.Root(passport.Rules, leaf)
 	// Sorted pairs let a prover choose the index, and so the depth if leaves differ in it.
-	depthFixed := count != 0 && (passport.PairOrder == tree.PairsPositional || passport.OddNode == tree.Duplicate || count&(count-1) == 0)
-	if err == nil && !depthFixed && passport.MayBeInner(leaf) {
-		err = ErrMayBeInner
+	placeFixed := count != 0 && passport.PairOrder == tree.PairsPositional
+	oneDepth := passport.OddNode != tree.Promote && passport.OddNode != tree.Heap || count&(count-1) == 0
+	switch {
+	case err != nil || placeFixed:
+		return root, err
+	case passport.MayBePadding(leaf, cmp.Or(count, anyPaddedCount)):
+		return root, ErrMayBePadding
+	case (count == 0 || !oneDepth) && passport.MayBeInner(leaf):
+		return root, ErrMayBeInner
+	default:
+		return root, nil
 	}
-	return root, err
 }
 
 // CheckConstruction applies to the proof's one step what

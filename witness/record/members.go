@@ -79,7 +79,6 @@ func (m *Members) Derive(batch Stored, leaf int) (Stored, error) {
 		return Stored{}, fmt.Errorf("member %d of batch %s: %w", leaf, batch.AnchorID, err)
 	}
 	r := Record{
-		Version:         Version,
 		AnchorID:        m.IDs[leaf],
 		Source:          claim.Source,
 		Revision:        batch.Revision,
@@ -96,6 +95,7 @@ func (m *Members) Derive(batch Stored, leaf int) (Stored, error) {
 		Evidence:        []Evidence{private.Request, batch.Cite(Settlement)},
 		Error:           batch.Error,
 	}
+	r.Version = r.FormatVersion()
 	data, err := r.Marshal()
 	return Stored{r, data}, err
 }

@@ -22,17 +22,16 @@ import (
 // Version is the format of a record that needs no later one.
 const Version = 1
 
-// compactVersion is that of a compact batch's records and pieces. A reader of
-// version 1 must stop at those, since it would miss their members.
-const compactVersion = 2
-
-// newestVersion is the last that this package reads.
-const newestVersion = compactVersion
+// newestVersion is the last that this package reads. It is that of a compact batch's
+// records and pieces, and of a claim of schema 2. A reader of version 1 must stop at
+// those, since it would miss the batch's members, or drop one of the claim's rules.
+const newestVersion = 2
 
 // FormatVersion returns the record_version that r's members need.
 func (r Record) FormatVersion() int {
-	if r.List != nil || r.IsPiece() {
-		return compactVersion
+	hasLaterSchema := r.Claim != nil && r.Claim.Passport.SchemaVersion > anchor.SchemaVersion
+	if r.List != nil || r.IsPiece() || hasLaterSchema {
+		return newestVersion
 	}
 	return Version
 }

@@ -101,7 +101,7 @@ func TestRejections(t *testing.T) {
 			swap(root, root[2:]):                  "root: has 62 hex digits",
 			swap(`"leaf_rule": "id", `, ""):       "passport: leaf_rule: missing",
 			swap(`"schema_version": 1, `, ""):     "passport: schema_version: missing",
-			swap(`: 1,`, `: 2, "new": 1,`):        "version 2 is not supported",
+			swap(`: 1,`, `: 3, "new": 1,`):        "version 3 is not supported",
 			swap("duplicate", "duplicat"):         `odd_node_rule: unknown value "duplicat"`,
 			withRule(`"construction": "bitcoin"`): `leaf_rule: "id" contradicts construction "bitcoin"`,
 			withRule(`"construction": "rfc6692"`): `did you mean "rfc6962"?`,

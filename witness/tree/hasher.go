@@ -2,6 +2,7 @@ package tree
 
 import (
 	"bytes"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,6 +16,8 @@ type hasher struct {
 	hash                   func([]byte) digest.Digest
 	leafPrefix, nodePrefix []byte
 	scratch                []byte
+	// padding[i] is the top of 2^i zero nodes. It grows as it is needed.
+	padding []digest.Digest
 }
 
 func newHasher(rules Rules) (hasher, error) {
@@ -52,16 +55,38 @@ func (h *hasher) parent(left, right digest.Digest) digest.Digest {
 	if h.rules.PairOrder == PairsSorted && compare(left, right) > 0 {
 		left, right = right, left
 	}
-	h.scratch = append(append(append(h.scratch[:0], h.nodePrefix...), left[:]...), right[:]...)
+	h.scratch = append(h.scratch[:0], h.nodePrefix...)
+	if h.rules.NodeEncoding == NodesHex {
+		h.scratch = hex.AppendEncode(hex.AppendEncode(h.scratch, left[:]), right[:])
+	} else {
+		h.scratch = append(append(h.scratch, left[:]...), right[:]...)
+	}
 	return h.hash(h.scratch)
 }
 
-// unpaired returns the parent of a node that has no sibling.
-func (h *hasher) unpaired(node digest.Digest) digest.Digest {
-	if h.rules.OddNode == Duplicate {
+// unpaired returns the parent of a node that has no sibling. Leaves have the height 0.
+func (h *hasher) unpaired(node digest.Digest, height int) digest.Digest {
+	switch h.rules.OddNode {
+	case Duplicate:
 		return h.parent(node, node)
+	case Zero:
+		return h.parent(node, digest.Digest{})
+	case Pad:
+		return h.parent(node, h.paddingAt(height))
+	default:
+		return node
 	}
-	return node
+}
+
+func (h *hasher) paddingAt(height int) digest.Digest {
+	if h.padding == nil {
+		h.padding = make([]digest.Digest, 1)
+	}
+	for len(h.padding) <= height {
+		below := h.padding[len(h.padding)-1]
+		h.padding = append(h.padding, h.parent(below, below))
+	}
+	return h.padding[height]
 }
 
 // written turns the top node into the root as it is written.

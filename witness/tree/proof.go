@@ -1,7 +1,6 @@
 package tree
 
 import (
-	"bytes"
 	"fmt"
 	"math/bits"
 
@@ -15,7 +14,7 @@ type Proof struct {
 	Index     uint64 `json:"index"`
 	LeafCount uint64 `json:"leaf_count"`
 	// Path holds the siblings, deepest first, as they are hashed. An unpaired
-	// node has none.
+	// node has none, since the rules say what it is paired with.
 	Path []digest.Digest `json:"path"`
 }
 
@@ -51,9 +50,9 @@ func (p Proof) Root(rules Rules, leaf []byte) (digest.Digest, error) {
 		last = (1<<bits.Len64(last) - 1) >> at.Level
 	}
 	used := 0
-	for i := at.Index; last > 0; i, last = i/2, last/2 {
+	for i, height := at.Index, 0; last > 0; i, last, height = i/2, last/2, height+1 {
 		if i^1 > last {
-			node = h.unpaired(node)
+			node = h.unpaired(node, height)
 			continue
 		}
 		if used++; used > len(p.Path) {
@@ -69,12 +68,4 @@ func (p Proof) Root(rules Rules, leaf []byte) (digest.Digest, error) {
 		return digest.Digest{}, fmt.Errorf("the path has %d nodes, but index %d of %d leaves needs %d", len(p.Path), p.Index, p.LeafCount, used)
 	}
 	return h.written(node), nil
-}
-
-// MayBeInner reports whether these bytes would hash just as an inner node does.
-// If so, only a path of known depth shows that they are a leaf.
-func (r Rules) MayBeInner(leaf []byte) bool {
-	h, err := newHasher(r)
-	children, prefixed := bytes.CutPrefix(h.preimage(leaf), h.nodePrefix)
-	return err != nil || r.LeafHash == HashNone || r.LeafHash == HashOnce && prefixed && len(children) == 2*len(digest.Digest{})
 }

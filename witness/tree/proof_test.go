@@ -18,14 +18,15 @@ func oneOf[T any](t *rapid.T, values ...T) T { return rapid.SampledFrom(values).
 
 func anyRules(t *rapid.T) tree.Rules {
 	return tree.Rules{
-		OddNode:    oneOf(t, tree.Promote, tree.Duplicate, tree.Heap),
-		Hash:       oneOf(t, tree.SHA256, tree.SHA256d, tree.Keccak256),
-		LeafHash:   oneOf(t, tree.HashOnce, tree.HashTwice),
-		LeafPrefix: oneOf[tree.Prefix](t, "", "00"),
-		NodePrefix: oneOf[tree.Prefix](t, "", "01"),
-		LeafOrder:  oneOf(t, tree.LeavesGiven, tree.LeavesSorted),
-		PairOrder:  oneOf(t, tree.PairsPositional, tree.PairsSorted),
-		ByteOrder:  oneOf(t, tree.Natural, tree.Reversed),
+		OddNode:      oneOf(t, tree.Promote, tree.Duplicate, tree.Heap, tree.Zero, tree.Pad),
+		NodeEncoding: oneOf(t, "", tree.NodesBytes, tree.NodesHex),
+		Hash:         oneOf(t, tree.SHA256, tree.SHA256d, tree.Keccak256),
+		LeafHash:     oneOf(t, tree.HashOnce, tree.HashTwice),
+		LeafPrefix:   oneOf[tree.Prefix](t, "", "00"),
+		NodePrefix:   oneOf[tree.Prefix](t, "", "01"),
+		LeafOrder:    oneOf(t, tree.LeavesGiven, tree.LeavesSorted),
+		PairOrder:    oneOf(t, tree.PairsPositional, tree.PairsSorted),
+		ByteOrder:    oneOf(t, tree.Natural, tree.Reversed),
 	}
 }
 

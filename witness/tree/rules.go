@@ -11,7 +11,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/digest"
 )
 
-// Rules are the eight choices that fix a tree's root for a list of leaves.
+// Rules are the choices that fix a tree's root for a list of leaves.
 type Rules struct {
 	OddNode    OddNodeRule `json:"odd_node_rule"`
 	Hash       Hash        `json:"hash"`
@@ -21,6 +21,8 @@ type Rules struct {
 	LeafOrder  LeafOrder   `json:"leaf_order"`
 	PairOrder  PairOrder   `json:"pair_order"`
 	ByteOrder  ByteOrder   `json:"byte_order"`
+	// NodeEncoding may be empty, which means [NodesBytes].
+	NodeEncoding NodeEncoding `json:"node_encoding,omitzero"`
 }
 
 // An OddNodeRule is the tree's shape: what becomes of an unpaired node.
@@ -31,6 +33,8 @@ const (
 	Promote   OddNodeRule = "promote"   // it moves up unchanged, as in RFC 6962
 	Duplicate OddNodeRule = "duplicate" // it is paired with itself
 	Heap      OddNodeRule = "heap"      // leaves fill a binary heap from its end
+	Zero      OddNodeRule = "zero"      // it is paired with 32 zero bytes
+	Pad       OddNodeRule = "pad"       // leaf nodes of 32 zero bytes fill the list up to a power of two
 )
 
 // A Hash is the hash function.
@@ -83,6 +87,15 @@ const (
 	Reversed ByteOrder = "reversed" // as Bitcoin displays hashes
 )
 
+// A NodeEncoding says in what form two children are hashed to make their parent.
+type NodeEncoding string
+
+// The encodings of nodes.
+const (
+	NodesBytes NodeEncoding = "bytes"
+	NodesHex   NodeEncoding = "hex" // as lower-case hex text
+)
+
 var hashes = map[Hash]func([]byte) digest.Digest{
 	SHA256: digest.Sum,
 	SHA256d: func(b []byte) digest.Digest {
@@ -98,18 +111,23 @@ var hashes = map[Hash]func([]byte) digest.Digest{
 
 func (r Rules) check() error {
 	for _, err := range []error{
-		oneOf("odd_node_rule", r.OddNode, Promote, Duplicate, Heap),
+		checkShape(r.OddNode),
 		oneOf("hash", r.Hash, SHA256, SHA256d, Keccak256),
 		oneOf("leaf_hash", r.LeafHash, HashNone, HashOnce, HashTwice),
 		oneOf("leaf_order", r.LeafOrder, LeavesGiven, LeavesSorted),
 		oneOf("pair_order", r.PairOrder, PairsPositional, PairsSorted),
 		oneOf("byte_order", r.ByteOrder, Natural, Reversed),
+		oneOf("node_encoding", r.NodeEncoding, "", NodesBytes, NodesHex),
 	} {
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func checkShape(shape OddNodeRule) error {
+	return oneOf("odd_node_rule", shape, Promote, Duplicate, Heap, Zero, Pad)
 }
 
 func oneOf[T ~string](name string, value T, known ...T) error {

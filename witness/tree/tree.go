@@ -51,8 +51,8 @@ func (t *Tree) Root() digest.Digest {
 
 // Levels returns the nodes, deepest level first, in the byte order in which
 // they are hashed. Node i of a level is the parent of nodes 2i and 2i+1 below
-// it. In a heap, the leaves may lie on the two deepest levels. The caller must
-// not change the result.
+// it. In a heap, the leaves may lie on the two deepest levels. Padding is left
+// out. The caller must not change the result.
 func (t *Tree) Levels() [][]digest.Digest {
 	if t.levels != nil || len(t.leaves) == 0 {
 		return t.levels
@@ -68,7 +68,7 @@ func (t *Tree) Levels() [][]digest.Digest {
 		shallow, level = level[:cut], level[cut:]
 	}
 	for t.levels = append(t.levels, level); len(level) > 1; t.levels = append(t.levels, level) {
-		level, shallow = append(t.parents(level), shallow...), nil
+		level, shallow = append(t.parents(level, len(t.levels)-1), shallow...), nil
 	}
 	return t.levels
 }
@@ -77,11 +77,11 @@ func (t *Tree) Levels() [][]digest.Digest {
 // its deepest level.
 func shallowLeaves(count uint64) uint64 { return 1<<bits.Len64(count-1) - count }
 
-func (t *Tree) parents(level []digest.Digest) []digest.Digest {
+func (t *Tree) parents(level []digest.Digest, height int) []digest.Digest {
 	parents := make([]digest.Digest, 0, (len(level)+1)/2)
 	for pair := range slices.Chunk(level, 2) {
 		if len(pair) == 1 {
-			parents = append(parents, t.unpaired(pair[0]))
+			parents = append(parents, t.unpaired(pair[0], height))
 		} else {
 			parents = append(parents, t.parent(pair[0], pair[1]))
 		}
@@ -128,18 +128,4 @@ func (r Rules) place(rank, count uint64) Place {
 		return Place{Index: deep - 1 - rank}
 	}
 	return Place{Level: 1, Index: deep/2 + count - 1 - rank}
-}
-
-// RepeatedTail returns how many of the last leaves could be dropped without
-// changing the root. Only the rule "duplicate" allows that (CVE-2012-2459).
-func (t *Tree) RepeatedTail() uint64 {
-	if t.rules.OddNode != Duplicate {
-		return 0
-	}
-	for height, level := range t.Levels() {
-		if n := len(level); n > 2 && n%2 == 0 && level[n-1] == level[n-2] {
-			return uint64(len(t.leaves) - (n-1)<<height)
-		}
-	}
-	return 0
 }

@@ -46,7 +46,7 @@ func (j *Journal) Restore(ctx context.Context, restoring Restoring, records iter
 				return err
 			}
 		}
-		if r.FormatVersion() > record.Version && !j.HasCompactBatches() {
+		if (r.List != nil || r.IsPiece()) && !j.HasCompactBatches() {
 			if err := j.AllowCompactBatches(ctx); err != nil {
 				return err
 			}

@@ -34,6 +34,8 @@ func (c *check) construction() Finding {
 		f = finding(Unknown, "You gave finished leaves, which cannot show that leaf_rule %q made them.", p.LeafRule)
 	case c.mayBeInnerNodes():
 		f = finding(Unknown, "Under these rules, what you gave as leaves could be inner nodes of a larger tree, and no signed count rules that out.")
+	case c.mayBePadding():
+		f = finding(Unknown, "Under these rules, the proof's leaf of zeros could be the tree's padding, and no step at all.")
 	case c.isUnfinished():
 		f = finding(Unknown, "The steps follow the passport's rules as the start of a log, but not as a whole one. You did not ask about a series.")
 	case p.Construction.IsOwn():

@@ -11,6 +11,7 @@ import (
 
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/manifest"
+	"github.com/nostranchor/nostr-anchor/witness/tree"
 )
 
 // manifest answers whether the steps have the signed count and digest, and agree
@@ -36,11 +37,18 @@ func (c *check) manifest() Finding {
 	case p.LeafCount != 0:
 		f = finding(Pass, "The number of steps is the signed %d.", p.LeafCount).with(c.describeUncovered()).with(c.describeUnboundMembers())
 	case h.list.RepeatedTail(p) > 0:
-		return finding(Fail, "The list ends in %s, and gives the same root without. %s", Count(h.list.RepeatedTail(p), "repeated step"), lengthNotBound)
+		return finding(Fail, "The list ends in %s, and gives the same root without. %s", describeTail(h.list.RepeatedTail(p), p), lengthNotBound)
 	default:
 		f = finding(Unchecked, lengthNotBound)
 	}
 	return c.mismatchOr(f)
+}
+
+func describeTail(steps uint64, p anchor.Passport) string {
+	if p.OddNode == tree.Duplicate {
+		return Count(steps, "repeated step")
+	}
+	return Count(steps, "step") + " of zeros, which could be the tree's padding"
 }
 
 // mismatchOr fails if a good receipt is not the one that its step names.
@@ -69,7 +77,7 @@ func (c *check) describeUncovered() string {
 func (c *check) wholeStepsAreBound() bool {
 	h := c.steps
 	if h.passport.LeafRule == anchor.Raw {
-		return !c.mayBeInnerNodes()
+		return !c.mayBeInnerNodes() && !c.mayBePadding()
 	}
 	return c.lengthIsBound() && h.passport.ManifestDigest != nil && !hasHugeNumber(h.list)
 }

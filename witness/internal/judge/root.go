@@ -81,7 +81,7 @@ func (c *check) rootOfSteps() Finding {
 func (c *check) rootOfProof() Finding {
 	h, p := c.steps, c.steps.passport
 	switch {
-	case h.rootErr != nil && !c.mayBeInnerNodes():
+	case h.rootErr != nil && !c.mayBeInnerNodes() && !c.mayBePadding():
 		return finding(Fail, "The proof leads to no root: %v.", h.rootErr)
 	case h.computed != c.subject.Claim.Root:
 		return finding(Fail, "Under the signed passport, the proof leads to %s, not the anchored root.", h.computed)

@@ -141,3 +141,6 @@ func (c *check) mayBeInnerNodes() bool {
 	}
 	return !c.lengthIsBound() && c.steps.list.MayHoldInnerNodes(c.steps.passport)
 }
+
+// mayBePadding reports whether a proof's leaf could be the zeros that fill up the tree.
+func (c *check) mayBePadding() bool { return errors.Is(c.steps.rootErr, manifest.ErrMayBePadding) }
