@@ -2,34 +2,77 @@ package manifest
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
+	"github.com/nostranchor/nostr-anchor/witness/internal/rulesearch"
 	"github.com/nostranchor/nostr-anchor/witness/text"
 	"github.com/nostranchor/nostr-anchor/witness/tree"
 )
 
-// maxDiagnosed bounds a diagnosis, which computes some forty roots.
-const maxDiagnosed = 100_000
+const (
+	// maxDiagnosed bounds a diagnosis, which computes some forty roots.
+	maxDiagnosed = 100_000
+	// diagnosisBudget bounds the hashes that it then spends on changes of several rules.
+	diagnosisBudget = 250_000
+)
 
-// Diagnose says, in words, what would have given a root that the steps do not
-// give under the passport: another built-in, one changed rule, or fewer steps.
+// Diagnose says, in words, what would have given a root that the steps do not give
+// under the passport: another built-in, changed rules, reversed bytes, or fewer steps.
 // That may help to find a producer's mistake. It shows nothing about the claim.
 func (m *Manifest) Diagnose(p anchor.Passport, want digest.Digest) string {
 	if m.scanned != nil {
-		return "other rules are not tried on a log that is read as a stream"
+		return m.diagnoseUnsearched(p, want, "other rules are not tried on a log that is read as a stream")
 	}
 	if m.Len() > maxDiagnosed {
-		return fmt.Sprintf("other rules are not tried on more than %d steps", maxDiagnosed)
+		return m.diagnoseUnsearched(p, want, fmt.Sprintf("other rules are not tried on more than %d steps", maxDiagnosed))
 	}
+	causes := m.builtInsThatGive(p, want)
+	prefix := m.prefixThatGives(p, want)
+	isExplained := len(causes) > 0 || prefix > 0
+	budget := diagnosisBudget
+	if isExplained {
+		budget = 0
+	}
+	switch d := m.difference(p, want, budget); {
+	case d == nil, d.Reversed && isExplained, !d.Reversed && len(d.Ways[0]) == 0:
+	case d.Reversed && len(d.Ways[0]) == 0:
+		return rootIsReversed
+	case d.Reversed:
+		return "the root's bytes are reversed, and in the right order it would come from " + strings.Join(describeWays(d.Ways), orFrom)
+	case len(d.Ways[0]) == 1 || !isExplained:
+		causes = append(causes, describeWays(d.Ways)...)
+	}
+	if prefix > 0 {
+		causes = append(causes, fmt.Sprintf("the first %d steps alone", prefix))
+	}
+	if len(causes) == 0 {
+		return "no other built-in construction and no single changed rule gives it, so the steps may differ; witness passport tries more rules"
+	}
+	return "it would come from " + strings.Join(causes, orFrom)
+}
+
+const (
+	orFrom         = ", or from "
+	rootIsReversed = "the root's bytes are reversed, and in the right order it is the one that the steps give"
+)
+
+// diagnoseUnsearched looks only for a reversed root, which costs no other tree.
+func (m *Manifest) diagnoseUnsearched(p anchor.Passport, want digest.Digest, otherwise string) string {
+	slices.Reverse(want[:])
+	if root, err := m.Root(p); err == nil && root == want {
+		return rootIsReversed
+	}
+	return otherwise
+}
+
+func (m *Manifest) builtInsThatGive(p anchor.Passport, want digest.Digest) (causes []string) {
 	gives := func(other anchor.Passport) bool {
 		root, err := m.Root(other)
 		return err == nil && root == want
 	}
-	var causes []string
 	for _, name := range anchor.BuiltIns() {
 		other, _ := anchor.BuiltIn(name)
 		if name == anchor.RFC6962 && p.LeafRule != "" && !gives(other) {
@@ -39,71 +82,27 @@ func (m *Manifest) Diagnose(p anchor.Passport, want digest.Digest) string {
 			causes = append(causes, "construction "+string(name))
 		}
 	}
-	for _, c := range m.changes(p) {
-		if gives(c.passport) {
-			causes = append(causes, c.description)
-		}
-	}
-	if n := m.prefixThatGives(p, want); n > 0 {
-		causes = append(causes, fmt.Sprintf("the first %d steps alone", n))
-	}
-	if len(causes) == 0 {
-		return "no other built-in construction and no single changed rule gives it, so the steps may differ"
-	}
-	return "it would come from " + strings.Join(causes, ", or from ")
+	return causes
 }
 
-// A change is a passport with one rule replaced.
-type change struct {
-	description string
-	passport    anchor.Passport
-}
-
-func (m *Manifest) changes(p anchor.Passport) []change {
-	if p.LeafRule == "" || p.OddNode == anchor.Chain {
+// difference returns nil if it finds no changes of rules that give the root.
+func (m *Manifest) difference(p anchor.Passport, want digest.Digest, budget int) *rulesearch.Difference {
+	m, err := m.under(p)
+	if err != nil || len(m.steps) == 0 || p.LeafRule == "" || p.OddNode == anchor.Chain {
 		return nil
 	}
-	return slices.Concat(
-		vary(&p, "leaf_rule", &p.LeafRule, m.leafRules(p.LeafRule)...),
-		vary(&p, "encoding", &p.Encoding, anchor.UTF8, anchor.Hex, anchor.Base64),
-		vary(&p, "odd_node_rule", &p.OddNode, tree.Promote, tree.Duplicate, tree.Heap),
-		vary(&p, "hash", &p.Hash, tree.SHA256, tree.SHA256d, tree.Keccak256),
-		vary(&p, "leaf_hash", &p.LeafHash, tree.HashNone, tree.HashOnce, tree.HashTwice),
-		vary(&p, "leaf_prefix", &p.LeafPrefix, "", "00", "01"),
-		vary(&p, "node_prefix", &p.NodePrefix, "", "00", "01"),
-		vary(&p, "leaf_order", &p.LeafOrder, tree.LeavesGiven, tree.LeavesSorted),
-		vary(&p, "pair_order", &p.PairOrder, tree.PairsPositional, tree.PairsSorted),
-		vary(&p, "byte_order", &p.ByteOrder, tree.Natural, tree.Reversed),
-	)
+	return rulesearch.Near(m.searchable(p), p, want, budget)
 }
 
-// vary tries each other value in a field of p, and puts the field back.
-func vary[T ~string](p *anchor.Passport, name string, field *T, values ...T) (changes []change) {
-	signed := *field
-	for _, *field = range values {
-		if *field != signed {
-			changes = append(changes, change{fmt.Sprintf("%s %s in place of %q", name, text.Quote(string(*field)), signed), *p})
+func describeWays(ways [][]rulesearch.Change) (causes []string) {
+	for _, changes := range ways {
+		parts := make([]string, len(changes))
+		for i, c := range changes {
+			parts[i] = fmt.Sprintf("%s %s in place of %q", c.Rule, text.Quote(c.To), c.From)
 		}
+		causes = append(causes, strings.Join(parts, " and "))
 	}
-	*field = signed
-	return changes
-}
-
-// leafRules returns the rules that a producer is likely to have used: one of
-// the first step's members, with or without seq, or the signed members reversed.
-func (m *Manifest) leafRules(signed anchor.LeafRule) []anchor.LeafRule {
-	if len(m.steps) == 0 {
-		return nil
-	}
-	parts := strings.Split(string(signed), ":")
-	slices.Reverse(parts)
-	rules := []anchor.LeafRule{anchor.Raw, anchor.LeafRule(strings.Join(parts, ":"))}
-	names := slices.Sorted(maps.Keys(m.steps[0].members()))
-	for _, name := range names[:min(len(names), 12)] {
-		rules = append(rules, anchor.LeafRule(name), anchor.LeafRule("seq:"+name))
-	}
-	slices.Sort(rules)
-	return slices.Compact(rules)
+	return causes
 }
 
 func (m *Manifest) prefixThatGives(p anchor.Passport, want digest.Digest) uint64 {

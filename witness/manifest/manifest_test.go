@@ -124,11 +124,12 @@ func TestDiagnose(t *testing.T) {
 	duplicate.OddNode, twoChanges.OddNode = tree.Duplicate, tree.Duplicate
 	prefixed.LeafPrefix, prefixed.NodePrefix = "00", "01"
 	for want, root := range map[string]digest.Digest{
-		`it would come from odd_node_rule "duplicate" in place of "promote"`:                          must(m.Root(duplicate)),
-		`it would come from leaf_rule "seq:out_hash" in place of "id"`:                                must(m.Root(passport("seq:out_hash", "utf-8"))),
-		`it would come from construction rfc6962`:                                                     must(m.Root(prefixed)),
-		`it would come from the first 2 steps alone`:                                                  must(m.Prefix(2).Root(signed)),
-		`no other built-in construction and no single changed rule gives it, so the steps may differ`: must(m.Root(twoChanges)),
+		`it would come from odd_node_rule "duplicate" in place of "promote"`:                                                             must(m.Root(duplicate)),
+		`it would come from leaf_rule "seq:out_hash" in place of "id"`:                                                                   must(m.Root(passport("seq:out_hash", "utf-8"))),
+		`it would come from construction rfc6962`:                                                                                        must(m.Root(prefixed)),
+		`it would come from the first 2 steps alone`:                                                                                     must(m.Prefix(2).Root(signed)),
+		`it would come from leaf_rule "seq:id" in place of "id" and odd_node_rule "duplicate" in place of "promote"`:                     must(m.Root(twoChanges)),
+		`no other built-in construction and no single changed rule gives it, so the steps may differ; witness passport tries more rules`: {1},
 	} {
 		if got := m.Diagnose(signed, root); got != want {
 			t.Errorf("got %q, want %q", got, want)
