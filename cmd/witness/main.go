@@ -23,7 +23,7 @@ failed; 2 bad usage or unreadable input; 3 not settled.`,
 	}
 	root.AddCommand(
 		checkCommand(), listCommand(), exportCommand(), acceptCommand(), decisionCommand(), watchCommand(), keyCommand(),
-		rootCommand(), proveCommand(), vectorsCommand(), trailCommand(),
+		rootCommand(), passportCommand(), proveCommand(), vectorsCommand(), trailCommand(),
 	)
 	os.Exit(cli.Main(root))
 }

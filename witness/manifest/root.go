@@ -66,7 +66,9 @@ func ReadRoot(r io.Reader, format Format, p anchor.Passport) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if _, err := scan(buffered, format, extension(r), f.visit); err != nil {
+	parallel := f.inParallel()
+	_, err = scan(buffered, format, extension(r), parallel.visit)
+	if err := cmp.Or(parallel.wait(), err); err != nil {
 		return Result{}, err
 	}
 	root, err := f.root()

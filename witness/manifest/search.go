@@ -28,16 +28,19 @@ type SearchOptions struct {
 // A SearchResult is a passport for some steps and a root, or how far the search went.
 // It is a suggestion for the producer, and shows nothing about any claim.
 type SearchResult struct {
-	// Passport is nil if none was found. It names no construction.
-	Passport *anchor.Passport
-	// Reversed is set if it gives the root only with its bytes in reverse order.
-	Reversed bool
+	// Passport is nil if none was found. It names a construction only if it is a chain's.
+	Passport *anchor.Passport `json:"passport,omitzero"`
+	// SameAs is a built-in construction that has those rules, and that the steps meet.
+	SameAs anchor.Construction `json:"same_as,omitzero"`
 	// Undecided lists what these steps cannot show.
-	Undecided []Undecided
-	// Tried counts the passports whose roots were computed.
-	Tried int
-	// Done says in words what was tried in full, and Left what was not.
-	Done, Left []string
+	Undecided []Undecided `json:"undecided,omitempty"`
+	// IfReversed is set in place of Passport, if it gives the root's bytes in reverse order.
+	IfReversed *anchor.Passport `json:"if_reversed,omitzero"`
+	// Tried counts the trees whose roots were computed.
+	Tried int `json:"tried"`
+	// If nothing was found, Done says in words what was tried in full, and Left what was not.
+	Done []string `json:"finished,omitempty"`
+	Left []string `json:"not_finished,omitempty"`
 }
 
 // An Undecided is a rule, or a few together, whose other values give the same root.
@@ -49,7 +52,7 @@ type Undecided struct {
 	Sample string `json:"sample"`
 }
 
-// FindPassport searches for the rules of a tree under which the steps give the root.
+// FindPassport searches for the rules under which the steps give the root.
 // It tries the likeliest first, and ends early with ctx.
 func (m *Manifest) FindPassport(ctx context.Context, root digest.Digest, o SearchOptions) (SearchResult, error) {
 	if m.scanned != nil {
@@ -67,17 +70,49 @@ func (m *Manifest) FindPassport(ctx context.Context, root digest.Digest, o Searc
 			return SearchResult{}, err
 		}
 	}
-	found := rulesearch.Find(ctx, steps, root, o.Known, o.Progress)
-	result := SearchResult{
-		Reversed: found.Reversed, Undecided: undecided(found.Alternatives),
-		Tried: found.Tried, Done: found.Done, Left: found.Left,
+	if chain := m.chainThatGives(root, o.Known); chain != nil {
+		return SearchResult{Passport: chain}, nil
 	}
+	if o.Known.OddNode == anchor.Chain {
+		return SearchResult{Done: []string{"the built-in chains"}}, nil
+	}
+	found := rulesearch.Find(ctx, steps, root, o.Known, o.Progress)
 	if found.Rules == nil {
-		return result, nil
+		return SearchResult{Tried: found.Tried, Done: found.Done, Left: found.Left}, nil
 	}
 	p, err := signedForm(*found.Rules)
-	result.Passport = &p
-	return result, err
+	if found.Reversed {
+		return SearchResult{Tried: found.Tried, IfReversed: &p}, err
+	}
+	return SearchResult{Tried: found.Tried, Passport: &p, SameAs: m.builtInLike(p), Undecided: undecided(found.Alternatives)}, err
+}
+
+// chainThatGives returns the built-in chain whose head is the root, or nil.
+func (m *Manifest) chainThatGives(root digest.Digest, known anchor.Passport) *anchor.Passport {
+	if known.OddNode != "" && known.OddNode != anchor.Chain {
+		return nil
+	}
+	for _, name := range anchor.BuiltIns() {
+		p, _ := anchor.BuiltIn(name)
+		if p.OddNode != anchor.Chain {
+			continue
+		}
+		if head, err := m.Root(p); err == nil && head == root {
+			return &p
+		}
+	}
+	return nil
+}
+
+func (m *Manifest) builtInLike(p anchor.Passport) anchor.Construction {
+	for _, name := range anchor.BuiltIns() {
+		builtIn, _ := anchor.BuiltIn(name)
+		sameRules := builtIn.Rules == p.Rules && builtIn.LeafRule == p.LeafRule && builtIn.Encoding == p.Encoding
+		if sameRules && m.CheckConstruction(builtIn) == nil && m.CheckBinding(builtIn) == nil {
+			return name
+		}
+	}
+	return ""
 }
 
 // signedForm fills in a passport's defaults, and gives it the schema that it needs.

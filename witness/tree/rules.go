@@ -103,9 +103,11 @@ var hashes = map[Hash]func([]byte) digest.Digest{
 		return sha256.Sum256(first[:])
 	},
 	Keccak256: func(b []byte) digest.Digest {
+		var sum digest.Digest
 		h := sha3.NewLegacyKeccak256()
 		h.Write(b)
-		return digest.Digest(h.Sum(nil))
+		h.Sum(sum[:0])
+		return sum
 	},
 }
 

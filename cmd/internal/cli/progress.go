@@ -48,6 +48,13 @@ func (p *Progress) Bytes(done, total int64) {
 	}
 }
 
+// Share shows how much of some work is done, where its units would mean nothing to the user.
+func (p *Progress) Share(done, total int) {
+	if p.due() && total > 0 {
+		p.draw(int64(done), int64(total), fmt.Sprintf("%d%%", 100*done/total))
+	}
+}
+
 func (p *Progress) due() bool { return p != nil && time.Since(p.shown) >= 100*time.Millisecond }
 
 func (p *Progress) draw(done, total int64, figures string) {
