@@ -1,6 +1,7 @@
 package witness
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -8,8 +9,11 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/manifest"
+	"github.com/nostranchor/nostr-anchor/witness/tree"
 )
 
 // maxSmallLog is the size up to which a log's lines are kept anyway, so that a
@@ -23,23 +27,28 @@ type ManifestFile struct {
 	// must be an [io.Seeker]. The caller closes it.
 	File fs.File
 	// Name is for errors.
-	Name   string
-	Format manifest.Format
+	Name string
+	// Format, Steps and LeafTypes are as in [manifest.Options].
+	Format    manifest.Format
+	Steps     jsontext.Pointer
+	LeafTypes string
 	// KeepLines holds a log in memory, as a bundle with a manifest needs.
 	KeepLines bool
 
 	mu      sync.Mutex
 	started bool
-	kept    map[reading]*manifest.Manifest
+	piped   []byte
+	kept    map[reading]manifest.Readings
 	// scanned has the log's roots at scannedSizes.
 	scanned      *manifest.Manifest
 	scannedSizes map[uint64]bool
 }
 
-// A reading is one way to take a file's bytes as steps.
+// A reading has the parts of a passport that choose how a file's bytes become steps.
 type reading struct {
-	format      manifest.Format
-	listsFolder bool
+	construction anchor.Construction
+	leafRule     anchor.LeafRule
+	oddNode      tree.OddNodeRule
 }
 
 // A stepsRequest says what a check needs of the file.
@@ -75,8 +84,7 @@ func (f *ManifestFile) readFor(request stepsRequest) (*manifest.Manifest, error)
 		// An anchor that was not found is no reason to call a log bad input.
 		p, _ = anchor.BuiltIn(anchor.LogLines)
 	}
-	format := f.Format.For(p)
-	isLog := format == manifest.Log && p.Name() == anchor.LogLines
+	isLog := f.Format.For(p) == manifest.Log && p.Name() == anchor.LogLines && f.Steps == ""
 	isSmall := info.Mode().IsRegular() && info.Size() <= maxSmallLog
 	needsLines := f.KeepLines || request.needsLines || p.ManifestDigest != nil
 	switch {
@@ -86,27 +94,40 @@ func (f *ManifestFile) readFor(request stepsRequest) (*manifest.Manifest, error)
 		const reason = "a log of over %d bytes cannot be held in memory, as a bundle with a manifest, receipts and a signed manifest_digest all need"
 		return nil, fmt.Errorf(reason, manifest.MaxBytes)
 	default:
-		return f.keep(format, p)
+		return f.keep(p, request.claim)
 	}
 }
 
-func (f *ManifestFile) keep(format manifest.Format, p anchor.Passport) (*manifest.Manifest, error) {
-	way := reading{format: format, listsFolder: p.Name() == anchor.FolderFiles}
-	if m := f.kept[way]; m != nil {
-		return m, nil
+func (f *ManifestFile) keep(p anchor.Passport, claim *anchor.Claim) (*manifest.Manifest, error) {
+	way := reading{p.Name(), p.LeafRule, p.OddNode}
+	if readings, ok := f.kept[way]; ok {
+		return readings.For(claim)
 	}
-	if err := f.rewind(); err != nil {
-		return nil, err
-	}
-	m, err := manifest.ReadFor(f.File, format, p)
+	r, err := f.fromStart()
 	if err != nil {
 		return nil, err
 	}
 	if f.kept == nil {
-		f.kept = map[reading]*manifest.Manifest{}
+		f.kept = map[reading]manifest.Readings{}
 	}
-	f.kept[way] = m
-	return m, nil
+	f.kept[way] = manifest.Options{Format: f.Format, Steps: f.Steps, LeafTypes: f.LeafTypes}.ReadAnchored(r, p)
+	return f.kept[way].For(claim)
+}
+
+// fromStart holds what comes through a pipe, since another passport may read it otherwise.
+func (f *ManifestFile) fromStart() (io.Reader, error) {
+	if f.piped != nil {
+		return bytes.NewReader(f.piped), nil
+	}
+	if err := f.rewind(); err != nil {
+		return nil, err
+	}
+	info, err := f.File.Stat()
+	if err != nil || info.Mode().IsRegular() {
+		return f.File, err
+	}
+	f.piped, err = io.ReadAll(io.LimitReader(f.File, manifest.MaxBytes+1))
+	return bytes.NewReader(f.piped), err
 }
 
 func (f *ManifestFile) scan(sizes []uint64) (*manifest.Manifest, error) {

@@ -112,7 +112,7 @@ func (r *requestFlags) fromLog(req request.Request) (request.Request, error) {
 		if err != nil {
 			return linelog.Summary{}, err
 		}
-		if holdsCheckpoint(start) {
+		if holdsCheckpoint(start) && r.format.Format == manifest.Detect {
 			return linelog.Summary{}, errCheckpoint(r.manifest)
 		}
 		return cli.ScanLog(rest)

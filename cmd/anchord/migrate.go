@@ -29,7 +29,7 @@ func (r *requestFlags) migration(source anchor.Source) ([]request.Request, error
 	if err != nil {
 		return nil, err
 	}
-	m, err := r.readManifest(next.Passport)
+	m, err := r.format.ReadFor(r.manifest, next.Passport)
 	if err != nil {
 		return nil, err
 	}
@@ -39,6 +39,9 @@ func (r *requestFlags) migration(source anchor.Source) ([]request.Request, error
 	old := next
 	if old.Passport, err = oldPassport(r.migrateFrom); err != nil {
 		return nil, fmt.Errorf("--migrate-from: %w", err)
+	}
+	if err := r.heed(m, reviewMigration(m, old.Passport, next.Passport)); err != nil {
+		return nil, err
 	}
 	forOld, forNext, err := migrating(m, old.Passport, next.Passport)
 	if err != nil {
@@ -56,6 +59,16 @@ func (r *requestFlags) migration(source anchor.Source) ([]request.Request, error
 	}
 	next.Supersedes = &id
 	return []request.Request{old, next}, err
+}
+
+// reviewMigration lets the root that a file states be that of either passport.
+func reviewMigration(m *manifest.Manifest, old, next anchor.Passport) []manifest.Objection {
+	isWrongRoot := func(o manifest.Objection) bool { return o.Severity == manifest.WrongRoot }
+	objections := m.Review(next)
+	if slices.ContainsFunc(m.Review(old), isWrongRoot) {
+		return objections
+	}
+	return slices.DeleteFunc(objections, isWrongRoot)
 }
 
 // oldPassport reads a passport file if there is one by that name.

@@ -24,7 +24,7 @@ type requestFlags struct {
 	content                               contentFlags
 	root, manifest                        string
 	scope, series, supersedes, onBehalfOf string
-	format                                cli.ManifestFormat
+	format                                cli.ManifestFlags
 	migrateFrom                           string
 	leafCount                             uint64
 	bindManifest                          bool
@@ -158,8 +158,11 @@ func (r *requestFlags) request(ctx context.Context) (request.Request, error) {
 	case r.manifest != "" && r.format.StreamsLog(req.Passport) && !r.bindManifest:
 		return r.fromLog(req)
 	case r.manifest != "":
-		m, err := r.readManifest(req.Passport)
+		m, err := r.format.ReadFor(r.manifest, req.Passport)
 		if err != nil {
+			return req, err
+		}
+		if err := r.heed(m, m.Review(req.Passport)); err != nil {
 			return req, err
 		}
 		return r.fromManifest(req, m)
@@ -171,13 +174,19 @@ func (r *requestFlags) request(ctx context.Context) (request.Request, error) {
 	return req, nil
 }
 
-func (r *requestFlags) readManifest(p anchor.Passport) (*manifest.Manifest, error) {
-	m, err := r.format.ReadFor(r.manifest, p)
-	if err == nil && m.IsCheckpoint() {
-		return nil, errCheckpoint(r.manifest)
+// heed stops at any objection to signing the manifest's root, and prints the others.
+func (r *requestFlags) heed(m *manifest.Manifest, objections []manifest.Objection) error {
+	if r.series != "" && m.LacksLineEnd() {
+		objections = append(objections, manifest.Objection{Severity: manifest.Warning, Reason: halfWrittenLine})
 	}
-	return m, err
+	if err := cli.Heed(r.manifest, objections, manifest.Unsignable); err != nil {
+		return fmt.Errorf("%w; nothing was sent", err)
+	}
+	return nil
 }
+
+const halfWrittenLine = "its last line has no line feed; if that line is still being written, this head will never fit the log again; " +
+	"anchord tail anchors only whole lines"
 
 func (r *requestFlags) fromManifest(req request.Request, m *manifest.Manifest) (request.Request, error) {
 	if r.steps = m; req.Series != "" { // a head need not end as a whole list does

@@ -20,7 +20,7 @@ import (
 type evidenceFlags struct {
 	manifest, proof, receipts, content string
 	file, dir                          string
-	format                             cli.ManifestFormat
+	format                             cli.ManifestFlags
 }
 
 func (e *evidenceFlags) register(cmd *cobra.Command) {
@@ -66,13 +66,19 @@ func (e *evidenceFlags) applySteps(ctx context.Context, q *witness.Query) error 
 		q.File = &sum
 		return err
 	case e.manifest == "-":
-		q.ManifestFile = &witness.ManifestFile{File: os.Stdin, Name: "standard input", Format: manifest.Format(e.format)}
+		q.ManifestFile = e.manifestFile(os.Stdin, "standard input")
 	case e.manifest != "":
 		file, err := os.Open(e.manifest) // the check reads it, so it stays open until the program ends
-		q.ManifestFile = &witness.ManifestFile{File: file, Name: e.manifest, Format: manifest.Format(e.format)}
+		q.ManifestFile = e.manifestFile(file, e.manifest)
 		return err
+	case e.format.Steps != "" || e.format.LeafTypes != "":
+		return errors.New("--steps and --leaf-types say how to read a manifest, so give --manifest too")
 	}
 	return nil
+}
+
+func (e *evidenceFlags) manifestFile(file *os.File, name string) *witness.ManifestFile {
+	return &witness.ManifestFile{File: file, Name: name, Format: e.format.Format, Steps: e.format.Steps, LeafTypes: e.format.LeafTypes}
 }
 
 func (e *evidenceFlags) applyFolder(ctx context.Context, q *witness.Query) (err error) {

@@ -18,7 +18,7 @@ import (
 
 type passportFlags struct {
 	known     cli.PassportFlags
-	format    cli.ManifestFormat
+	format    cli.ManifestFlags
 	root, out string
 	timeout   time.Duration
 	json      bool
@@ -57,7 +57,7 @@ witness check uses only the passport that was signed.`,
 }
 
 func (f *passportFlags) run(ctx context.Context, name string) error {
-	root, err := digest.Parse(f.root)
+	root, err := digest.ParseRoot(f.root)
 	if err != nil {
 		return fmt.Errorf("--root: %w", err)
 	}
@@ -93,7 +93,7 @@ func (f *passportFlags) search(ctx context.Context, name string, root digest.Dig
 	if err != nil {
 		return result, err
 	}
-	m, err := f.format.Read(name)
+	m, err := f.format.ReadFor(name, known)
 	if err != nil {
 		return result, err
 	}

@@ -19,7 +19,7 @@ import (
 
 type proveFlags struct {
 	passport        cli.PassportFlags
-	format          cli.ManifestFormat
+	format          cli.ManifestFlags
 	step, leafCount uint64
 	dir, path, out  string
 }
@@ -90,7 +90,7 @@ func (f *proveFlags) prove(ctx context.Context, name string) (*manifest.Proof, e
 		leafCount := cmp.Or(f.leafCount, p.LeafCount)
 		return cli.Read(name, func(r io.Reader) (*manifest.Proof, error) { return manifest.ProveLine(r, f.step, leafCount) })
 	}
-	m, err := f.format.ReadFor(name, p)
+	m, err := f.format.ReadReviewed(name, p, manifest.WrongRoot)
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -17,7 +18,7 @@ import (
 
 type rootFlags struct {
 	passport           cli.PassportFlags
-	format             cli.ManifestFormat
+	format             cli.ManifestFlags
 	all, explain, json bool
 	dir, list          string
 }
@@ -31,12 +32,16 @@ func rootCommand() *cobra.Command {
 may be "-". Under log/lines-v1 it is a log of any size. A folder needs no
 construction, since it is taken under files/sha256-v1.
 
-If the steps give a root but break the construction's other rules, or the
-passport's count or digest, the root is still printed and the exit code is 1. A
-broken chain has no head, and also gives 1.`,
+If the steps give a root but break the construction's other rules or the
+passport's count or digest, or if the file states another root as its own, the
+root is still printed and the exit code is 1. A broken chain has no head, and also
+gives 1. A file that is plainly no list of leaves is refused, unless
+--manifest-format says how to read it.`,
 		Example: `  witness root workflow.json --construction aer1/receipt-id-v0
   witness root workflow.json --all
   witness root leaves.txt --construction rfc6962 --explain
+  witness root entries.json --steps /entries --construction rfc6962 --leaf-rule leaf_input --encoding base64
+  witness root airdrop.csv --construction openzeppelin/standard --leaf-types address,uint256
   witness root release/ --list release.sums
   witness root audit.log --construction log/lines-v1`,
 		Args: cobra.MaximumNArgs(1),
@@ -70,7 +75,18 @@ broken chain has no head, and also gives 1.`,
 type computation struct {
 	Construction anchor.Construction `json:"construction,omitzero"`
 	manifest.Workings
-	Fault string `json:"fault,omitzero"`
+	Fault    string   `json:"fault,omitzero"`
+	Warnings []string `json:"warnings,omitempty"`
+
+	objections []manifest.Objection
+}
+
+// wrongRoot returns an error if the file states another root as its own.
+func (c computation) wrongRoot() error {
+	if i := slices.IndexFunc(c.objections, hasSeverity(manifest.WrongRoot)); i >= 0 {
+		return c.objections[i]
+	}
+	return nil
 }
 
 // inputName returns the argument, or the folder that --dir names in its place.
@@ -113,17 +129,19 @@ func (f *rootFlags) printFolder(ctx context.Context, dir string) error {
 func (f *rootFlags) read(r io.Reader, p anchor.Passport, c *computation) (fault, err error) {
 	switch {
 	case f.explain:
-		m, err := manifest.ReadFor(r, manifest.Format(f.format), p)
+		m, err := f.format.Read(r, p)
 		if err != nil {
 			return nil, err
 		}
+		c.objections = m.Review(p)
 		return f.compute(m, p, c)
 	case f.format.StreamsLog(p) && p.LeafCount == 0:
 		log, err := cli.ScanLog(r)
 		c.Root = log.Root
 		return nil, err
 	default:
-		result, err := manifest.ReadRoot(r, manifest.Format(f.format), p)
+		var result manifest.Result
+		result, c.objections, err = f.format.ReadRoot(r, p)
 		c.Root = result.Root
 		return result.Fault, err
 	}
@@ -136,10 +154,19 @@ func (f *rootFlags) printOne(name string) error {
 	}
 	var c computation
 	fault, err := cli.Read(name, func(r io.Reader) (fault, err error) { return f.read(r, p, &c) })
+	// A root that the file contradicts is still printed, as a fault.
+	fault = cmp.Or(c.wrongRoot(), fault)
+	others := slices.DeleteFunc(slices.Clone(c.objections), hasSeverity(manifest.WrongRoot))
+	if refusal := cli.Heed(name, others, manifest.NotLeaves); refusal != nil {
+		return refusal
+	}
 	if step, ok := errors.AsType[*manifest.StepError](err); ok && step.Broken {
 		return cli.Failed(err)
 	} else if err != nil {
 		return err
+	}
+	for _, warning := range others {
+		c.Warnings = append(c.Warnings, warning.Reason)
 	}
 	return f.print(name, p, c, fault)
 }
@@ -172,17 +199,20 @@ func (f *rootFlags) printAll(name string) error {
 	if f.passport.Given() {
 		return errors.New("--all tries each built-in construction, so name none")
 	}
-	m, err := f.format.Read(name)
+	fitting, err := fittingBuiltIns(name, f.format)
 	if err != nil {
 		return err
 	}
-	fitting := fittingBuiltIns(m)
 	if len(fitting) == 0 {
 		return fmt.Errorf("%s: no built-in construction fits these steps; name one to see why", name)
 	}
-	for _, p := range fitting {
-		c := computation{Construction: p.Construction}
-		fault, err := f.compute(m, p, &c)
+	for _, fit := range fitting {
+		p := fit.passport
+		c := computation{Construction: p.Construction, objections: fit.objections}
+		fault, err := f.compute(fit.steps, p, &c)
+		if fault == nil && c.wrongRoot() != nil {
+			fault = errors.New("the file states another root")
+		}
 		if fault != nil {
 			c.Fault = fault.Error()
 		}
@@ -203,17 +233,4 @@ func (f *rootFlags) printAll(name string) error {
 		}
 	}
 	return nil
-}
-
-// fittingBuiltIns returns the constructions under which the steps give a root.
-// Finished leaves fit no leaf rule but "raw" unless they have its form.
-func fittingBuiltIns(m *manifest.Manifest) (fitting []anchor.Passport) {
-	for _, name := range anchor.BuiltIns() {
-		p, _ := anchor.BuiltIn(name)
-		result, err := m.Result(p)
-		if err == nil && (result.Fault == nil || m.ShowsLeafRule(p) && p.LeafCount == 0) {
-			fitting = append(fitting, p)
-		}
-	}
-	return fitting
 }

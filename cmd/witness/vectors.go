@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -14,7 +15,7 @@ import (
 
 func vectorsCommand() *cobra.Command {
 	var passport cli.PassportFlags
-	var format cli.ManifestFormat
+	var format cli.ManifestFlags
 	var write string
 	cmd := &cobra.Command{
 		Use:   "vectors FILE...",
@@ -34,12 +35,8 @@ that you name, or without one, a vector under each built-in that it meets.`,
 			}
 			file := vectors.New()
 			for _, name := range args {
-				m, err := format.Read(name)
-				if err != nil {
+				if err := addVectors(file, name, format, &passport); err != nil {
 					return err
-				}
-				if err := addVectors(file, m, &passport); err != nil {
-					return fmt.Errorf("%s: %w", name, err)
 				}
 			}
 			return cli.SaveJSON(write, file)
@@ -51,20 +48,37 @@ that you name, or without one, a vector under each built-in that it meets.`,
 	return cmd
 }
 
-func addVectors(file *vectors.File, m *manifest.Manifest, flags *cli.PassportFlags) error {
-	if flags.Given() {
-		p, err := flags.Passport()
-		if err != nil {
-			return err
-		}
-		return file.Add(m, p)
+func addVectors(file *vectors.File, name string, format cli.ManifestFlags, flags *cli.PassportFlags) error {
+	if !flags.Given() {
+		return addBuiltInVectors(file, name, format)
+	}
+	p, err := flags.Passport()
+	if err != nil {
+		return err
+	}
+	m, err := format.ReadReviewed(name, p, manifest.WrongRoot)
+	if err != nil {
+		return err
+	}
+	if err := file.Add(m, p); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}
+
+func addBuiltInVectors(file *vectors.File, name string, format cli.ManifestFlags) error {
+	fits, err := fittingBuiltIns(name, format)
+	if err != nil {
+		return err
 	}
 	before := len(file.Vectors)
-	for _, p := range fittingBuiltIns(m) {
-		_ = file.Add(m, p) // one that the steps do not meet is left out
+	for _, fit := range fits {
+		if !slices.ContainsFunc(fit.objections, hasSeverity(manifest.WrongRoot)) {
+			_ = file.Add(fit.steps, fit.passport) // one that the steps do not meet is left out
+		}
 	}
 	if len(file.Vectors) == before {
-		return errors.New("its steps meet no built-in construction; name one to see why")
+		return fmt.Errorf("%s: its steps meet no built-in construction; name one to see why", name)
 	}
 	return nil
 }

@@ -66,6 +66,13 @@ func ParseLine(line string) (File, error) {
 	return File{Path: clean, Sum: sum}, nil
 }
 
+// SumOfLine returns the SHA-256 in such a line, whatever file it names.
+func SumOfLine(line string) (digest.Digest, bool) {
+	hex, _, _ := splitLine(strings.TrimPrefix(strings.TrimSpace(line), `\`))
+	sum, err := digest.Parse(hex)
+	return sum, err == nil
+}
+
 func splitLine(line string) (hex, name string, ok bool) {
 	if parts := plainLine.FindStringSubmatch(line); parts != nil {
 		return parts[1], parts[2], true

@@ -29,6 +29,9 @@ func (m *Manifest) Diagnose(p anchor.Passport, want digest.Digest) string {
 	if m.Len() > maxDiagnosed {
 		return m.diagnoseUnsearched(p, want, fmt.Sprintf("other rules are not tried on more than %d steps", maxDiagnosed))
 	}
+	if slip := m.slipThatGives(p, want); slip != "" {
+		return "it would come from " + slip
+	}
 	causes := m.builtInsThatGive(p, want)
 	prefix := m.prefixThatGives(p, want)
 	isExplained := len(causes) > 0 || prefix > 0
@@ -49,7 +52,7 @@ func (m *Manifest) Diagnose(p anchor.Passport, want digest.Digest) string {
 		causes = append(causes, fmt.Sprintf("the first %d steps alone", prefix))
 	}
 	if len(causes) == 0 {
-		return "no other built-in construction and no single changed rule gives it, so the steps may differ; witness passport tries more rules"
+		return "no other built-in construction and no single changed rule gives it, so the steps may differ; witness passport tries more rules" + m.describeDoubts(p)
 	}
 	return "it would come from " + strings.Join(causes, orFrom)
 }

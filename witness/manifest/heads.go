@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -20,6 +21,7 @@ func (m *Manifest) CheckHeads(heads []anchor.Claim) []error {
 	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(heads[a].Passport.LeafCount, heads[b].Passport.LeafCount) })
 
 	results, cursors, exact, lower := make([]error, len(heads)), map[string]*cursor{}, newListDigest(), newListDigest()
+	explained := 0
 	for _, i := range order {
 		p := heads[i].Passport
 		if p.LeafCount > m.Len() {
@@ -40,12 +42,34 @@ func (m *Manifest) CheckHeads(heads []anchor.Claim) []error {
 			f, err := newFold(p)
 			cursors[key] = &cursor{f, err}
 		}
-		if results[i] = cursors[key].reach(m.steps[:p.LeafCount], heads[i].Root); results[i] != nil || p.ManifestDigest == nil {
+		results[i] = cursors[key].reach(m.steps[:p.LeafCount], heads[i].Root)
+		if errors.Is(results[i], errOtherRoot) && explained < maxExplainedHeads {
+			explained++
+			results[i] = cmp.Or(m.Prefix(p.LeafCount).explainHead(heads[i]), results[i])
+		}
+		if results[i] != nil || p.ManifestDigest == nil {
 			continue
 		}
 		results[i] = checkDigest(m.steps[:p.LeafCount], p, exact, lower)
 	}
 	return results
+}
+
+// maxExplainedHeads bounds the cost where a rewrite has spoilt many heads.
+const maxExplainedHeads = 3
+
+// explainHead returns an error only if it finds a slip that gives the head's root.
+func (m *Manifest) explainHead(head anchor.Claim) error {
+	if kept := m.cutThatGives(head.Passport, head.Root); kept > 0 {
+		return fmt.Errorf("it would fit but for %s; anchord tail takes only whole lines", m.describeCut(kept))
+	}
+	if m.Len() > maxDiagnosed {
+		return nil
+	}
+	if slip := m.slipThatGives(head.Passport, head.Root); slip != "" {
+		return fmt.Errorf("its root would come from %s", slip)
+	}
+	return nil
 }
 
 // A cursor is how far a log has been folded, or why it can go no further.
@@ -71,6 +95,8 @@ func (c *cursor) reach(steps []step, want digest.Digest) error {
 // orAnotherFile is the innocent cause, which nothing here can rule out.
 const orAnotherFile = " (or this is another file, such as a compressed one, or a later one of a rotated log)"
 
+var errOtherRoot = errors.New("they were rewritten")
+
 func errRewritten(count uint64, root digest.Digest) error {
-	return fmt.Errorf("the log's first %d steps now give %s, so they were rewritten"+orAnotherFile, count, root)
+	return fmt.Errorf("the log's first %d steps now give %s, so %w"+orAnotherFile, count, root, errOtherRoot)
 }

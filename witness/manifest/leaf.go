@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"encoding/base64"
 	"encoding/hex"
 	"fmt"
 	"slices"
@@ -10,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/internal/base64text"
 	"github.com/nostranchor/nostr-anchor/witness/internal/strictjson"
 	"github.com/nostranchor/nostr-anchor/witness/text"
 )
@@ -78,7 +78,7 @@ func leafBytes(leaf string, encoding anchor.Encoding) (b []byte, err error) {
 	case anchor.Hex:
 		b, err = hex.DecodeString(strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(leaf), "sha256:"), "0x"))
 	case anchor.Base64:
-		b, err = decodeBase64(leaf)
+		b, err = base64text.Decode(leaf)
 	default:
 		return nil, fmt.Errorf("unknown encoding %q", encoding)
 	}
@@ -86,13 +86,4 @@ func leafBytes(leaf string, encoding anchor.Encoding) (b []byte, err error) {
 		return nil, fmt.Errorf("the leaf is not valid %s", encoding) // its text may be private
 	}
 	return b, nil
-}
-
-// decodeBase64 takes either alphabet, padded or not: no text decodes two ways.
-func decodeBase64(s string) ([]byte, error) {
-	encoding := base64.RawStdEncoding
-	if strings.ContainsAny(s, "-_") {
-		encoding = base64.RawURLEncoding
-	}
-	return encoding.Strict().DecodeString(strings.TrimRight(s, "="))
 }

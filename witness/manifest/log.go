@@ -94,16 +94,25 @@ func (m *Manifest) checkLines() error {
 }
 
 var (
-	checkpointSize = regexp.MustCompile(`^\d+\r?$`)
-	checkpointRoot = regexp.MustCompile(`^[A-Za-z0-9+/]{43}=\r?$`)
+	checkpointSize = regexp.MustCompile(`^\d+\s*$`)
+	checkpointRoot = regexp.MustCompile(`^[A-Za-z0-9+/]{43}=\s*$`)
 )
 
 // IsCheckpoint reports whether the steps are the lines of a transparency log's
 // signed checkpoint. A tree over those lines says nothing about that log.
 func (m *Manifest) IsCheckpoint() bool {
-	if len(m.steps) < 4 || !checkpointSize.Match(m.steps[1].data) || !checkpointRoot.Match(m.steps[2].data) {
-		return false
+	var lines [][]byte
+	for _, s := range m.steps[:min(len(m.steps), sampledLines)] {
+		lines = append(lines, s.data)
 	}
-	isSignature := func(s step) bool { return bytes.HasPrefix(s.data, []byte("— ")) }
-	return slices.ContainsFunc(m.steps[3:], isSignature)
+	return isSignedCheckpoint(lines)
+}
+
+func isSignedCheckpoint(lines [][]byte) bool {
+	isSignature := func(line []byte) bool { return bytes.HasPrefix(line, []byte("— ")) }
+	return hasCheckpointBody(lines) && slices.ContainsFunc(lines[3:], isSignature)
+}
+
+func hasCheckpointBody(lines [][]byte) bool {
+	return len(lines) >= 3 && checkpointSize.Match(lines[1]) && checkpointRoot.Match(lines[2])
 }

@@ -4,7 +4,6 @@
 package manifest
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"io"
@@ -15,9 +14,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/internal/strictjson"
-	"github.com/nostranchor/nostr-anchor/witness/text"
 )
 
 // The limits of a manifest, in bytes.
@@ -39,6 +36,8 @@ type Manifest struct {
 	steps []step
 	// header holds the members beside the list that mean something here.
 	header strictjson.Object
+	// file is what was learnt of the file, if the steps were read from one.
+	file layout
 	// open is set for the start of a log, which need not end as a whole one does.
 	open bool
 	// listsFolder is set if the steps are known to be a folder's leaves, in order.
@@ -66,39 +65,10 @@ const (
 // Read is [ReadAs] with the format told from the text.
 func Read(r io.Reader) (*Manifest, error) { return ReadAs(r, Detect) }
 
-// ReadAs reads a manifest of at most [MaxBytes].
+// ReadAs reads a manifest of at most [MaxBytes]. Where the passport is known,
+// [Options.Read] reads more kinds of file.
 func ReadAs(r io.Reader, format Format) (*Manifest, error) {
-	if format == Log {
-		return readLog(r)
-	}
-	data, err := text.Read(r, MaxBytes)
-	if err != nil {
-		return nil, err
-	}
-	m := &Manifest{}
-	m.header, err = scan(bufio.NewReaderSize(bytes.NewReader(data), min(len(data)+1, lookAhead)), format, extension(r), func(s step) error {
-		m.steps = append(m.steps, step{bytes.Clone(s.data), s.form})
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return m, nil
-}
-
-// ReadFor is [ReadAs] where the passport is known. It takes a log as it is, and puts
-// a folder's list in the spelling and order of its leaves.
-func ReadFor(r io.Reader, format Format, p anchor.Passport) (*Manifest, error) {
-	m, err := ReadAs(r, format.For(p))
-	if err != nil {
-		return nil, err
-	}
-	if p.Name() == anchor.FolderFiles {
-		if err := m.checkPathEnds(); err != nil {
-			return nil, err
-		}
-	}
-	return m.under(p)
+	return newPlainScanner(nameOf(r), format).read(r)
 }
 
 // Len returns the number of steps.
@@ -116,9 +86,11 @@ func (m *Manifest) Prefix(n uint64) *Manifest {
 	if m.scanned != nil {
 		return &Manifest{scanned: m.scanned.prefix(n), open: true}
 	}
-	prefix := &Manifest{steps: m.steps[:min(n, m.Len())], header: m.header, open: true, listsFolder: m.listsFolder}
+	prefix := &Manifest{steps: m.steps[:min(n, m.Len())], header: m.header, file: m.file, open: true, listsFolder: m.listsFolder}
 	if n < m.Len() {
 		prefix.header = nil
+		prefix.file.stated = nil
+		prefix.file.lacksLineEnd = false
 	}
 	return prefix
 }

@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"encoding/hex"
 	"errors"
-	"io"
 
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
-	"github.com/nostranchor/nostr-anchor/witness/linelog"
-	"github.com/nostranchor/nostr-anchor/witness/text"
 	"github.com/nostranchor/nostr-anchor/witness/tree"
 )
 
@@ -41,38 +38,6 @@ func (m *Manifest) Result(p anchor.Passport) (Result, error) {
 		return Result{}, err
 	}
 	return Result{Root: root, Fault: cmp.Or(m.CheckConstruction(p), m.CheckBinding(p))}, nil
-}
-
-// ReadRoot is [ReadAs] and then [Manifest.Result]. Where the passport demands
-// only a root and a count, it keeps no step, and the manifest may be any size.
-func ReadRoot(r io.Reader, format Format, p anchor.Passport) (Result, error) {
-	f, err := newFold(p)
-	if err != nil {
-		return Result{}, err
-	}
-	format = format.For(p)
-	if format == Log && p.Name() == anchor.LogLines && p.ManifestDigest == nil {
-		log, err := linelog.Scan(r)
-		return Result{Root: log.Root, Fault: checkCount(log.Lines, p)}, err
-	}
-	if f.tree == nil || isAER1Tree(p) || p.ManifestDigest != nil || format == Log || p.Name() != p.Construction {
-		m, err := ReadFor(r, format, p)
-		if err != nil {
-			return Result{}, err
-		}
-		return m.Result(p)
-	}
-	buffered, err := text.NewReader(r, lookAhead, MaxBytes)
-	if err != nil {
-		return Result{}, err
-	}
-	parallel := f.inParallel()
-	_, err = scan(buffered, format, extension(r), parallel.visit)
-	if err := cmp.Or(parallel.wait(), err); err != nil {
-		return Result{}, err
-	}
-	root, err := f.root()
-	return Result{Root: root, Fault: checkCount(f.count, p)}, err
 }
 
 // Workings are each stage on the way to a root. For a chain, the leaves are

@@ -5,20 +5,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/spf13/cobra"
-
-	"github.com/nostranchor/nostr-anchor/witness/anchor"
-	"github.com/nostranchor/nostr-anchor/witness/manifest"
-	"github.com/nostranchor/nostr-anchor/witness/text"
 )
 
 // Vacant refuses a file name that is taken, since evidence is never rewritten.
@@ -72,42 +64,4 @@ func ReadDir[T any](name string, read func(fs.FS) (T, error)) (v T, err error) {
 		return v, fmt.Errorf("%s: %w", name, err)
 	}
 	return v, nil
-}
-
-// ManifestFormat is the flag that settles how a manifest is laid out.
-type ManifestFormat manifest.Format
-
-// Register adds the flag to a command.
-func (f *ManifestFormat) Register(cmd *cobra.Command) {
-	cmd.Flags().Var(f, "manifest-format", "the manifest's `FORMAT`, where its text does not tell: json, jsonl, lines or log")
-}
-
-// Set implements [pflag.Value].
-func (f *ManifestFormat) Set(value string) error {
-	known := []manifest.Format{manifest.JSON, manifest.JSONLines, manifest.Lines, manifest.Log}
-	if *f = ManifestFormat(strings.ToLower(value)); !slices.Contains(known, manifest.Format(*f)) {
-		return errors.New(text.Suggest(value, known))
-	}
-	return nil
-}
-
-func (f *ManifestFormat) String() string { return string(*f) }
-
-// Type implements [pflag.Value].
-func (*ManifestFormat) Type() string { return "format" }
-
-// ReadFor reads the named manifest as the passport is to see it.
-func (f ManifestFormat) ReadFor(name string, p anchor.Passport) (*manifest.Manifest, error) {
-	return Read(name, func(r io.Reader) (*manifest.Manifest, error) { return manifest.ReadFor(r, manifest.Format(f), p) })
-}
-
-// StreamsLog reports whether, under the passport, the file is a log whose lines
-// need not be kept.
-func (f ManifestFormat) StreamsLog(p anchor.Passport) bool {
-	return p.Name() == anchor.LogLines && p.ManifestDigest == nil && manifest.Format(f).For(p) == manifest.Log
-}
-
-// Read reads the named manifest in this format.
-func (f ManifestFormat) Read(name string) (*manifest.Manifest, error) {
-	return Read(name, func(r io.Reader) (*manifest.Manifest, error) { return manifest.ReadAs(r, manifest.Format(f)) })
 }

@@ -1,0 +1,88 @@
+package manifest
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/nostranchor/nostr-anchor/witness/digest"
+	"github.com/nostranchor/nostr-anchor/witness/internal/strictjson"
+)
+
+// A statedRoot is one that a file gives as that of its own steps.
+type statedRoot struct {
+	at   jsontext.Pointer
+	root digest.Digest
+}
+
+// rootNames matches root, merkleRoot, merkle_root_hash, mrkl_root, sha256_root_hash and the like.
+const rootNames = `(?:(?:merkle|mrkl|tree|hex|sha256)[ _-]?){0,2}root(?:[ _-]?(?:hash|hex))?`
+
+var (
+	rootName = regexp.MustCompile(`(?i)^` + rootNames + `$`)
+	// rootLine is a root as a script prints it, or as a comment or YAML gives it.
+	rootLine = regexp.MustCompile(`(?i)^[#/ ]*` + rootNames + `\s*[:=,\s]\s*["']?([^\s"']+)["']?\s*$`)
+	// headNames are those of an object that describes the tree beside it.
+	headNames = regexp.MustCompile(`(?i)^((merkle[_-]?)?tree|merkle|head|header|tree[_-]?head|sth|checkpoint|meta|metadata)$`)
+)
+
+func isRootName(name string) bool { return rootName.MatchString(name) }
+
+// maxStatedRoots bounds what is kept of a file that is full of other lists' roots.
+const maxStatedRoots = 100_000
+
+// noteRoot passes over a value that is not 32 bytes, since "root" has other meanings.
+func (l *layout) noteRoot(at jsontext.Pointer, value jsontext.Value) {
+	if root, ok := rootIn(value); ok && len(l.stated) < maxStatedRoots {
+		l.stated = append(l.stated, statedRoot{at, root})
+	}
+}
+
+func rootIn(value jsontext.Value) (digest.Digest, bool) {
+	written, _ := strictjson.String(value)
+	root, err := digest.ParseRoot(written)
+	return root, err == nil
+}
+
+// speaksOf reports whether the root stands beside the list, or in a head that does.
+func (r statedRoot) speaksOf(list jsontext.Pointer) bool {
+	holder := r.at.Parent()
+	if holder == list.Parent() {
+		return true
+	}
+	return holder.Parent() == list.Parent() && headNames.MatchString(holder.LastToken())
+}
+
+// statedByStep returns the first member of a step that is named and written as a root.
+func statedByStep(s step) (name string, root digest.Digest, ok bool) {
+	members := s.members()
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		if root, isRoot := rootIn(members[name]); isRoot && isRootName(name) {
+			return name, root, true
+		}
+	}
+	return "", digest.Digest{}, false
+}
+
+// statesRoot reports whether a line of text names a root, and is therefore no leaf.
+func statesRoot(line []byte) bool {
+	match := rootLine.FindSubmatch(line)
+	if match == nil {
+		return false
+	}
+	_, err := digest.ParseRoot(string(match[1]))
+	return err == nil
+}
+
+var plainWord = regexp.MustCompile(`^[\pL\pN_./:@%+,=-]+$`)
+
+// shellWord quotes text for a command that a message suggests.
+func shellWord(word string) string {
+	if plainWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
