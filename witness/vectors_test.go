@@ -49,6 +49,16 @@ func TestPublishedVectors(t *testing.T) {
 	}
 }
 
+// These too were computed by a separate program, which writes out all the padding.
+func TestPublishedVectorsOfSchema2(t *testing.T) {
+	file := must(vectors.Read(bytes.NewReader(must(os.ReadFile("../docs/vectors-schema2.json")))))
+	for i, v := range file.Vectors {
+		if err := file.Check(v); err != nil {
+			t.Errorf("vector %d: %v", i+1, err)
+		}
+	}
+}
+
 // outside returns the path of a file of other projects' vectors.
 func outside(t *testing.T, path ...string) string {
 	t.Helper()

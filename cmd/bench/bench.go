@@ -24,6 +24,7 @@ var cases = []benchCase{
 	{"compact", bench.compact},
 	{"delay", bench.delay},
 	{"root", bench.root},
+	{"passport", bench.passport},
 	{"files", bench.files},
 	{"tail", bench.tail},
 	{"check", bench.check},

@@ -25,7 +25,7 @@ func (b bench) root(ctx context.Context) ([]row, error) {
 			return nil, fmt.Errorf("witness root printed %q, not %q", ours.output, want)
 		}
 		return []row{{
-			label: "`witness root`, " + count(n) + " raw leaves", beside: "The SHA-256 calls alone", target: ratioAtMost(2),
+			label: "`witness root`, " + count(n) + " raw leaves", beside: "The SHA-256 calls alone, on one core", target: ratioAtMost(1.1),
 			unit: seconds, ours: ours.took.Seconds(), peer: took.Seconds(), peakMB: ours.peakMB,
 		}}, nil
 	})

@@ -52,6 +52,11 @@
 // line. The peer makes the same 2n-1 SHA-256 calls on one core, on leaves that
 // are already in memory, and the two roots must agree.
 //
+// passport: witness passport, from start to exit, over 1,000 steps. The last passport
+// is the one that the search reaches last of those whose leaf is raw or one member.
+// The peer makes the SHA-256 calls of 20,000 roots over 1,000 leaves of 64 bytes, on
+// one core. The passport that is found must give the root.
+//
 // check: witness check --from, from start to exit, on anchor ids that the daemon
 // published once for all runs. The peer asks the same relays for each id, one
 // query after another. It verifies signatures, but does not look for rivals.

@@ -11,6 +11,8 @@ const (
 	// A chunk ends at either limit. It is small enough to stay in a core's cache.
 	chunkSteps = 4096
 	chunkBytes = 256 << 10
+	// chunkRoom also holds the step that takes a chunk past its limit, unless that is long.
+	chunkRoom = chunkBytes + 16<<10
 	// chunksPerCore keeps each core busy while the reader waits for its turn.
 	chunksPerCore = 4
 	// maxPendingBytes bounds the memory that very long steps take.
@@ -49,6 +51,10 @@ func (f *fold) inParallel() *parallelFold { return &parallelFold{fold: f, open: 
 // visit may return the fault of an earlier step.
 func (f *parallelFold) visit(s step) error {
 	c := f.open
+	if c.steps == nil {
+		c.steps = make([]step, 0, chunkSteps)
+		c.data = make([]byte, 0, chunkRoom)
+	}
 	from := len(c.data)
 	c.data = append(c.data, s.data...)
 	s.data = c.data[from:len(c.data):len(c.data)]
@@ -59,7 +65,7 @@ func (f *parallelFold) visit(s step) error {
 	f.startHashing()
 	for len(f.pending) > chunksPerCore*runtime.GOMAXPROCS(0) || f.pendingBytes > maxPendingBytes {
 		joined := f.joinOldest()
-		if cap(joined.data) <= 2*chunkBytes { // its memory serves again
+		if cap(joined.data) == chunkRoom { // its memory serves again
 			f.open.steps = joined.steps[:0]
 			f.open.data = joined.data[:0]
 		}
