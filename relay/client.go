@@ -21,6 +21,8 @@ import (
 
 	"github.com/coder/websocket"
 	"golang.org/x/sync/semaphore"
+
+	"github.com/nostranchor/nostr-anchor/relay/sleep"
 )
 
 // Options configures a [Client]. The zero value works.
@@ -188,7 +190,7 @@ func (c *Client) maintain(ctx context.Context) {
 			c.opts.Logger.Warn("relay unreachable; retrying", "err", err)
 			reported = true
 		}
-		if sleep(ctx, max(delays.NextBackOff(), c.busyFor())) != nil {
+		if sleep.For(ctx, max(delays.NextBackOff(), c.busyFor())) != nil {
 			return
 		}
 	}

@@ -260,12 +260,3 @@ func (p *pacer) shrinkGap() {
 		p.measured = 0
 	}
 }
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}

@@ -8,6 +8,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/nbd-wtf/go-nostr"
+
+	"github.com/nostranchor/nostr-anchor/relay/sleep"
 )
 
 // A visitor takes each event of a read, unverified.
@@ -193,7 +195,7 @@ const eventsPerRead = 8
 
 func (r *reading) waitForPace(ctx context.Context) error {
 	if gap := r.messages.gap(); gap > 0 && r.window.load() > 0 {
-		if err := sleep(ctx, min(eventsPerRead*gap, r.opts.Timeout)); err != nil {
+		if err := sleep.For(ctx, min(eventsPerRead*gap, r.opts.Timeout)); err != nil {
 			return err
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/nostranchor/nostr-anchor/relay/sleep"
 )
 
 const (
@@ -111,7 +113,7 @@ func (s *session) monitorLoop() error {
 			return s.ctx.Err()
 		}
 		for s.checkRequests() {
-			if err := sleep(s.ctx, min(50*time.Millisecond, s.opts.Timeout/10)); err != nil {
+			if err := sleep.For(s.ctx, min(50*time.Millisecond, s.opts.Timeout/10)); err != nil {
 				return err
 			}
 		}

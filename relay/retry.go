@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
+
+	"github.com/nostranchor/nostr-anchor/relay/sleep"
 )
 
 func delaysUpTo(longest time.Duration) backoff.BackOff {
@@ -37,7 +39,7 @@ func (c *Client) Retry(ctx context.Context, maxWait time.Duration, try func() (d
 		if time.Since(began) > time.Minute {
 			delays.Reset()
 		}
-		if err := sleep(ctx, delays.NextBackOff()); err != nil {
+		if err := sleep.For(ctx, delays.NextBackOff()); err != nil {
 			return err
 		}
 	}

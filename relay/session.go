@@ -12,6 +12,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
+
+	"github.com/nostranchor/nostr-anchor/relay/sleep"
 )
 
 const (
@@ -131,7 +133,7 @@ func (s *session) writeLoop() error {
 
 func (s *session) pingLoop() error {
 	for {
-		if err := sleep(s.ctx, s.opts.PingInterval); err != nil {
+		if err := sleep.For(s.ctx, s.opts.PingInterval); err != nil {
 			return err
 		}
 		sent := time.Now()

@@ -13,10 +13,11 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
+	xunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Read returns what [Decode] makes of r, which may hold at most limit bytes.
@@ -50,14 +51,14 @@ const pieceBytes = 4 << 20
 func NewReader(r io.Reader, buffer int, limit int64) (*bufio.Reader, error) {
 	b := bufio.NewReaderSize(r, buffer)
 	switch start, _ := b.Peek(3); {
-	case string(start) == "\ufeff":
-		_, err := b.Discard(len(start))
-		return b, err
-	case bytes.HasPrefix(start, []byte{0xff, 0xfe}), bytes.HasPrefix(start, []byte{0xfe, 0xff}):
+	case isUTF16(start):
 		data, err := Read(b, limit)
 		return bufio.NewReaderSize(bytes.NewReader(data), buffer), err
+	case mayBeMarked(start):
+		return bufio.NewReaderSize(transform.NewReader(b, xunicode.BOMOverride(transform.Nop)), buffer), nil
+	default:
+		return b, nil
 	}
-	return b, nil
 }
 
 // ReadFile is [Read] for a named file. Its errors name the file.
@@ -77,35 +78,31 @@ func ReadFile(name string, limit int64) ([]byte, error) {
 // Decode returns a file's text as UTF-8. It removes a byte-order mark, and
 // converts the UTF-16 that PowerShell writes.
 func Decode(data []byte) ([]byte, error) {
-	var high, low int
-	switch {
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}):
-		high = 1
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}):
-		low = 1
-	default:
-		return bytes.TrimPrefix(data, []byte("\ufeff")), nil
+	if !mayBeMarked(data) { // this spares a copy
+		return data, nil
 	}
-	// x/text would put U+FFFD in place of damage, and so change a leaf silently.
-	damaged := errors.New("the text starts as UTF-16 but is not valid UTF-16")
-	if len(data)%2 != 0 {
-		return nil, damaged
+	decoded, _, err := transform.Bytes(xunicode.BOMOverride(transform.Nop), data)
+	if err != nil || isUTF16(data) && !encodesTo(decoded, data) {
+		return nil, errors.New("the text starts as UTF-16 but is not valid UTF-16")
 	}
-	unit := func(i int) rune { return rune(data[i+high])<<8 | rune(data[i+low]) }
-	out := make([]byte, 0, len(data)/2)
-	for i := 2; i < len(data); i += 2 {
-		r := unit(i)
-		if utf16.IsSurrogate(r) {
-			if i += 2; i == len(data) {
-				return nil, damaged
-			}
-			if r = utf16.DecodeRune(r, unit(i)); r == utf8.RuneError {
-				return nil, damaged
-			}
-		}
-		out = utf8.AppendRune(out, r)
+	return decoded, nil
+}
+
+func mayBeMarked(start []byte) bool { return len(start) > 0 && start[0] >= 0xef }
+
+func isUTF16(start []byte) bool {
+	return bytes.HasPrefix(start, []byte{0xff, 0xfe}) || bytes.HasPrefix(start, []byte{0xfe, 0xff})
+}
+
+// encodesTo finds damage. The decoder puts U+FFFD in its place, which would change a
+// leaf silently.
+func encodesTo(decoded, data []byte) bool {
+	order := xunicode.LittleEndian
+	if data[0] == 0xfe {
+		order = xunicode.BigEndian
 	}
-	return out, nil
+	again, err := xunicode.UTF16(order, xunicode.IgnoreBOM).NewEncoder().Bytes(decoded)
+	return err == nil && bytes.Equal(again, data[2:])
 }
 
 // drivesTerminal reports whether r can move the cursor, break a line or

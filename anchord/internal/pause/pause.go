@@ -4,13 +4,9 @@ package pause
 import (
 	"context"
 	"time"
+
+	"github.com/nostranchor/nostr-anchor/relay/sleep"
 )
 
-// For waits by the monotonic clock, and reports false if ctx has ended.
-func For(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
-}
+// For is [sleep.For] as a loop's condition: it reports false if ctx has ended.
+func For(ctx context.Context, d time.Duration) bool { return sleep.For(ctx, d) == nil }

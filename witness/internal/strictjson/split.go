@@ -2,9 +2,12 @@ package strictjson
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
 )
 
 // Split returns the elements of an array, checking only that they can be told
@@ -14,36 +17,24 @@ func Split(data []byte) ([]jsontext.Value, error) {
 		return nil, fmt.Errorf("must be an array, not %s", describe(kind))
 	}
 	elements, err := split(data, data)
-	if err != nil { // the decoder has its own limit on nesting
-		return split(data, hollow(data))
+	if err != nil { // the decoder gives up at a depth of 10,000
+		return split(data, withoutDeepElements(data))
 	}
 	return elements, nil
 }
 
-// hollow returns a copy of an array with spaces for whatever its elements nest
-// past MaxDepth. Check refuses such an element whatever it holds there.
-func hollow(data []byte) []byte {
-	out := bytes.Clone(data)
-	depth, quoted, escaped := 0, false, false
-	for i, c := range data {
-		before := depth
-		switch {
-		case escaped:
-			escaped = false
-		case quoted:
-			quoted, escaped = c != '"', c == '\\'
-		case c == '"':
-			quoted = true
-		case c == '[' || c == '{':
-			depth++
-		case c == ']' || c == '}':
-			depth--
+// withoutDeepElements returns a copy of an array with "[   ]" for each element that
+// nests past MaxDepth. Check refuses those whatever they hold. Unlike the decoder,
+// gjson finds an element's end at any depth.
+func withoutDeepElements(data []byte) []byte {
+	outline := bytes.Clone(data)
+	gjson.ParseBytes(data).ForEach(func(_, element gjson.Result) bool {
+		if element.Type == gjson.JSON && errors.Is(Check([]byte(element.Raw)), ErrTooDeep) {
+			copy(outline[element.Index:], "["+strings.Repeat(" ", len(element.Raw)-2)+"]")
 		}
-		if min(before, depth) > MaxDepth+1 {
-			out[i] = ' '
-		}
-	}
-	return out
+		return true
+	})
+	return outline
 }
 
 // split cuts data where the elements of outline, of the same length, lie.
