@@ -207,7 +207,10 @@ func (d *daemon) beginBatching(ctx context.Context, peers *replicas.Peers) error
 }
 
 func mapping(in config.Input) inputs.Mapping {
-	return inputs.Mapping{Source: in.Source, Passport: in.Passport.Passport, Root: in.Root.Pointer, Size: in.Size.Pointer, Scope: in.Scope.Pointer}
+	return inputs.Mapping{
+		Source: in.Source, Passport: in.Passport.Passport, RootEncoding: in.RootEncoding,
+		Root: in.Root.Pointer, Size: in.Size.Pointer, Scope: in.Scope.Pointer,
+	}
 }
 
 func (d *daemon) intake(deliver func(journal.Entry)) *intake.Intake {

@@ -3,6 +3,8 @@ package witness
 import (
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/nbd-wtf/go-nostr"
@@ -52,12 +54,37 @@ func (t Target) file() judge.File {
 	return f
 }
 
-// ParseTarget reads a root, an anchor id, or an event id as hex, note or nevent.
+// ParseTarget reads a root, an anchor id, or an event id as hex, note or nevent. A
+// root may also be in base64. Of a link to an event, it reads the id and fetches nothing.
 func ParseTarget(s string) (Target, error) {
+	if root, err := digest.ParseRoot(s); err == nil {
+		return parseID(root.String())
+	}
+	if !isLink.MatchString(s) {
+		return parseID(s)
+	}
+	ids := slices.Compact(idInLink.FindAllString(strings.ToLower(s), 2))
+	if len(ids) != 1 {
+		return Target{}, errors.New("a link is never fetched, so it must hold one event id, as hex, note or nevent")
+	}
+	return parseID(ids[0])
+}
+
+var (
+	// A client may leave the scheme off a link that it shows.
+	isLink   = regexp.MustCompile(`(?i)^\s*(https?://|web\+nostr:|nostr://|[a-z\d-]+(\.[a-z\d-]+)+/\S*(note|nevent)1[a-z\d]+\s*$)`)
+	idInLink = regexp.MustCompile(`\b((note|nevent)1[a-z\d]+|[\da-f]{64})\b`)
+)
+
+func parseID(s string) (Target, error) {
 	folded := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(s)), "nostr:")
 	switch {
 	case strings.HasPrefix(folded, "nsec1"):
 		return Target{}, errors.New("that is a secret key")
+	case strings.HasPrefix(folded, "npub1"), strings.HasPrefix(folded, "nprofile1"):
+		return Target{}, errors.New("that names a signer, not an event; witness list shows a signer's anchors")
+	case strings.HasPrefix(folded, "naddr1"):
+		return Target{}, errors.New("an naddr names a replaceable event, and no anchor is one; give its nevent")
 	case strings.HasPrefix(folded, "note1"), strings.HasPrefix(folded, "nevent1"):
 		return parsePointer(folded)
 	}

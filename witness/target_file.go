@@ -1,13 +1,11 @@
 package witness
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
@@ -20,7 +18,8 @@ import (
 
 // ReadTarget reads an event, a record, a bundle, or anything else that has its
 // event as the member "event", such as a report. Of all but a bundle, only the
-// signed event is used: the rest is someone's word.
+// signed event is used: the rest is someone's word. It also reads a list with one
+// target in it, as [ReadTargets] takes it, such as a relay's EVENT message or a link.
 func ReadTarget(r io.Reader) (Target, error) {
 	decoded, err := text.NewReader(r, 4096, manifest.MaxBytes)
 	if err != nil {
@@ -29,15 +28,33 @@ func ReadTarget(r io.Reader) (Target, error) {
 	// A bundle may be very large, so what cannot be one is refused by its start.
 	start, _ := decoded.Peek(decoded.Size())
 	start = bytes.TrimSpace(start)
-	if len(start) > 0 && start[0] != '{' {
-		return Target{}, errors.New("it must be a JSON object that holds an event, a record or a bundle")
+	if len(start) > 0 && start[0] != '{' && start[0] != '[' {
+		firstWord := bytes.Fields(start)[0]
+		if _, err := ParseTarget(string(firstWord)); err != nil {
+			return Target{}, errNoTarget
+		}
 	}
 	data, err := text.Read(decoded, maxBundleBytes)
 	if err != nil {
 		return Target{}, err
 	}
-	return parseTargetFile(data)
+	t, fileErr := parseTargetFile(data)
+	if fileErr == nil {
+		return t, nil
+	}
+	list, err := parseList(data)
+	switch {
+	case err != nil && (len(start) == 0 || start[0] == '{'):
+		return Target{}, fileErr
+	case err != nil:
+		return Target{}, fmt.Errorf("%w, or a list of one (%w)", errNoTarget, err)
+	case len(list.targets) > 1:
+		return Target{}, fmt.Errorf("it holds %d targets; to check each, give it to witness check as --from", len(list.targets))
+	}
+	return list.targets[0], nil
 }
+
+var errNoTarget = errors.New("it must be a JSON object that holds an event, a record or a bundle")
 
 func parseTargetFile(data []byte) (t Target, err error) {
 	o, err := strictjson.ReadObject(data)
@@ -58,82 +75,6 @@ func parseTargetFile(data []byte) (t Target, err error) {
 		data = o["event"]
 	}
 	t.event, err = relay.DecodeEvent(data)
-	return t, err
-}
-
-// The limits of a list of targets, which is read whole so that a bad line is found first.
-const (
-	maxTargets   = 1_000_000
-	maxListLines = 10 * maxTargets
-	maxLineBytes = 64 << 20
-)
-
-// A listLine is a line that should hold a target.
-type listLine struct {
-	number int
-	data   []byte
-}
-
-// ReadTargets reads one target to a line: JSON as [ReadTarget] takes it, or as
-// the line's first word, what [ParseTarget] takes. It passes over blank lines
-// and those that start with "#". It also returns each target's line number.
-func ReadTargets(r io.Reader) (targets []Target, numbers []int, err error) {
-	lines, err := readList(r)
-	if err != nil {
-		return nil, nil, err
-	}
-	for _, line := range lines {
-		t, err := parseListLine(line.data)
-		if err != nil {
-			return nil, nil, fmt.Errorf("line %d: %w", line.number, err)
-		}
-		targets = append(targets, t)
-		numbers = append(numbers, line.number)
-	}
-	if len(targets) == 0 {
-		return nil, nil, errors.New("it lists no target")
-	}
-	return targets, numbers, nil
-}
-
-// readList parses nothing, so that a list that has no end is refused quickly.
-func readList(r io.Reader) (lines []listLine, err error) {
-	decoded, err := text.NewReader(r, 64<<10, manifest.MaxBytes)
-	if err != nil {
-		return nil, err
-	}
-	scanner := bufio.NewScanner(decoded)
-	scanner.Buffer(nil, maxLineBytes)
-	number, size := 0, 0
-	for scanner.Scan() {
-		number++
-		size += len(scanner.Bytes())
-		line := bytes.TrimSpace(scanner.Bytes())
-		switch {
-		case bytes.ContainsRune(line, '\r'):
-			return nil, fmt.Errorf("line %d: it holds a carriage return; end lines with LF or CRLF", number)
-		case len(line) > 0 && line[0] != '#':
-			lines = append(lines, listLine{number, bytes.Clone(line)})
-		}
-		if len(lines) > maxTargets || number > maxListLines || size > maxBundleBytes {
-			return nil, fmt.Errorf("line %d: a list has at most %d targets, %d lines and %d bytes", number, maxTargets, maxListLines, maxBundleBytes)
-		}
-	}
-	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
-		return nil, fmt.Errorf("line %d: it is longer than the limit of %d bytes", number+1, maxLineBytes)
-	}
-	return lines, scanner.Err()
-}
-
-func parseListLine(line []byte) (Target, error) {
-	if line[0] == '{' {
-		return parseTargetFile(line)
-	}
-	words := append(strings.Fields(string(line)), "")
-	t, err := ParseTarget(words[0])
-	if _, notAnID := ParseTarget(words[1]); err == nil && notAnID == nil {
-		return Target{}, errors.New("it holds two targets; put each on its own line")
-	}
 	return t, err
 }
 

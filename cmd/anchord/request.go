@@ -28,6 +28,8 @@ type requestFlags struct {
 	migrateFrom                           string
 	leafCount                             uint64
 	bindManifest                          bool
+	// isEmptyList is set by --leaf-count 0.
+	isEmptyList bool
 	// steps are those of the last request that was made from a manifest.
 	steps *manifest.Manifest
 }
@@ -37,7 +39,7 @@ func (r *requestFlags) register(cmd *cobra.Command) {
 	r.format.Register(cmd)
 	r.content.register(cmd)
 	f := cmd.Flags()
-	f.StringVar(&r.root, "root", "", "the root, as `HEX`; with a manifest, the root that it must give")
+	f.StringVar(&r.root, "root", "", "the `ROOT`, as hex or base64; with a manifest, the root that it must give")
 	f.StringVar(&r.manifest, "manifest", "", "`FILE` of steps from which to compute the root; it is not sent")
 	f.BoolVar(&r.bindManifest, "bind-manifest", false, "sign the manifest's digest, which binds what the leaves leave out")
 	f.Uint64Var(&r.leafCount, "leaf-count", 0, "sign that there are `N` leaves")
@@ -101,19 +103,42 @@ func (r *requestFlags) encode(ctx context.Context, source anchor.Source) ([]byte
 	if err != nil {
 		return nil, err
 	}
+	if r.isEmptyList && (req.Passport.LeafCount != 0 || !req.IsOfEmptyList()) {
+		return nil, fmt.Errorf("--leaf-count 0 fits only the root of an empty list, and %s is not that under these rules", req.Root)
+	}
 	return json.Marshal(req)
 }
 
+// isRoot prefers a file to base64, which a file's name may happen to be.
 func isRoot(arg string) bool {
-	_, err := digest.Parse(arg)
-	return err == nil
+	if _, err := digest.Parse(arg); err == nil {
+		return true
+	}
+	_, notRoot := digest.ParseRoot(arg)
+	_, notBase58 := digest.ParseBase58(arg)
+	_, notFile := os.Stat(arg)
+	return notFile != nil && (notRoot == nil || notBase58 == nil)
+}
+
+// parseRoot refuses base58, since some of that is also base64 for other bytes.
+func parseRoot(written string) (digest.Digest, error) {
+	asBase58, notBase58 := digest.ParseBase58(written)
+	root, err := digest.ParseRoot(written)
+	switch {
+	case notBase58 != nil:
+		return root, err
+	case err != nil:
+		return root, fmt.Errorf("it is neither hex nor base64; if it is base58, give it as %s", asBase58)
+	default:
+		return root, fmt.Errorf(`it may be base58 or base64; if base58, give it as %s, and if base64, end it with "="`, asBase58)
+	}
 }
 
 // readMessage leaves the bytes as they are, since a rejection's id depends on them.
 func readMessage(r io.Reader) ([]byte, error) {
 	message, err := io.ReadAll(io.LimitReader(r, request.MaxBytes+1))
 	if err == nil && len(message) > request.MaxBytes {
-		err = fmt.Errorf("a message is at most %d bytes long; split the array, or give a large manifest with --manifest", request.MaxBytes)
+		err = fmt.Errorf("a message is at most %d bytes long; split an array of requests; %s", request.MaxBytes, notRequests)
 	}
 	return message, err
 }
@@ -141,7 +166,7 @@ func (r *requestFlags) describe() (req request.Request, err error) {
 		req.Supersedes = &id
 	}
 	if r.root != "" {
-		if req.Root, err = digest.Parse(r.root); err != nil {
+		if req.Root, err = parseRoot(r.root); err != nil {
 			return req, fmt.Errorf("--root: %w", err)
 		}
 	}

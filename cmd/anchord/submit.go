@@ -36,7 +36,8 @@ func submitCommand() *cobra.Command {
 With --construction or --passport, the argument is a root, or a manifest from
 which the root, the leaf count and the scope are taken. Without flags that
 describe a request, FILE or standard input holds a JSON request, or an array of
-them. If NATS is up and the daemon is not, the request is queued for it.
+them. If NATS is up and the daemon is not, the request is queued for it. A bad
+request that holds a manifest or other data is refused here, and is not sent.
 
 --file, --dir and --checkpoint need no construction. A folder's links and special
 files are left out, and named. A checkpoint is anchored only if the log signed
@@ -62,6 +63,7 @@ complete, 1 if one cannot become so, and 3 if time runs out.`,
 			if flags.timeout <= 0 {
 				return errors.New("--timeout must be more than zero")
 			}
+			flags.request.isEmptyList = cmd.Flags().Changed("leaf-count") && flags.request.leafCount == 0
 			message, err := flags.request.message(cmd.Context(), source, args)
 			if err == nil && flags.save != "" {
 				if err = cli.Vacant(flags.save); flags.request.migrateFrom == "" && len(request.Parse(string(source), message)) > 1 {
@@ -71,7 +73,11 @@ complete, 1 if one cannot become so, and 3 if time runs out.`,
 			if err != nil {
 				return err
 			}
-			return flags.with(func(c *client.Client) error { return flags.submit(cmd.Context(), c, source, message) })
+			message, withheld := screen(source, message)
+			if message == nil && withheld != nil {
+				return withheld
+			}
+			return errors.Join(withheld, flags.with(func(c *client.Client) error { return flags.submit(cmd.Context(), c, source, message) }))
 		},
 	}
 	flags.register(cmd)

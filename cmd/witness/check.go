@@ -25,8 +25,9 @@ func checkCommand() *cobra.Command {
 		Short: "Ask relays about an anchor, and report each finding",
 		Long: `Ask relays about an anchor, and report each finding.
 
-TARGET is a root, an anchor id, an event id (hex, note or nevent), or a file
-that holds an event, a record or a bundle ("-" for standard input). --scope or
+TARGET is a root (hex or base64), an anchor id, an event id (hex, note, nevent,
+or a link with one, which is not fetched), or a file that holds an event, a
+record or a bundle ("-" for standard input). --scope or
 --series can stand in its place, or hold it to that name. Of one line of successors,
 the last is checked. If several other claims fit, or no signer is named, the
 candidates are listed and the exit code is 3.
@@ -69,7 +70,7 @@ lists as --claims, members are found and judged as other anchors are.`,
 	}
 	flags.register(cmd, false)
 	output.register(cmd)
-	cmd.Flags().StringVar(&from, "from", "", "check each target in `FILE`, one to a line, and print JSON Lines")
+	cmd.Flags().StringVar(&from, "from", "", "check each target in `FILE`, and print JSON Lines")
 	for _, single := range []string{"scope", "series", "html", "use-hints"} {
 		cmd.MarkFlagsMutuallyExclusive("from", single)
 	}

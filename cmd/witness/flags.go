@@ -17,6 +17,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/claims"
+	"github.com/nostranchor/nostr-anchor/witness/digest"
 	"github.com/nostranchor/nostr-anchor/witness/policy"
 	"github.com/nostranchor/nostr-anchor/witness/stamp"
 	"github.com/nostranchor/nostr-anchor/witness/tiles"
@@ -237,11 +238,15 @@ func (c *queryFlags) applyRequire(r *witness.Report, q witness.Query) {
 }
 
 func readTarget(arg string) (witness.Target, error) {
+	_, notHex := digest.Parse(arg)
+	if _, err := os.Stat(arg); arg == "-" || err == nil && notHex != nil {
+		return cli.Read(arg, witness.ReadTarget)
+	}
 	target, err := witness.ParseTarget(arg)
 	if err == nil {
 		return target, nil
 	}
-	if _, statErr := os.Stat(arg); statErr == nil || arg == "-" || strings.ContainsAny(arg, "./") {
+	if strings.ContainsAny(arg, "./") && !strings.Contains(arg, "://") {
 		return cli.Read(arg, witness.ReadTarget)
 	}
 	return target, fmt.Errorf("the target is neither a file nor an id: %w", err)

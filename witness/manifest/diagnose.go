@@ -81,7 +81,7 @@ func (m *Manifest) builtInsThatGive(p anchor.Passport, want digest.Digest) (caus
 		if name == anchor.RFC6962 && p.LeafRule != "" && !gives(other) {
 			other.LeafRule, other.Encoding = p.LeafRule, p.Encoding
 		}
-		if gives(other) {
+		if gives(other) && checkCount(m.Len(), other) == nil {
 			causes = append(causes, "construction "+string(name))
 		}
 	}

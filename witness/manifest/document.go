@@ -250,7 +250,7 @@ func (d *document) errNoList(top strictjson.Object) error {
 	case top.Has("error"):
 		return fmt.Errorf("%s; it is a server's reply with the error %s", problem, text.Clip(string(top["error"]), 200))
 	case len(d.file.stated) > 0:
-		return fmt.Errorf("%s; it states the root %s, which anchord submit takes as --root", problem, d.file.stated[0].root)
+		return fmt.Errorf("%s; it only states a root, which anchord submit takes as --root", problem)
 	case d.pointed:
 		return errors.New(problem)
 	default:

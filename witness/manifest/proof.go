@@ -76,11 +76,30 @@ func ReadProof(r io.Reader) (*Proof, error) {
 	return p, p.UnmarshalJSON(data)
 }
 
+// A typedDigest takes any spelling, since proofs are also written by hand and by other tools.
+type typedDigest digest.Digest
+
+func (d *typedDigest) UnmarshalText(data []byte) error {
+	parsed, err := digest.ParseRoot(string(data))
+	*d = typedDigest(parsed)
+	return err
+}
+
 // UnmarshalJSON refuses a proof of a newer version, or one without a step.
 func (p *Proof) UnmarshalJSON(data []byte) error {
 	type plain Proof
-	if err := strictjson.Unmarshal(data, "proof", "proof_version", proofVersion, (*plain)(p)); err != nil {
+	file := struct {
+		*plain
+		Root typedDigest   `json:"root"`
+		Path []typedDigest `json:"path"`
+	}{plain: (*plain)(p)}
+	if err := strictjson.Unmarshal(data, "proof", "proof_version", proofVersion, &file); err != nil {
 		return err
+	}
+	p.Root = digest.Digest(file.Root)
+	p.Path = make([]digest.Digest, len(file.Path))
+	for i, node := range file.Path {
+		p.Path[i] = digest.Digest(node)
 	}
 	if kind := p.Step.Kind(); kind != '"' && kind != '{' || p.LeafCount == 0 {
 		return errors.New("not a good proof: it needs a step and a leaf_count")

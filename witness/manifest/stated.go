@@ -36,15 +36,23 @@ const maxStatedRoots = 100_000
 
 // noteRoot passes over a value that is not 32 bytes, since "root" has other meanings.
 func (l *layout) noteRoot(at jsontext.Pointer, value jsontext.Value) {
-	if root, ok := rootIn(value); ok && len(l.stated) < maxStatedRoots {
-		l.stated = append(l.stated, statedRoot{at, root})
+	for _, root := range rootsIn(value) {
+		if len(l.stated) < maxStatedRoots {
+			l.stated = append(l.stated, statedRoot{at, root})
+		}
 	}
 }
 
-func rootIn(value jsontext.Value) (digest.Digest, bool) {
+// rootsIn returns each way to read a string as 32 bytes, the likeliest first.
+func rootsIn(value jsontext.Value) (roots []digest.Digest) {
 	written, _ := strictjson.String(value)
-	root, err := digest.ParseRoot(written)
-	return root, err == nil
+	if root, err := digest.ParseBase58(written); err == nil {
+		roots = append(roots, root)
+	}
+	if root, err := digest.ParseRoot(written); err == nil {
+		roots = append(roots, root)
+	}
+	return roots
 }
 
 // speaksOf reports whether the root stands beside the list, or in a head that does.
@@ -60,8 +68,11 @@ func (r statedRoot) speaksOf(list jsontext.Pointer) bool {
 func statedByStep(s step) (name string, root digest.Digest, ok bool) {
 	members := s.members()
 	for _, name := range slices.Sorted(maps.Keys(members)) {
-		if root, isRoot := rootIn(members[name]); isRoot && isRootName(name) {
-			return name, root, true
+		if !isRootName(name) {
+			continue
+		}
+		if roots := rootsIn(members[name]); len(roots) > 0 {
+			return name, roots[0], true
 		}
 	}
 	return "", digest.Digest{}, false

@@ -40,6 +40,13 @@ func (r Request) Claim(source anchor.Source) anchor.Claim {
 	return anchor.Claim{Source: source, Root: r.Root, Passport: r.Passport, Scope: r.Scope, Series: r.Series, Supersedes: r.Supersedes}
 }
 
+// IsOfEmptyList reports whether the root is the one that its passport gives no steps.
+// Such a head has no leaf_count, since that starts at 1.
+func (r Request) IsOfEmptyList() bool {
+	empty, err := new(manifest.Manifest).Root(r.Passport)
+	return err == nil && empty == r.Root
+}
+
 const maxOnBehalfOf = 512
 
 var members = []string{"root", "passport", "scope", "series", "supersedes", "on_behalf_of", "manifest", "consistency"}

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/nats-io/nats-server/v2/server"
 
+	"github.com/nostranchor/nostr-anchor/anchord/internal/inputs"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/names"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/text"
@@ -25,6 +26,8 @@ type Input struct {
 	Root  Pointer `toml:"root"`
 	Size  Pointer `toml:"size"`
 	Scope Pointer `toml:"scope"`
+	// RootEncoding may be empty, for hex or base64.
+	RootEncoding inputs.RootEncoding `toml:"root_encoding"`
 }
 
 // A Pointer is an RFC 6901 JSON pointer.
@@ -57,6 +60,16 @@ func (p *Passport) readTable(table map[string]any) error {
 		p.Passport, err = anchor.ParsePassport(data)
 	}
 	return err
+}
+
+func (c *Config) inputWarnings() (warnings []string) {
+	for i, in := range c.Inputs {
+		if in.RootEncoding == "" {
+			warnings = append(warnings, fmt.Sprintf("inputs[%d] names no root_encoding, so a root in base58 may be taken for base64 and signed wrongly; "+
+				`set root_encoding to "hex", "base64" or "base58"`, i+1))
+		}
+	}
+	return warnings
 }
 
 const maxInputs = 32

@@ -2,8 +2,6 @@
 package inputs
 
 import (
-	"encoding/base64"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"strconv"
@@ -25,6 +23,7 @@ type Mapping struct {
 	Passport anchor.Passport
 	// Size and Scope may be empty, for none.
 	Root, Size, Scope jsontext.Pointer
+	RootEncoding      RootEncoding
 }
 
 // Item returns the request that a message stands for. Its bytes are the
@@ -64,16 +63,16 @@ func (m Mapping) request(document jsontext.Value) (request.Request, error) {
 	for _, member := range []struct {
 		name string
 		at   jsontext.Pointer
-		set  func(string) error
+		set  func(jsontext.Value) error
 	}{
-		{"root", m.Root, func(s string) (err error) { r.Root, err = parseRoot(s); return err }},
-		{"size", m.Size, func(s string) (err error) { r.Passport.LeafCount, err = parseSize(s); return err }},
-		{"scope", m.Scope, func(s string) error { r.Scope = s; return nil }},
+		{"root", m.Root, func(v jsontext.Value) (err error) { r.Root, err = m.RootEncoding.read(v); return err }},
+		{"size", m.Size, func(v jsontext.Value) error { return setSize(&r, v) }},
+		{"scope", m.Scope, func(v jsontext.Value) (err error) { r.Scope, err = textOf(v); return err }},
 	} {
 		if member.at == "" {
 			continue
 		}
-		value, err := textAt(document, member.at)
+		value, err := valueAt(document, member.at)
 		if err == nil {
 			err = member.set(value)
 		}
@@ -84,24 +83,38 @@ func (m Mapping) request(document jsontext.Value) (request.Request, error) {
 	return r, r.Claim(m.Source).Validate()
 }
 
-// textAt returns a string's text, or a number as it is written.
-func textAt(value jsontext.Value, at jsontext.Pointer) (s string, err error) {
+func valueAt(value jsontext.Value, at jsontext.Pointer) (jsontext.Value, error) {
 	for token := range at.Tokens() {
 		if value = child(value, token); value == nil || value.Kind() == 'n' {
-			return "", fmt.Errorf("the message has no %s there", text.Quote(token))
+			return nil, fmt.Errorf("the message has no %s there", text.Quote(token))
 		}
 	}
-	if value.Kind() == '0' {
+	return value, nil
+}
+
+// textOf returns a string's text, or a number as it is written.
+func textOf(value jsontext.Value) (s string, err error) {
+	switch value.Kind() {
+	case '0':
 		return string(value), nil
-	} else if json.Unmarshal(value, &s) != nil {
-		return "", errors.New("must be text or a number")
+	case '{':
+		return "", errors.New("must be text or a number, not an object")
+	case '[':
+		return "", errors.New("must be text or a number, not an array")
+	}
+	if json.Unmarshal(value, &s) != nil {
+		return "", fmt.Errorf("must be text or a number, not %s", value)
 	}
 	return s, nil
 }
 
 func child(parent jsontext.Value, token string) jsontext.Value {
+	parent = unwrap(parent)
 	var members map[string]jsontext.Value
 	if json.Unmarshal(parent, &members) == nil {
+		if token == "data" && members[token] == nil { // a CloudEvent has one or the other
+			return members["data_base64"]
+		}
 		return members[token]
 	}
 	var elements []jsontext.Value
@@ -111,26 +124,33 @@ func child(parent jsontext.Value, token string) jsontext.Value {
 	return nil
 }
 
-var toStandardBase64 = strings.NewReplacer("-", "+", "_", "/")
-
-// parseRoot need not guess: 32 bytes are 64 hex digits, and 43 of base64.
-func parseRoot(s string) (digest.Digest, error) {
-	b, err := base64.RawStdEncoding.Strict().DecodeString(toStandardBase64.Replace(strings.TrimSuffix(strings.TrimSpace(s), "=")))
-	if err == nil && len(b) == len(digest.Digest{}) {
-		s = hex.EncodeToString(b)
+// unwrap returns the JSON that an envelope carries in a string, as text or in base64.
+// Any other value is returned as it is.
+func unwrap(value jsontext.Value) jsontext.Value {
+	if value.Kind() != '"' {
+		return value
 	}
-	root, err := digest.Parse(s)
-	if err != nil {
-		return root, fmt.Errorf("%s is not 32 bytes as hex or base64", text.Quote(s))
+	var decoded []byte
+	if json.Unmarshal(value, &decoded) == nil {
+		return decoded
 	}
-	return root, nil
+	unquoted, _ := jsontext.AppendUnquote(nil, value) // it is a valid string
+	return unquoted
 }
 
-// parseSize reads text too, since Protocol Buffers' JSON quotes large integers.
-func parseSize(s string) (uint64, error) {
-	n, err := strconv.ParseUint(strings.TrimSuffix(strings.TrimSpace(s), ".0"), 10, 53)
-	if err != nil || n == 0 {
-		return 0, fmt.Errorf("%s is not a whole number from 1 to 2^53-1", text.Quote(s))
+// setSize reads text too, since Protocol Buffers' JSON quotes large integers.
+func setSize(r *request.Request, value jsontext.Value) error {
+	written, err := textOf(value)
+	if err != nil {
+		return err
 	}
-	return n, nil
+	n, err := strconv.ParseUint(strings.TrimSuffix(strings.TrimSpace(written), ".0"), 10, 53)
+	switch {
+	case err != nil:
+		return fmt.Errorf("%s is not a whole number from 0 to 2^53-1", text.Quote(written))
+	case n == 0 && !r.IsOfEmptyList():
+		return fmt.Errorf("%s is not the size of this root, which is not that of an empty list", text.Quote(written))
+	}
+	r.Passport.LeafCount = n
+	return nil
 }

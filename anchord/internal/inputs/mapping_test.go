@@ -28,8 +28,8 @@ func TestItem(t *testing.T) {
 		"\ufeff " + message(quoted, `7`, `17`) + "\r\n":                        good,
 
 		message(`"abcd"`, `7`, `17`):             `invalid_request root at /heads/1/a~1b: "abcd" is not 32 bytes`,
-		message(`[1]`, `7`, `17`):                "invalid_request root at /heads/1/a~1b: must be text",
-		message(quoted, `0`, `17`):               `invalid_request size at /size: "0" is not`,
+		message(`[1]`, `7`, `17`):                "invalid_request root at /heads/1/a~1b: it is an array",
+		message(quoted, `-1`, `17`):              `invalid_request size at /size: "-1" is not`,
 		message(quoted, `7`, `null`):             `invalid_request scope at /id: the message has no "id"`,
 		message(quoted, `7`, `"a\nb"`):           "invalid_request scope",
 		`{"heads": [0]}`:                         `invalid_request root at /heads/1/a~1b: the message has no "1"`,
