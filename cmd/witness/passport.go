@@ -93,7 +93,7 @@ func (f *passportFlags) search(ctx context.Context, name string, root digest.Dig
 	if err != nil {
 		return result, err
 	}
-	m, err := f.format.ReadFor(name, known)
+	file, err := cli.Read(name, f.format.Hold)
 	if err != nil {
 		return result, err
 	}
@@ -101,7 +101,7 @@ func (f *passportFlags) search(ctx context.Context, name string, root digest.Dig
 	defer cancel()
 	bar := cli.NewProgress(0)
 	defer bar.Clear()
-	result, err = m.FindPassport(ctx, root, manifest.SearchOptions{Known: known, Progress: bar.Share})
+	result, err = file.FindPassport(ctx, root, manifest.SearchOptions{Known: known, Progress: bar.Share})
 	if err != nil {
 		return result, fmt.Errorf("%s: %w", name, err)
 	}
@@ -118,6 +118,6 @@ func whyNotFound(result manifest.SearchResult, root digest.Digest) error {
 	case len(result.Left) > 0:
 		return cli.Failed(errors.New("the search was stopped before it found a passport; give fewer steps with their root, the rules that you know, or a longer --timeout"))
 	default:
-		return cli.Failed(errors.New("no passport that was tried gives this root; the steps may differ, or the tree has a rule that is not searched for"))
+		return cli.Failed(errors.New("no passport that was tried gives this root; the steps may differ, their values may need --leaf-types, or the tree has a rule that is not searched for"))
 	}
 }

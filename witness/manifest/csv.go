@@ -199,6 +199,9 @@ func (t *table) setHeader(row []string) error {
 	t.firstRow = row
 	for _, heading := range row {
 		heading = strings.TrimSpace(heading)
+		if t.passport.LeafRule == "" { // a search needs names that a leaf rule can have
+			heading = strings.ReplaceAll(heading, " ", "_")
+		}
 		if heading != "" && slices.Contains(t.columns, heading) {
 			return fmt.Errorf("the header names %s twice", text.Quote(heading))
 		}

@@ -15,7 +15,7 @@ import (
 const (
 	// maxDiagnosed bounds a diagnosis, which computes some forty roots.
 	maxDiagnosed = 100_000
-	// diagnosisBudget bounds the hashes that it then spends on changes of several rules.
+	// diagnosisBudget bounds the hashes that it then spends on changes of two or three rules.
 	diagnosisBudget = 250_000
 )
 
@@ -74,7 +74,7 @@ func (m *Manifest) diagnoseUnsearched(p anchor.Passport, want digest.Digest, oth
 func (m *Manifest) builtInsThatGive(p anchor.Passport, want digest.Digest) (causes []string) {
 	gives := func(other anchor.Passport) bool {
 		root, err := m.Root(other)
-		return err == nil && root == want
+		return err == nil && root == want && checkCount(m.Len(), other) == nil
 	}
 	for _, name := range anchor.BuiltIns() {
 		other, _ := anchor.BuiltIn(name)

@@ -28,7 +28,8 @@ type SearchOptions struct {
 // A SearchResult is a passport for some steps and a root, or how far the search went.
 // It is a suggestion for the producer, and shows nothing about any claim.
 type SearchResult struct {
-	// Passport is nil if none was found. It names a construction only if it is a chain's.
+	// Passport is nil if none was found. It names a construction only where the root
+	// depends on that name, as a chain's does.
 	Passport *anchor.Passport `json:"passport,omitzero"`
 	// SameAs is a built-in construction that has those rules, and that the steps meet.
 	SameAs anchor.Construction `json:"same_as,omitzero"`
@@ -52,6 +53,8 @@ type Undecided struct {
 	Sample string `json:"sample"`
 }
 
+var errNoSample = errors.New("it has no steps, so it cannot show how a tree is built")
+
 // FindPassport searches for the rules under which the steps give the root.
 // It tries the likeliest first, and ends early with ctx.
 func (m *Manifest) FindPassport(ctx context.Context, root digest.Digest, o SearchOptions) (SearchResult, error) {
@@ -59,7 +62,7 @@ func (m *Manifest) FindPassport(ctx context.Context, root digest.Digest, o Searc
 		return SearchResult{}, errNotKept
 	}
 	if len(m.steps) == 0 {
-		return SearchResult{}, errors.New("it has no steps, so it cannot show how a tree is built")
+		return SearchResult{}, errNoSample
 	}
 	if rule, own := o.Known.OwnRule(); own {
 		return SearchResult{}, fmt.Errorf("%w: %s is the producer's own", ErrNotRecomputable, rule)
@@ -69,6 +72,9 @@ func (m *Manifest) FindPassport(ctx context.Context, root digest.Digest, o Searc
 		if _, err := steps.Leaves(o.Known.LeafRule, cmp.Or(o.Known.Encoding, anchor.UTF8), steps.Count); err != nil {
 			return SearchResult{}, err
 		}
+	}
+	if _, err := steps.Leaves(anchor.Raw, anchor.UTF8, 1); err != nil && len(steps.Members) == 0 {
+		return SearchResult{}, errors.New("step 1 is not text, and has no member that a leaf rule could name; for a row of values, give --leaf-types")
 	}
 	if chain := m.chainThatGives(root, o.Known); chain != nil {
 		return SearchResult{Passport: chain}, nil

@@ -18,7 +18,8 @@ type frontier struct {
 // add appends a subtree, and joins it with each left sibling that is in the run.
 func (f *frontier) add(h *hasher, s subtree) {
 	f.end += 1 << s.height
-	for last := len(f.subtrees) - 1; last >= 0; last-- {
+	for len(f.subtrees) > 0 {
+		last := len(f.subtrees) - 1
 		isRightChild := f.end>>s.height%2 == 0
 		if !isRightChild || f.subtrees[last].height != s.height {
 			break

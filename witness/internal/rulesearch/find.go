@@ -52,6 +52,7 @@ func Find(ctx context.Context, steps Steps, root digest.Digest, known anchor.Pas
 	var result Result
 	stop := func() bool { return ctx.Err() != nil }
 	m := s.tryBuiltIns(plan[0].sources)
+	isBuiltIn := m != nil
 	for _, p := range plan {
 		if m == nil {
 			m = s.run(p.stage, stop)
@@ -65,9 +66,17 @@ func Find(ctx context.Context, steps Steps, root digest.Digest, known anchor.Pas
 		}
 	}
 	result.Tried = s.tried
-	if m != nil {
-		s.describe(s.withoutReversal(*m), plan[0].sources, &result)
+	if m == nil {
+		return result
 	}
+	found := s.withoutReversal(*m)
+	alike := s.alike(found, plan[0].sources)
+	if likeliest := s.cheapest(alike); !isBuiltIn && keyOf(likeliest) != keyOf(found.Passport) {
+		alike = append(s.alike(match{likeliest, found.reversed}, plan[0].sources), found.Passport)
+	}
+	result.Rules = &alike[0]
+	result.Reversed = found.reversed
+	result.Alternatives = s.leastChanges(alike[0], alike[1:])
 	return result
 }
 
@@ -84,16 +93,19 @@ func (s *search) plan(known anchor.LeafRule) []part {
 	ones := s.sources(0, append(joinings(members, 1), anchor.Raw)...)
 	twos := s.sources(0, joinings(joinable, 2)...)
 	threes := s.sources(0, joinings(joinable, 3)...)
-	alone := "raw leaves"
+	var alone []string
+	if len(s.sources(0, anchor.Raw)) > 0 {
+		alone = append(alone, "raw leaves")
+	}
 	if len(members) > 0 {
-		alone = "raw leaves and each member alone"
+		alone = append(alone, "each member alone")
 	}
 	of := "of " + strings.Join(joinable, ", ")
 	return []part{
 		{stage{ones, 0, 3}, ""},
 		{stage{twos, 0, 1}, ""},
 		{stage{ones, 4, 7}, ""},
-		{stage{ones, 8, anyCost}, alone + everyRule},
+		{stage{ones, 8, anyCost}, strings.Join(alone, " and ") + everyRule},
 		{stage{twos, 2, 4}, "any two " + of + ", with the likelier rules"},
 		{stage{threes, 0, 2}, "any three of those, with the likeliest rules"},
 		{stage{twos, 5, anyCost}, "any two of those" + everyRule},
@@ -127,6 +139,9 @@ func (s *search) buildsIn(plan []part) (total int) {
 // tryBuiltIns tries the trees of Bitcoin and OpenZeppelin. They are common as a
 // whole, though each has several rules that are rare alone.
 func (s *search) tryBuiltIns(sources []source) *match {
+	if s.steps.Count == 1 { // Bitcoin's would fit any lone hash
+		return nil
+	}
 	for _, name := range []anchor.Construction{anchor.Bitcoin, anchor.OpenZeppelin} {
 		builtIn, _ := anchor.BuiltIn(name)
 		for _, src := range sources {
@@ -147,18 +162,10 @@ func (s *search) tryBuiltIns(sources []source) *match {
 	return nil
 }
 
-// describe gives the result the likeliest of the passports that are alike on these steps.
-func (s *search) describe(m match, sources []source, result *Result) {
-	alike := s.alike(m, sources)
-	likeliest := slices.MinFunc(alike, func(a, b anchor.Passport) int {
+func (s *search) cheapest(passports []anchor.Passport) anchor.Passport {
+	return slices.MinFunc(passports, func(a, b anchor.Passport) int {
 		costA, _ := s.space.cost(a)
 		costB, _ := s.space.cost(b)
 		return costA - costB
 	})
-	if keyOf(likeliest) != keyOf(m.Passport) {
-		alike = append(s.alike(match{likeliest, m.reversed}, sources), m.Passport)
-	}
-	result.Rules = &likeliest
-	result.Reversed = m.reversed
-	result.Alternatives = s.leastChanges(likeliest, alike[1:])
 }

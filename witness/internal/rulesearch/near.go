@@ -21,7 +21,7 @@ type Difference struct {
 
 // Near looks for the passports that differ least from a tree's and give the root, and
 // returns nil if it finds none. It tries each change of one rule, and then changes of
-// more until it has spent the budget, which is counted in hashes. It has no clock or
+// two or three until it has spent the budget, which is counted in hashes. It has no clock or
 // goroutine, so its result depends only on its arguments.
 func Near(steps Steps, p anchor.Passport, root digest.Digest, budget int) *Difference {
 	p.NodeEncoding = cmp.Or(p.NodeEncoding, tree.NodesBytes)
@@ -30,7 +30,7 @@ func Near(steps Steps, p anchor.Passport, root digest.Digest, budget int) *Diffe
 
 	m := s.run(stage{sources, 0, 1}, func() bool { return false })
 	limit := s.hashes + budget
-	for _, st := range []stage{{sources, 2, 2}, {sources, 3, 3}, {sources, 4, anyCost}} {
+	for _, st := range []stage{{sources, 2, 2}, {sources, 3, 3}} {
 		if m == nil {
 			m = s.run(st, func() bool { return s.hashes >= limit })
 		}
