@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"time"
-
-	"github.com/nostranchor/nostr-anchor/relay/sleep"
 )
 
 func (b bench) idle(ctx context.Context) ([]row, error) {
@@ -19,7 +17,7 @@ func (b bench) idle(ctx context.Context) ([]row, error) {
 		if _, err := d.anchor(ctx, 1, 0); err != nil {
 			return nil, err
 		}
-		if err := sleep.For(ctx, time.Second); err != nil {
+		if err := sleep(ctx, time.Second); err != nil {
 			return nil, err
 		}
 		load, err := d.loadOver(ctx, period)
@@ -44,7 +42,7 @@ func (p *process) loadOver(ctx context.Context, period time.Duration) (float64, 
 	if err != nil {
 		return 0, err
 	}
-	if err := sleep.For(ctx, period); err != nil {
+	if err := sleep(ctx, period); err != nil {
 		return 0, err
 	}
 	after, err := p.cpuTime()

@@ -4,12 +4,19 @@ import (
 	"context"
 	"fmt"
 	"time"
-
-	"github.com/nostranchor/nostr-anchor/relay/sleep"
 )
 
 // patience is how long anything may make no progress before its case fails.
 const patience = 2 * time.Minute
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
 
 // poll asks until the answer is yes or an error, or patience runs out.
 func poll(ctx context.Context, every time.Duration, done func() (bool, error)) error {
@@ -19,7 +26,7 @@ func poll(ctx context.Context, every time.Duration, done func() (bool, error)) e
 		if ok, err := done(); ok || err != nil {
 			return err
 		}
-		if err := sleep.For(ctx, every); err != nil {
+		if err := sleep(ctx, every); err != nil {
 			return err
 		}
 	}
@@ -29,7 +36,7 @@ func poll(ctx context.Context, every time.Duration, done func() (bool, error)) e
 func pace(ctx context.Context, n int, interval time.Duration, do func(i int) error) error {
 	began := time.Now()
 	for i := range n {
-		if err := sleep.For(ctx, time.Until(began.Add(time.Duration(i)*interval))); err != nil {
+		if err := sleep(ctx, time.Until(began.Add(time.Duration(i)*interval))); err != nil {
 			return err
 		}
 		if err := do(i); err != nil {
