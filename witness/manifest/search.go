@@ -42,6 +42,8 @@ type SearchResult struct {
 	// If nothing was found, Done says in words what was tried in full, and Left what was not.
 	Done []string `json:"finished,omitempty"`
 	Left []string `json:"not_finished,omitempty"`
+	// Warnings say what in the file may be the reason that nothing was found.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // An Undecided is a rule, or a few together, whose other values give the same root.
@@ -74,6 +76,9 @@ func (m *Manifest) FindPassport(ctx context.Context, root digest.Digest, o Searc
 		}
 	}
 	if _, err := steps.Leaves(anchor.Raw, anchor.UTF8, 1); err != nil && len(steps.Members) == 0 {
+		if m.file.format == CSV {
+			return SearchResult{}, errors.New("the first row must be the header, and it has no column that a leaf rule could name")
+		}
 		return SearchResult{}, errors.New("step 1 is not text, and has no member that a leaf rule could name; for a row of values, give --leaf-types")
 	}
 	if chain := m.chainThatGives(root, o.Known); chain != nil {
@@ -84,13 +89,25 @@ func (m *Manifest) FindPassport(ctx context.Context, root digest.Digest, o Searc
 	}
 	found := rulesearch.Find(ctx, steps, root, o.Known, o.Progress)
 	if found.Rules == nil {
-		return SearchResult{Tried: found.Tried, Done: found.Done, Left: found.Left}, nil
+		return SearchResult{Tried: found.Tried, Done: found.Done, Left: found.Left, Warnings: m.searchWarnings()}, nil
 	}
 	p, err := signedForm(*found.Rules)
 	if found.Reversed {
 		return SearchResult{Tried: found.Tried, IfReversed: &p}, err
 	}
 	return SearchResult{Tried: found.Tried, Passport: &p, SameAs: m.builtInLike(p), Undecided: undecided(found.Alternatives)}, err
+}
+
+// searchWarnings returns the signs that lines of text are not the producer's leaves.
+func (m *Manifest) searchWarnings() (warnings []string) {
+	if m.file.format != Lines {
+		return nil
+	}
+	asText := anchor.Passport{LeafRule: anchor.Raw, Encoding: anchor.UTF8}
+	for _, objection := range m.sample(asText).objections(m.file) {
+		warnings = append(warnings, objection.Reason)
+	}
+	return warnings
 }
 
 // chainThatGives returns the built-in chain whose head is the root, or nil.

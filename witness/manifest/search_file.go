@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"reflect"
+	"slices"
 
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
@@ -44,7 +45,9 @@ func (f HeldFile) FindPassport(ctx context.Context, root digest.Digest, search S
 		if err != nil || next.Passport != nil || next.IfReversed != nil {
 			return next, err
 		}
-		result = SearchResult{Tried: next.Tried, Done: append(result.Done, next.Done...), Left: append(result.Left, next.Left...)}
+		next.Done = slices.Concat(result.Done, next.Done)
+		next.Left = slices.Concat(result.Left, next.Left)
+		result = next
 	}
 	return result, nil
 }

@@ -50,4 +50,7 @@ func FailedSearch(r manifest.SearchResult) {
 	for _, part := range r.Left {
 		note("  not finished  %s", part)
 	}
+	for _, warning := range r.Warnings {
+		note("warning: %s", warning)
+	}
 }

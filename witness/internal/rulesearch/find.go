@@ -98,7 +98,7 @@ func (s *search) plan(known anchor.LeafRule) []part {
 		alone = append(alone, "raw leaves")
 	}
 	if len(members) > 0 {
-		alone = append(alone, "each member alone")
+		alone = append(alone, "each one of "+strings.Join(members, ", "))
 	}
 	of := "of " + strings.Join(joinable, ", ")
 	return []part{
