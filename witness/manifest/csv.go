@@ -244,8 +244,13 @@ func (t *table) addValues(row []string) error {
 	return t.emit(step{values, element})
 }
 
-// heading matches words, and nothing that could be a mistyped address or number.
-var heading = regexp.MustCompile(`^\s*\pL\D{0,40}\d{0,3}\D{0,20}$`)
+// A heading is words, and nothing that could be a mistyped address or number.
+var (
+	words  = regexp.MustCompile(`^\s*\pL[\pL _()#-]{0,30}\d{0,3}[\pL _()]{0,20}$`)
+	hexRun = regexp.MustCompile(`[[:xdigit:]]{8}`)
+)
+
+func isHeading(cell string) bool { return words.MatchString(cell) && !hexRun.MatchString(cell) }
 
 func isHeaderOf(types abi.Types, row []string) bool {
 	if len(row) != len(types) {
@@ -254,7 +259,7 @@ func isHeaderOf(types abi.Types, row []string) bool {
 	for i, t := range types {
 		quoted, _ := jsontext.AppendQuote(nil, row[i]) // it is valid UTF-8
 		_, notAValue := t.Encode(quoted)
-		if !t.IsString() && (notAValue == nil || !heading.MatchString(row[i])) {
+		if !t.IsString() && (notAValue == nil || !isHeading(row[i])) {
 			return false
 		}
 	}

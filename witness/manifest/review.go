@@ -43,8 +43,8 @@ func (m *Manifest) Review(p anchor.Passport) []Objection {
 		return nil
 	}
 	sample := m.sample(p)
-	objections := sample.objections(m.file)
-	if !sample.statesRoot(m.file) || m.statesAER1Root(p) {
+	objections := sample.objections()
+	if !sample.statesRoot() || m.statesAER1Root(p) {
 		return objections
 	}
 	root, err := m.Root(p)
@@ -52,11 +52,11 @@ func (m *Manifest) Review(p anchor.Passport) []Objection {
 		return objections
 	}
 	diagnose := func(stated digest.Digest) string { return m.Diagnose(p, stated) }
-	return gravestFirst(append(objections, sample.otherRoots(m.file, root, diagnose)...))
+	return gravestFirst(append(objections, sample.otherRoots(root, diagnose)...))
 }
 
 func (m *Manifest) sample(p anchor.Passport) *sample {
-	s := newSample(p)
+	s := newSample(p, &m.file)
 	for _, next := range m.steps {
 		s.add(next)
 	}
@@ -104,27 +104,27 @@ func (l layout) shownName() string {
 	return shellWord(l.name)
 }
 
-func (s *sample) statesRoot(file layout) bool {
-	return len(file.stated) > 0 || s.count > 1 && s.sharedRoot != nil
+func (s *sample) statesRoot() bool {
+	return len(s.file.stated) > 0 || s.count > 1 && s.sharedRoot != nil
 }
 
 // otherRoots holds the computed root to those that the file states.
-func (s *sample) otherRoots(file layout, computed digest.Digest, diagnose func(digest.Digest) string) []Objection {
+func (s *sample) otherRoots(computed digest.Digest, diagnose func(digest.Digest) string) []Objection {
 	isComputed := func(r statedRoot) bool { return r.root == computed }
-	if !s.statesRoot(file) || slices.ContainsFunc(file.stated, isComputed) {
+	if !s.statesRoot() || slices.ContainsFunc(s.file.stated, isComputed) {
 		return nil
 	}
 	advise := func(stated digest.Digest) string {
-		return fmt.Sprintf("%s; to find its rules, run: witness passport %s --root %s", diagnose(stated), file.shownName()+file.flags, stated)
+		return fmt.Sprintf("%s; to find its rules, run: witness passport %s --root %s", diagnose(stated), s.file.shownName()+s.file.flags, stated)
 	}
-	if len(file.stated) > 0 {
-		own := file.stated[0]
+	if len(s.file.stated) > 0 {
+		own := s.file.stated[0]
 		reason := fmt.Sprintf("it states its own root at %s, %s, and these rules give %s; ", text.Quote(string(own.at)), own.root, computed)
-		return []Objection{file.object(WrongRoot, reason+advise(own.root))}
+		return []Objection{s.file.object(WrongRoot, reason+advise(own.root))}
 	}
 	if *s.sharedRoot == computed {
 		return nil
 	}
 	reason := fmt.Sprintf("every step states the root %s, and these rules give %s; ", s.sharedRoot, computed)
-	return []Objection{file.object(Unsignable, reason+advise(*s.sharedRoot))}
+	return []Objection{s.file.object(Unsignable, reason+advise(*s.sharedRoot))}
 }

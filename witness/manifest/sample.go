@@ -24,8 +24,10 @@ const (
 // size can be reviewed as it streams by. Steps are counted from 1, and 0 is none.
 type sample struct {
 	passport anchor.Passport
-	members  []string
-	count    uint64
+	// file is complete once the last step has been added.
+	file    *layout
+	members []string
+	count   uint64
 
 	first [][]byte
 	last  []byte
@@ -39,7 +41,9 @@ type sample struct {
 	sharedRoot *digest.Digest
 }
 
-func newSample(p anchor.Passport) *sample { return &sample{passport: p, members: memberNames(p)} }
+func newSample(p anchor.Passport, file *layout) *sample {
+	return &sample{passport: p, file: file, members: memberNames(p)}
+}
 
 func (s *sample) add(next step) {
 	s.count++
@@ -100,8 +104,7 @@ func (s *sample) hasSpacedLeaf(next step) bool {
 	if next.form == finished || s.members == nil {
 		return endsUnseen(next.data)
 	}
-	// Most steps have no such string at all, and need not be parsed.
-	if !bytes.Contains(next.data, []byte(` "`)) && !bytes.Contains(next.data, []byte(`" `)) {
+	if s.file.format != CSV { // in JSON, quotes show that such space is meant
 		return false
 	}
 	members := next.members()
@@ -125,42 +128,42 @@ func (s *sample) isABIEncoding(next step) bool {
 }
 
 // objections returns those that need no root, the gravest first.
-func (s *sample) objections(file layout) (found []Objection) {
-	isText := file.format == Lines || file.format == Sums || file.format == Log
-	if reason := s.otherKindOfFile(file); isText && reason != "" {
-		return []Objection{file.object(NotLeaves, reason)}
+func (s *sample) objections() (found []Objection) {
+	isText := s.file.format == Lines || s.file.format == Sums || s.file.format == Log
+	if reason := s.otherKindOfFile(); isText && reason != "" {
+		return []Objection{s.file.object(NotLeaves, reason)}
 	}
 	if s.firstNotABI > 0 {
-		found = append(found, file.object(NotLeaves, fmt.Sprintf("step %d is no ABI encoding, which is hex for a multiple of 32 bytes; "+
+		found = append(found, s.file.object(NotLeaves, fmt.Sprintf("step %d is no ABI encoding, which is hex for a multiple of 32 bytes; "+
 			"name the types of each step's values, as in --leaf-types address or --leaf-types address,uint256", s.firstNotABI)))
 	}
 	if s.firstRecord > 0 && isText {
-		found = append(found, s.unappliedLeafRule(file))
+		found = append(found, s.unappliedLeafRule())
 	}
-	if reason := s.unreadSums(file); reason != "" {
+	if reason := s.unreadSums(); reason != "" {
 		found = append(found, Objection{NotLeaves, reason})
 	}
-	for _, reason := range s.warnings(file) {
+	for _, reason := range s.warnings() {
 		found = append(found, Objection{Warning, reason})
 	}
 	return gravestFirst(found)
 }
 
-func (s *sample) unappliedLeafRule(file layout) Objection {
+func (s *sample) unappliedLeafRule() Objection {
 	reason := fmt.Sprintf("leaf_rule %q cannot be applied: step %d is not one bare value of that form, and no header names the members; "+
 		"give JSON objects or a CSV file with a header, or if each line is a leaf as it stands, use --leaf-rule raw", s.passport.LeafRule, s.firstRecord)
-	if file.forced {
+	if s.file.forced {
 		return Objection{Unsignable, reason}
 	}
 	return Objection{NotLeaves, reason}
 }
 
 // unreadSums explains a list of files that these rules cannot take.
-func (s *sample) unreadSums(file layout) string {
-	if file.format == Sums && s.passport.Construction == anchor.SingleDigest && s.count > 1 && isHash(s.last) {
+func (s *sample) unreadSums() string {
+	if s.file.format == Sums && s.passport.Construction == anchor.SingleDigest && s.count > 1 && isHash(s.last) {
 		return fmt.Sprintf("it lists %d hashes, and the construction digest anchors one; for a list of files, use files/sha256-v1", s.count)
 	}
-	if file.format != Lines || s.passport.Encoding != anchor.Hex || s.count == 0 {
+	if s.file.format != Lines || s.passport.Encoding != anchor.Hex || s.count == 0 {
 		return ""
 	}
 	if _, isSum := folder.SumOfLine(string(s.first[0])); isSum {
@@ -186,17 +189,17 @@ var otherKinds = []struct {
 }
 
 // otherKindOfFile says what lines of text are, if they are plainly not leaves.
-func (s *sample) otherKindOfFile(file layout) string {
+func (s *sample) otherKindOfFile() string {
 	if s.count == 0 {
 		return ""
 	}
 	if s.isCheckpoint() {
 		return fmt.Sprintf("this is a transparency log's checkpoint, not a list of leaves; "+
-			"use: anchord submit --checkpoint %s --log-key VKEY", file.shownName())
+			"use: anchord submit --checkpoint %s --log-key VKEY", s.file.shownName())
 	}
 	for _, kind := range otherKinds {
 		if kind.start.Match(s.first[0]) {
-			return fmt.Sprintf("this is %s, not a list of leaves; to anchor it whole, use: anchord submit --file %s", kind.name, file.shownName())
+			return fmt.Sprintf("this is %s, not a list of leaves; to anchor it whole, use: anchord submit --file %s", kind.name, s.file.shownName())
 		}
 	}
 	const advice = "step %d states a root, and would be hashed as a leaf; remove it, and give that root to anchord submit as --root"
@@ -217,18 +220,18 @@ func (s *sample) isCheckpoint() bool {
 	return isSignedCheckpoint(s.first)
 }
 
-func (s *sample) warnings(file layout) (reasons []string) {
+func (s *sample) warnings() (reasons []string) {
 	// In JSON, quotes show that such space is meant.
-	isQuoted := file.format.isDocument() || file.format == JSONLines && s.members != nil
+	isQuoted := s.file.format.isDocument()
 	if s.spaced > 0 && !isQuoted {
 		reasons = append(reasons, fmt.Sprintf("step %d starts or ends with a space or an invisible character, which is hashed as part of its leaf "+
 			"(steps like it: %d of %d)", s.firstSpaced, s.spaced, s.count))
 	}
-	if file.format != Lines || file.forced || s.count == 0 {
+	if s.file.format != Lines || s.file.forced || s.count == 0 {
 		return reasons
 	}
 	switch {
-	case file.isNamedTable() && s.passport.Encoding == anchor.UTF8 && s.firstRecord == 0:
+	case s.file.isNamedTable() && s.passport.Encoding == anchor.UTF8 && s.firstRecord == 0:
 		reasons = append(reasons, "each line is taken whole as a leaf, the first too; a header is read only if it names the members of --leaf-rule")
 	case bytes.HasPrefix(s.first[0], []byte("#")):
 		reasons = append(reasons, "the first line looks like a comment, and is taken as a leaf")

@@ -95,7 +95,7 @@ func (m *Manifest) describeCut(kept int) string {
 
 // describeDoubts returns what the file itself shows that may explain another root.
 func (m *Manifest) describeDoubts(p anchor.Passport) string {
-	objections := m.sample(p).objections(m.file)
+	objections := m.sample(p).objections()
 	if len(objections) == 0 || p.Name() != p.Construction {
 		return ""
 	}

@@ -54,13 +54,13 @@ func (s *scanner) readRoot(r io.Reader) (Result, []Objection, error) {
 		return Result{}, nil, err
 	}
 
-	sample := newSample(p)
+	sample := newSample(p, &s.file)
 	parallel := f.inParallel()
 	err = s.scan(buffered, func(next step) error {
 		sample.add(next)
 		return parallel.visit(next)
 	})
-	objections := sample.objections(s.file)
+	objections := sample.objections()
 	if err := cmp.Or(parallel.wait(), err); err != nil {
 		return Result{}, objections, err
 	}
@@ -69,7 +69,7 @@ func (s *scanner) readRoot(r io.Reader) (Result, []Objection, error) {
 		return Result{}, objections, err
 	}
 	noDiagnosis := func(digest.Digest) string { return "other rules are not tried on a file that is read as a stream" }
-	objections = gravestFirst(append(objections, sample.otherRoots(s.file, root, noDiagnosis)...))
+	objections = gravestFirst(append(objections, sample.otherRoots(root, noDiagnosis)...))
 	return Result{Root: root, Fault: checkCount(f.count, p)}, objections, nil
 }
 

@@ -11,13 +11,16 @@ func TestDecode(t *testing.T) {
 		"é":                                "é",
 		"\xef\xbb\xbfé":                    "é",
 		"\xff\xfe\xe9\x00\x3d\xd8\x00\xde": "é😀",
+		"\xff\xfe":                         "",
+		"\xff\xfe\xfd\xff\xff\xfe":         "\ufffd\ufeff",
+		"\xef\xbb\xbf\xe9":                 "\xe9",
 		"\xfe\xff\x00\xe9":                 "é",
 	} {
 		if got, err := text.Decode([]byte(in)); err != nil || string(got) != want {
 			t.Errorf("Decode(%q) = %q, %v", in, got, err)
 		}
 	}
-	for _, in := range []string{"\xff\xfea", "\xff\xfe\x3d\xd8", "\xff\xfe\x3d\xd8a\x00"} {
+	for _, in := range []string{"\xff\xfea", "\xff\xfe\x00\xde\x3d\xd8", "\xfe\xff\xdc\x00", "\xff\xfe\x3d\xd8", "\xff\xfe\x3d\xd8a\x00"} {
 		if got, err := text.Decode([]byte(in)); err == nil {
 			t.Errorf("Decode(%q) = %q", in, got)
 		}
