@@ -93,6 +93,9 @@ func parseList(data []byte) (targetList, error) {
 		} else {
 			err = list.parseLine()
 		}
+		if errors.Is(err, strictjson.ErrBroken) { // it names its own line
+			return targetList{}, err
+		}
 		if err != nil {
 			return targetList{}, fmt.Errorf("line %d: %w", list.line, err)
 		}
@@ -139,12 +142,12 @@ func (l *targetList) parseJSON(values *jsontext.Decoder) error {
 	if err != nil {
 		return cmp.Or(strictjson.CheckLine(l.rest, l.line), err)
 	}
-	value = l.rest[:len(value)] // the decoder's own lasts only until it is reset
-	end := len(l.rest) - len(value)
+	// The decoder's own copy lasts only until it is reset.
+	value, after := l.rest[:len(value)], l.rest[len(value):]
 	if err := l.addJSON(value, true); err != nil {
 		return err
 	}
-	l.skip(len(l.rest) - end)
+	l.skip(len(l.rest) - len(after))
 	return nil
 }
 

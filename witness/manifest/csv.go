@@ -94,6 +94,13 @@ func firstRows(start []byte, separator rune, n int) (found [][]string) {
 	return found
 }
 
+// hasSpacedHeader reports whether a space is part of the separator, as in "seq, receipt_id".
+func hasSpacedHeader(start []byte, separator rune) bool {
+	rows := firstRows(start, separator, 1)
+	isTight := func(heading string) bool { return !strings.HasPrefix(heading, " ") }
+	return separator != '\t' && len(rows) > 0 && len(rows[0]) > 1 && !slices.ContainsFunc(rows[0][1:], isTight)
+}
+
 func isEmptyRow(row []string) bool { return strings.TrimSpace(strings.Join(row, "")) == "" }
 
 var nameSeparators = strings.NewReplacer(" ", "", "_", "", "-", "")
@@ -127,6 +134,7 @@ func readCSV(s *scanner, r io.Reader) error {
 	}
 	namesSeparator := separatorLine.Match(start)
 	rows := newRowReader(buffered, s.separator(start))
+	rows.TrimLeadingSpace = rows.TrimLeadingSpace || s.types == nil && hasSpacedHeader(start, rows.Comma)
 	t := table{scanner: s}
 	for {
 		row, err := rows.Read()
@@ -253,7 +261,7 @@ var (
 func isHeading(cell string) bool { return words.MatchString(cell) && !hexRun.MatchString(cell) }
 
 func isHeaderOf(types abi.Types, row []string) bool {
-	if len(row) != len(types) {
+	if len(row) < len(types) {
 		return false
 	}
 	for i, t := range types {

@@ -23,25 +23,25 @@ const dumpValues jsontext.Pointer = "/values"
 //	 "tree": ["0x50b5…"], "values": [{"value": ["0xdbf8…", "100"], "treeIndex": 2}]}
 func readDump(s *scanner, r io.Reader) error {
 	d := s.newDocument(r, dumpValues)
+	// waiting are the entries that came ahead of the types, as when a tool reordered the members.
+	var waiting []step
 	d.visit = func(entry step) error {
-		members := entry.members()
-		if !members.Has("treeIndex") {
+		if d.list.LastToken() != dumpValues.LastToken() {
 			return s.emit(entry)
 		}
-		if leaf, err := strictjson.String(members["value"]); err == nil {
-			return s.emit(step{data: []byte(leaf)})
+		if s.types == nil && !d.beside.Has("leafEncoding") {
+			waiting = append(waiting, step{bytes.Clone(entry.data), entry.form})
+			return nil
 		}
-		if s.types == nil {
-			var err error
-			s.types, err = dumpTypes(d.beside)
-			if err != nil {
-				return err
-			}
-		}
-		return s.emit(step{members["value"], element})
+		return s.emitDumped(entry, d.beside)
 	}
 	if err := d.read(); err != nil {
 		return err
+	}
+	for _, entry := range waiting {
+		if err := s.emitDumped(entry, d.beside); err != nil {
+			return err
+		}
 	}
 	nodes := d.list.Parent().AppendToken("tree")
 	if d.list.LastToken() == dumpValues.LastToken() {
@@ -50,9 +50,28 @@ func readDump(s *scanner, r io.Reader) error {
 	return nil
 }
 
+func (s *scanner) emitDumped(entry step, dump strictjson.Object) error {
+	members := entry.members()
+	value := members["value"]
+	if _, isEntry := members["treeIndex"]; !isEntry || value == nil {
+		return s.emit(entry)
+	}
+	if leaf, err := strictjson.String(value); err == nil {
+		return s.emit(step{data: []byte(leaf)})
+	}
+	if s.types == nil {
+		var err error
+		s.types, err = dumpTypes(dump)
+		if err != nil {
+			return err
+		}
+	}
+	return s.emit(step{value, element})
+}
+
 func dumpTypes(members strictjson.Object) (abi.Types, error) {
 	if !members.Has("leafEncoding") {
-		return nil, errors.New(`it has no "leafEncoding" ahead of its "values", so name their types with --leaf-types`)
+		return nil, errors.New(`it has no "leafEncoding", so name the types of its values with --leaf-types`)
 	}
 	var names []string
 	if err := strictjson.Decode(members["leafEncoding"], &names); err != nil {

@@ -51,6 +51,7 @@ func TestFilesAsPeopleHaveThem(t *testing.T) {
 		values = append(values, fmt.Sprintf("[%q, %s]", address, amount))
 		objects = append(objects, fmt.Sprintf(`{"to": %q, "amount": %q}`, address, amount))
 	}
+	const dumpTypes = `,"leafEncoding":["address","uint256"]`
 	const sum = "2d711642b726b04401627ca9fbac32f5c8530fb1903cc4db02258717921a4881"
 	entries := must(anchor.ParsePassport([]byte(`{"construction": "rfc6962", "leaf_rule": "leaf_input", "encoding": "base64"}`)))
 
@@ -64,6 +65,7 @@ func TestFilesAsPeopleHaveThem(t *testing.T) {
 			{"a.csv", input("receipt-ids.csv")}, {"-", input("receipt-ids.csv")}, {"a.txt", "r-001\nr-002\nr-003"},
 			{"a.csv", "\"receipt_id\"\n\"r-001\"\n\"r-002\"\n\"r-003\""},
 			{"a.csv", "seq;Receipt ID;note\n1;r-001;\"a;\nb\"\n;;\n2;r-002;\n3;r-003;x,y,z"},
+			{"a.csv", "seq, receipt_id\n1, r-001\n2, \"r-002\"\n3, r-003"},
 			{"a.tsv", "\treceipt_id\t\n0\tr-001\t\n1\tr-002\t\n2\tr-003\t"},
 			{"a.csv", "\n\nseq|receipt_id\n1|r-001\n2|r-002\n3|r-003"},
 		}},
@@ -72,7 +74,10 @@ func TestFilesAsPeopleHaveThem(t *testing.T) {
 			{"a.csv", strings.ReplaceAll(input("airdrop.csv"), ",", "; ")}, {"a.json", input("oz-dump.json")},
 			{"a.json", "[" + strings.Join(values, ",") + "]"}, {"a.jsonl", strings.Join(objects, "\n")},
 		}},
-		{noOptions, openZeppelin, "50b516b2ccf8509b903f56c262cce9ac1423bc0a88482a64f18645c4b90af5c9", [][2]string{{"-", input("oz-dump.json")}}},
+		{noOptions, openZeppelin, "50b516b2ccf8509b903f56c262cce9ac1423bc0a88482a64f18645c4b90af5c9", [][2]string{
+			{"-", input("oz-dump.json")},
+			{"-", strings.NewReplacer(dumpTypes, "", "4}]}", "4}]"+dumpTypes+"}").Replace(input("oz-dump.json"))},
+		}},
 		{manifest.Options{LeafTypes: "address"}, openZeppelin, "7f334cd3b25523e8a451faadb2fa5cf024a6093adddcfa31d331b379c6183d29", [][2]string{
 			{"a.txt", input("allowlist.txt")}, {"a.csv", "Wallet address\n" + strings.ToUpper(input("allowlist.txt"))},
 			{"a.json", string(must(json.Marshal(strings.Fields(input("allowlist.txt")))))},

@@ -52,7 +52,7 @@ func TestAReviewObjects(t *testing.T) {
 
 		{"-", input("trailing-spaces.txt"), plainTree, "warning: step 1 starts or ends with a space or an invisible character, which is hashed as part of its leaf (steps like it: 2 of 3)"},
 		{"-", large + "b\u00a0", plainTree, "warning: step 40001 starts or ends"},
-		{"a.csv", "seq, receipt_id\n1, r-001", receiptIDs, "warning: step 1 starts or ends"},
+		{"a.csv", "seq,receipt_id\n1, r-001", receiptIDs, "warning: step 1 starts or ends"},
 		{"a.csv", "receipt_id\nr-001\u00a0", receiptIDs, "warning: step 1 starts or ends"},
 		{"a.csv", input("receipt-ids.csv"), plainTree, "warning: each line is taken whole"},
 		{"a.csv", "id\nr-001", receiptIDs, "warning: each line is taken whole"},

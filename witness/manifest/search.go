@@ -104,7 +104,7 @@ func (m *Manifest) searchWarnings() (warnings []string) {
 		return nil
 	}
 	asText := anchor.Passport{LeafRule: anchor.Raw, Encoding: anchor.UTF8}
-	for _, objection := range m.sample(asText).objections(m.file) {
+	for _, objection := range m.sample(asText).objections() {
 		warnings = append(warnings, objection.Reason)
 	}
 	return warnings
