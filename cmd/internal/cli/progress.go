@@ -51,7 +51,7 @@ func (p *Progress) Bytes(done, total int64) {
 // Share shows how much of some work is done, where its units would mean nothing to the user.
 func (p *Progress) Share(done, total int) {
 	if p.due() && total > 0 {
-		p.draw(int64(done), int64(total), fmt.Sprintf("%d%%", 100*done/total))
+		p.draw(int64(done), int64(total), fmt.Sprintf("%.1f%%", 100*float64(done)/float64(total)))
 	}
 }
 
