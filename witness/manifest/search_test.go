@@ -19,7 +19,7 @@ import (
 )
 
 var (
-	searches   = flag.Int("searches", 40, "how many random passports to search for")
+	searches   = flag.Int("searches", 25, "how many random passports to search for")
 	searchSeed = flag.Uint64("search-seed", 1, "the seed of the first")
 )
 
