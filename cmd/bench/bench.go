@@ -26,6 +26,7 @@ var cases = []benchCase{
 	{"tenants", bench.tenants},
 	{"service", bench.service},
 	{"root", bench.root},
+	{"passport", bench.passport},
 	{"files", bench.files},
 	{"tail", bench.tail},
 	{"check", bench.check},

@@ -101,8 +101,8 @@ func (a *auditFlags) audit(cmd *cobra.Command, args []string, progress witness.A
 }
 
 func (a *auditFlags) query() (q witness.AuditQuery, err error) {
-	since, sinceErr := timeFlag("since", a.since, policy.ParseTime)
-	until, untilErr := timeFlag("until", a.until, policy.ParseEnd)
+	since, sinceErr := cli.Time("since", a.since, policy.ParseTime)
+	until, untilErr := cli.Time("until", a.until, policy.ParseEnd)
 	if err := cmp.Or(sinceErr, untilErr); err != nil {
 		return q, err
 	}
