@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -53,6 +54,10 @@ unsettled or unexpected, anchors may have been missed, or there is no row; else 
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := output.checkNames(); err != nil {
 				return err
+			}
+			// Nearly all of the heap is the history, which stays. Go would let it double.
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(40)
 			}
 			progress := cli.NewStages()
 			report, err := flags.audit(cmd, args, progress.Show)

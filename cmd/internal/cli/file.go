@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Vacant refuses a file name that is taken, since evidence is never rewritten.
@@ -62,7 +61,7 @@ func Create(name string, write func(io.Writer) error) error {
 
 // SaveJSON is [Save] for a value, which it indents.
 func SaveJSON[T any](name string, v T) error {
-	data, err := json.Marshal(v, json.Deterministic(true), jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
+	data, err := json.Marshal(v, indentedJSON)
 	if err != nil {
 		return Failed(err)
 	}

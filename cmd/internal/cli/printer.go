@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
 	"fmt"
 	"os"
@@ -54,7 +56,36 @@ func (p *Printer) Toned(tone Tone, word, format string, args ...any) {
 func (p *Printer) Err() error { return p.err }
 
 // JSON prints v, indented, on standard output.
-func JSON[T any](v T) error { return SaveJSON("", v) }
+// It holds only a little of the text at a time, since a report may be very long.
+func JSON[T any](v T) error {
+	lines := &lineWriter{to: bufio.NewWriterSize(Stdout.w, 64<<10)}
+	if err := json.MarshalWrite(lines, v, indentedJSON); err != nil {
+		return Failed(err)
+	}
+	_, err := lines.Write([]byte("\n"))
+	return Failed(cmp.Or(err, lines.to.Flush()))
+}
+
+var indentedJSON = json.JoinOptions(json.Deterministic(true), jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
+
+// A lineWriter escapes each whole line, as a [Printer] does.
+type lineWriter struct {
+	to         *bufio.Writer
+	unfinished []byte
+}
+
+func (w *lineWriter) Write(p []byte) (int, error) {
+	for piece := range bytes.Lines(p) {
+		w.unfinished = append(w.unfinished, piece...)
+		if line, isWhole := bytes.CutSuffix(w.unfinished, []byte("\n")); isWhole {
+			if _, err := fmt.Fprintln(w.to, text.Escape(string(line))); err != nil {
+				return 0, err
+			}
+			w.unfinished = w.unfinished[:0]
+		}
+	}
+	return len(p), nil
+}
 
 // JSONLine prints v as one line on standard output.
 func JSONLine[T any](v T) error {
