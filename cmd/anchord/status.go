@@ -40,7 +40,7 @@ and 1 if there is none.`,
 			}
 			search := client.Search{Scope: scope, Source: anchor.Source(source)}
 			if scope == "" {
-				d, err := digest.Parse(targets[0])
+				d, err := digest.ParseRoot(targets[0])
 				if err != nil {
 					return fmt.Errorf("not an anchor id or a root (for a scope, use --scope): %w", err)
 				}

@@ -84,7 +84,7 @@ type computation struct {
 // wrongRoot returns an error if the file states another root as its own.
 func (c computation) wrongRoot() error {
 	if i := slices.IndexFunc(c.objections, hasSeverity(manifest.WrongRoot)); i >= 0 {
-		return c.objections[i]
+		return errors.New(c.objections[i].Reason)
 	}
 	return nil
 }

@@ -19,8 +19,6 @@ type Objection struct {
 	Reason string
 }
 
-func (o Objection) Error() string { return o.Reason }
-
 // A Severity says what an objection rules out. Each includes those before it.
 type Severity int
 

@@ -80,7 +80,7 @@ func Heed(name string, objections []manifest.Objection, stopAt manifest.Severity
 		name = "standard input"
 	}
 	for _, objection := range objections {
-		err := fmt.Errorf("%s: %w", name, objection)
+		err := fmt.Errorf("%s: %s", name, objection.Reason)
 		switch {
 		case objection.Severity < stopAt:
 			Stderr.Line("warning: %v", err)
