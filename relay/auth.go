@@ -47,7 +47,7 @@ func (e *authError) Error() string { return "cannot authenticate: " + e.reason }
 // authenticate answers the relay's current challenge. It runs only when the
 // relay demands it, since it tells the relay who is asking.
 func (c *Client) authenticate(ctx context.Context, s *session) error {
-	if c.opts.Key == nil {
+	if c.opts.Signer == nil {
 		return &authError{Refused, "no key was given"}
 	}
 	// Many callers share one attempt, so it runs on the session's context.
@@ -75,9 +75,9 @@ func (c *Client) answerChallenge(s *session) error {
 		return verdict
 	}
 
-	ev := nip42.CreateUnsignedAuthEvent(challenge, c.opts.Key.Public().String(), c.url.String())
-	if err := c.opts.Key.Sign(&ev); err != nil {
-		return err
+	ev := nip42.CreateUnsignedAuthEvent(challenge, c.opts.Signer.Public().String(), c.url.String())
+	if err := c.opts.Signer.SignEvent(s.ctx, &ev); err != nil {
+		return fmt.Errorf("authenticate: %w", err)
 	}
 	ok, err := s.sendForOK(s.ctx, "AUTH", &ev)
 	if err != nil {

@@ -27,6 +27,8 @@ import (
 type Options struct {
 	// Key answers NIP-42 challenges. Without one, "auth-required:" is final.
 	Key *Key
+	// Signer takes the place of Key, for a key that may be held elsewhere.
+	Signer Signer
 	// Gap is the least time between two events. Zero sends as fast as the
 	// relay allows.
 	Gap time.Duration
@@ -84,6 +86,9 @@ var errClosed = errors.New("the client is closed")
 
 // NewClient starts connecting to the relay and returns at once.
 func NewClient(url URL, opts Options) *Client {
+	if opts.Signer == nil && opts.Key != nil {
+		opts.Signer = opts.Key
+	}
 	opts.Timeout = cmp.Or(opts.Timeout, 10*time.Second)
 	opts.Patience = cmp.Or(opts.Patience, 2*time.Minute)
 	opts.PingInterval = cmp.Or(opts.PingInterval, 30*time.Second)

@@ -77,6 +77,18 @@ func (c Claim) Sign(key *relay.Key, at time.Time) (*nostr.Event, error) {
 // SignHead is [Claim.Sign] with proofs that the claim extends earlier heads of its
 // series. It refuses one that does not hold.
 func (c Claim) SignHead(key *relay.Key, at time.Time, proofs []Consistency) (*nostr.Event, error) {
+	ev, err := c.Event(at, proofs)
+	if err != nil {
+		return nil, err
+	}
+	if err := key.Sign(ev); err != nil {
+		return nil, err
+	}
+	return ev, nil
+}
+
+// Event returns the event that [Claim.SignHead] signs, for a [relay.Signer] to sign.
+func (c Claim) Event(at time.Time, proofs []Consistency) (*nostr.Event, error) {
 	if err := c.Validate(); err != nil {
 		return nil, err
 	}
@@ -98,9 +110,6 @@ func (c Claim) SignHead(key *relay.Key, at time.Time, proofs []Consistency) (*no
 	}
 	for _, proof := range proofs {
 		ev.Tags = append(ev.Tags, proof.Tag())
-	}
-	if err := key.Sign(ev); err != nil {
-		return nil, err
 	}
 	return ev, nil
 }

@@ -39,6 +39,15 @@ type content struct {
 
 // Sign returns the token as an event that points at the anchor's.
 func (t Token) Sign(key *relay.Key, subject *nostr.Event, at time.Time) (*nostr.Event, error) {
+	ev, err := t.Event(subject, at)
+	if err != nil {
+		return nil, err
+	}
+	return ev, key.Sign(ev)
+}
+
+// Event returns the event that [Token.Sign] signs, for a [relay.Signer] to sign.
+func (t Token) Event(subject *nostr.Event, at time.Time) (*nostr.Event, error) {
 	data, err := strictjson.Canonical(content{version, t})
 	if err != nil {
 		return nil, err
@@ -48,7 +57,7 @@ func (t Token) Sign(key *relay.Key, subject *nostr.Event, at time.Time) (*nostr.
 		Kind: Kind, CreatedAt: nostr.Timestamp(at.Unix()), Content: string(data),
 		Tags: nostr.Tags{{"e", subject.ID}, {"alt", "RFC 3161 time-stamp token for a Merkle root anchor"}, relay.ShardTag(anchorID[0])},
 	}
-	return ev, key.Sign(ev)
+	return ev, nil
 }
 
 // ReadEvent returns the token that an event carries, unverified.

@@ -28,7 +28,7 @@ type Attester interface {
 type Config struct {
 	Journal *journal.Journal
 	Index   *index.Index
-	Key     *relay.Key
+	Key     relay.Signer
 	// Deliver is told of each record that has gained evidence. It must not block.
 	Deliver func(journal.Entry)
 	Log     *slog.Logger

@@ -126,8 +126,11 @@ func (a *authority) attest(ctx context.Context, key journal.Key) error {
 	a.trouble.Store(nil)
 	a.unread.forget(key.ID)
 
-	carrier, err := token.Sign(a.Key, e.Event, a.Journal.Now())
+	carrier, err := token.Event(e.Event, a.Journal.Now())
 	if err != nil {
+		return err
+	}
+	if err := a.Key.SignEvent(ctx, carrier); err != nil {
 		return err
 	}
 	e, err = a.Journal.Update(ctx, e, func(prev journal.Entry, now time.Time) (*record.Record, error) {

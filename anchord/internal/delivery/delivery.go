@@ -33,7 +33,7 @@ type Config struct {
 	Index   *index.Index
 	Reread  config.Reread
 	// Key answers the relays' NIP-42 challenges.
-	Key     *relay.Key
+	Key     relay.Signer
 	Metrics *metrics.Metrics
 	Log     *slog.Logger
 }

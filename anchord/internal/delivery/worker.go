@@ -72,7 +72,7 @@ func newRelayWorker(cfg Config, rec *recorder, r config.Relay) *relayWorker {
 		recorder: rec,
 		relay:    r,
 		url:      r.URL.String(),
-		client:   relay.NewClient(r.URL.URL, relay.Options{Key: cfg.Key, Gap: r.Rate.Gap, Logger: cfg.Log}),
+		client:   relay.NewClient(r.URL.URL, relay.Options{Signer: cfg.Key, Gap: r.Rate.Gap, Logger: cfg.Log}),
 		meter:    cfg.Metrics.Relay(r.URL.String()),
 		queue:    newFairQueue(),
 		wake:     pause.NewSignal(),

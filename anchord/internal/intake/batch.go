@@ -166,7 +166,7 @@ func (m *member) request() record.Record {
 // storeBatch returns the batch's current record. list is nil unless it is compact.
 func (in *Intake) storeBatch(ctx context.Context, claim anchor.Claim, list *record.List) (journal.Entry, error) {
 	basis := record.Evidence{Role: record.Authorization, Ref: fmt.Sprint("window:", claim.Passport.LeafCount), Digest: claim.Root}
-	r, err := in.sign(claim, basis)
+	r, err := in.sign(ctx, claim, basis)
 	if err != nil {
 		return journal.Entry{}, err
 	}

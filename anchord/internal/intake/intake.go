@@ -19,7 +19,7 @@ import (
 // An Intake accepts requests. Its methods may be called concurrently.
 type Intake struct {
 	Journal *journal.Journal
-	Key     *relay.Key
+	Key     relay.Signer
 	Index   *index.Index
 	// Terms returns those in force, which a reload may change.
 	Terms func() lifecycle.Terms
@@ -38,17 +38,20 @@ type Intake struct {
 // Anchor accepts a claim of the daemon's own, which rests on the evidence. It
 // is never batched: auditors must be able to search for it.
 func (in *Intake) Anchor(ctx context.Context, claim anchor.Claim, basis record.Evidence) error {
-	r, err := in.sign(claim, basis)
+	r, err := in.sign(ctx, claim, basis)
 	if err == nil {
 		_, err = in.store(ctx, []record.Record{r})
 	}
 	return err
 }
 
-func (in *Intake) sign(claim anchor.Claim, basis record.Evidence, proofs ...anchor.Consistency) (record.Record, error) {
+func (in *Intake) sign(ctx context.Context, claim anchor.Claim, basis record.Evidence, proofs ...anchor.Consistency) (record.Record, error) {
 	now := in.Journal.Now().UTC()
-	ev, err := claim.SignHead(in.Key, now, proofs)
+	ev, err := claim.Event(now, proofs)
 	if err != nil {
+		return record.Record{}, err
+	}
+	if err := in.Key.SignEvent(ctx, ev); err != nil {
 		return record.Record{}, err
 	}
 	return lifecycle.Begin(claim, ev, in.Terms(), basis, now), nil

@@ -110,7 +110,7 @@ func (r *round) storeAlone(ctx context.Context) error {
 	signed := make([]record.Record, len(fresh))
 	err = parallel.For(len(fresh), func(n int) (err error) {
 		m := r.members[fresh[n]]
-		signed[n], err = r.sign(m.claim, m.private.Request, r.job.items[fresh[n]].Request.Consistency...)
+		signed[n], err = r.sign(ctx, m.claim, m.private.Request, r.job.items[fresh[n]].Request.Consistency...)
 		signed[n].OnBehalfOf = m.private.OnBehalfOf
 		return err
 	})
