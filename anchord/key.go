@@ -32,12 +32,15 @@ func (o Options) openKey(cfg *config.Config) (*relay.Key, error) {
 
 // readKey leaves the key nil if none was named and there is none yet. A mistyped
 // key_file must not quietly become a new identity.
-func (d *daemon) readKey(context.Context) (err error) {
-	d.key, err = d.opts.openKey(d.cfg)
-	if err == nil || errors.Is(err, fs.ErrNotExist) && d.cfg.KeyFile == "" {
+func (d *daemon) readKey() error {
+	key, err := d.opts.openKey(d.cfg)
+	if errors.Is(err, fs.ErrNotExist) && d.cfg.KeyFile == "" {
 		return nil
+	} else if err != nil {
+		return fmt.Errorf("%w: %w", ErrConfig, d.cfg.Blame("key_file", err))
 	}
-	return fmt.Errorf("%w: %w", ErrConfig, d.cfg.Blame("key_file", err))
+	d.key = key
+	return nil
 }
 
 // makeFirstKey makes a key only for a journal that nothing has signed in.
@@ -73,7 +76,7 @@ func (d *daemon) warnOfAnotherKey(ctx context.Context) {
 		newest, err = d.journal.Attached(ctx, newest)
 	}
 	if err == nil && newest.Event != nil && newest.Event.PubKey != d.key.Public().String() {
-		d.log.Warn("another key signed the newest anchor; unless you have rotated the key, its file is damaged, so put your copy back",
+		d.log.Warn("another key signed the newest anchor; unless you have rotated the key, its file is damaged, so put your copy back, or signer.public_key is wrong",
 			"that_key", newest.Event.PubKey, "this_key", d.key.Public().String())
 	}
 }

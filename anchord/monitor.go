@@ -30,8 +30,8 @@ func (d *daemon) queues() []journal.Queue {
 }
 
 // aliveness returns the check that feeds the watchdog. It fails only where a restart
-// could help. So it passes while a relay is away, while an external server is gone or
-// has no quorum, and while the journal is damaged.
+// could help. So it passes while a relay or a remote signer is away, while an external
+// server is gone or has no quorum, and while the journal is damaged.
 func (d *daemon) aliveness(relays *delivery.Delivery) func(context.Context) error {
 	queues := d.queues()
 	check := &health.Check{
@@ -62,7 +62,7 @@ func (d *daemon) stages(queues []journal.Queue) []health.Stage {
 	for _, q := range queues {
 		stages = append(stages, health.Stage{Name: "intake from " + q.Stream, Read: func(ctx context.Context) (uint64, bool, error) {
 			b, err := d.journal.Backlog(ctx, q)
-			return b.Taken, b.Waiting > 0, err
+			return b.Taken, b.Waiting > 0 && !d.waitsForSigner(), err
 		}})
 	}
 	return stages
@@ -74,7 +74,10 @@ func (d *daemon) ready(ctx context.Context) error {
 	if _, err := d.journal.Head(ctx); err != nil {
 		return err
 	}
-	return d.journal.AwaitSafeToWrite(ctx)
+	if err := d.journal.AwaitSafeToWrite(ctx); err != nil {
+		return err
+	}
+	return d.canSign(ctx)
 }
 
 func (d *daemon) httpURL() string { return "http://" + config.Address(d.http.Addr().String()).Local() }

@@ -18,6 +18,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/broker"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/bunker"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/config"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/health"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/index"
@@ -38,7 +39,9 @@ type daemon struct {
 	restoring bool
 	systemd   *health.Systemd // nil unless it runs as a service
 
-	key    *relay.Key
+	key relay.Signer
+	// remote is the same as key if that is held by a remote signer, and otherwise nil.
+	remote *bunker.Signer
 	relays []config.Relay // those of the start
 	// present holds the terms in force, which a reload replaces.
 	present  atomic.Pointer[lifecycle.Terms]
@@ -61,7 +64,7 @@ type daemon struct {
 
 func (d *daemon) open(ctx context.Context) error {
 	return inOrder(ctx,
-		d.lockDataDir, d.readKey, d.listen, d.chooseRelays, d.connect, d.openStreams,
+		d.lockDataDir, d.openSigner, d.listen, d.chooseRelays, d.connect, d.openStreams,
 		d.heedNote, d.heedPreservedBlocks, d.makeFirstKey, d.openInputs, d.openIndex, d.refillLocalRelay,
 	)
 }

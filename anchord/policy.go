@@ -25,9 +25,9 @@ func AuditPolicy(opts Options) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	key, err := opts.openKey(cfg)
+	key, err := opts.publicKey(cfg)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrConfig, cfg.Blame("key_file", err))
+		return nil, err
 	}
 	var history signers.History
 	err = scan{cfg: cfg, log: log, visit: history.Add}.run(context.Background())
@@ -50,7 +50,7 @@ require = ["signature", "signer", "witnessed", "history"]
 		draft.WriteString(unreadJournalNote)
 	}
 	now := time.Now()
-	writeSigners(draft, history.Periods(key.Public(), now), now)
+	writeSigners(draft, history.Periods(key, now), now)
 	if len(relays.Relays) == 0 {
 		fmt.Fprintf(draft, "\n# The daemon's own relay, which is no outside witness.\n[[relays]]\nurl = \"ws://%s\"\n", cfg.LocalRelay.Listen.Local())
 	}

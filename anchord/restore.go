@@ -46,6 +46,10 @@ func Restore(ctx context.Context, opts Options, file string) (series string, rec
 	if err := d.openForRestore(ctx); err != nil {
 		return "", 0, err
 	}
+	// A restore ends with a checkpoint, so it is not begun without a way to sign that.
+	if err := d.canSign(ctx); err != nil {
+		return "", 0, err
+	}
 	if backup != nil {
 		err = d.load(ctx, backup, backedUp)
 	} else {
@@ -76,7 +80,7 @@ func (o Options) stoppedDaemon() (*daemon, error) {
 }
 
 func (d *daemon) openForRestore(ctx context.Context) error {
-	return inOrder(ctx, d.lockDataDir, d.readKey, d.chooseRelays, d.connect, d.refuseRunningDaemon, d.openStreams)
+	return inOrder(ctx, d.lockDataDir, d.openSigner, d.chooseRelays, d.connect, d.refuseRunningDaemon, d.openStreams)
 }
 
 func (d *daemon) refuseRunningDaemon(ctx context.Context) error {

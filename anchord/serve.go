@@ -61,7 +61,7 @@ func (d *daemon) serve(ctx context.Context) error {
 	checkpoints := d.checkpoints(in)
 	view := &board.Board{
 		Journal: d.journal, Index: d.index, Delivery: workers, Attesters: attesters, Queues: d.queues(),
-		Terms: d.terms, Signer: d.key.Public(), Intake: in, Peers: peers,
+		Terms: d.terms, Signer: d.key.Public(), RemoteSigner: d.signerHealth, Intake: in, Peers: peers,
 	}
 	alive := d.aliveness(workers)
 	calls := &api.API{Conn: d.nc, Prefix: d.cfg.NATS.Prefix, Intake: in, Control: acts, Board: view, Journal: d.journal, Index: d.index, Log: d.log}
@@ -119,7 +119,7 @@ func (d *daemon) serve(ctx context.Context) error {
 
 // attesters returns one for each kind of evidence of time that is configured.
 func (d *daemon) attesters(deliver func(journal.Entry)) (attesters []attest.Attester) {
-	cfg := attest.Config{Journal: d.journal, Index: d.index, Key: d.key, Deliver: deliver, Log: d.log}
+	cfg := attest.Config{Journal: d.journal, Index: d.index, Key: d.patientKey(), Deliver: deliver, Log: d.log}
 	if tsa := d.cfg.TSA; tsa.URL.Secret() != "" {
 		attesters = append(attesters, attest.NewRFC3161(cfg, tsa.URL, tsa.Rate.Gap, d.path("unread-tokens")))
 	} else {
@@ -211,7 +211,7 @@ func mapping(in config.Input) inputs.Mapping {
 }
 
 func (d *daemon) intake(deliver func(journal.Entry)) *intake.Intake {
-	return &intake.Intake{Journal: d.journal, Index: d.index, Key: d.key, Terms: d.terms, Deliver: deliver, Log: d.log, Batch: d.cfg.Batch}
+	return &intake.Intake{Journal: d.journal, Index: d.index, Key: d.key, Remote: d.remote, Terms: d.terms, Deliver: deliver, Log: d.log, Batch: d.cfg.Batch}
 }
 
 func (d *daemon) checkpoints(in *intake.Intake) *checkpoint.Checkpoints {

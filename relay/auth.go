@@ -76,7 +76,7 @@ func (c *Client) answerChallenge(s *session) error {
 	}
 
 	ev := nip42.CreateUnsignedAuthEvent(challenge, c.opts.Signer.Public().String(), c.url.String())
-	if err := c.opts.Signer.SignEvent(s.ctx, &ev); err != nil {
+	if err := c.opts.Signer.SignEvent(ctx, &ev); err != nil {
 		return fmt.Errorf("authenticate: %w", err)
 	}
 	ok, err := s.sendForOK(s.ctx, "AUTH", &ev)

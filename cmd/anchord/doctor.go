@@ -24,6 +24,9 @@ time-stamp authority, and say what to do about each problem. It changes nothing,
 and publishes nothing without --publish. The daemon may be running or not, but
 only a running one can show that the journal has every record.
 
+A remote signer is asked to sign one test event. That needs the daemon's client
+key, which is made in data_dir if it is not there yet.
+
 The exit code is 1 if a check fails. A warning, or a check that could not be
 made, leaves it 0.`,
 		Example: "  anchord doctor --config /etc/anchord/anchord.toml",

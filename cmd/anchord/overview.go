@@ -43,6 +43,7 @@ func printOverview(o client.Overview) {
 	line := cli.Stdout.Line
 	line("%s", strings.Join(append(counts, fmt.Sprint(o.Queued, " queued")), ", "))
 	line("%s", o.Meaning())
+	printRemoteSigner(o)
 	line("")
 	line("Relays (quorum %d, require %s, signer %s)", o.Quorum, o.Require, o.Signer)
 	for i, r := range o.Relays {

@@ -46,6 +46,19 @@ func Open(name string, passphrase Passphrase) (*relay.Key, error) {
 
 const maxFile = 4096
 
+// ReadSecret returns the text of a small file that is as secret as a key. It refuses one
+// that others can read, as [Open] does.
+func ReadSecret(name string) ([]byte, error) {
+	data, err := text.ReadFile(name, maxFile)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkPrivate(name); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return data, nil
+}
+
 // ReadOrCreate returns the key in a file, making one with mode 0600 if there
 // is no such file.
 func ReadOrCreate(name string) (key *relay.Key, created bool, err error) {

@@ -35,6 +35,9 @@ type Board struct {
 	Signer    relay.PublicKey
 	Intake    *intake.Intake
 	Peers     *replicas.Peers
+
+	// RemoteSigner returns nil if the key is local.
+	RemoteSigner func() *overview.RemoteSigner
 }
 
 // Figures returns what it could read, even with an error.
@@ -51,6 +54,7 @@ func (b *Board) figures(ctx context.Context) (overview.Figures, index.Tally, err
 		States: tally.States, UnfinishedSince: tally.UnfinishedSince, EventsLastHour: tally.EventsLastHour,
 		Relays: b.Delivery.Health(), Completions: tally.Completions,
 	}
+	f.RemoteSigner = b.RemoteSigner()
 	f.Journal = b.journalHealth()
 	f.Rebuild = b.Index.Rebuild()
 	f.InputsDropped = b.Intake.Dropped()

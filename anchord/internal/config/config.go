@@ -26,6 +26,8 @@ type Config struct {
 	KeyFile string `toml:"key_file"`
 	// PassphraseFile opens the key, if that is encrypted.
 	PassphraseFile string `toml:"passphrase_file"`
+	// Signer, if it is set, holds the key instead.
+	Signer Signer `toml:"signer"`
 
 	Quorum  Quorum      `toml:"quorum"`
 	Require Requirement `toml:"require"`
@@ -133,7 +135,7 @@ func Load(file string, getenv func(string) string) (*Config, error) {
 		if err := c.doc.decode(&c); err != nil {
 			return nil, err
 		}
-		for _, path := range []*string{&c.DataDir, &c.KeyFile, &c.PassphraseFile, &c.NATS.CredentialsFile, &c.NATS.TLSCA, &c.NATS.TLSCert, &c.NATS.TLSKey} {
+		for _, path := range []*string{&c.DataDir, &c.KeyFile, &c.PassphraseFile, &c.Signer.BunkerFile, &c.NATS.CredentialsFile, &c.NATS.TLSCA, &c.NATS.TLSCert, &c.NATS.TLSKey} {
 			*path = resolve(*path, filepath.Dir(file))
 		}
 	}
@@ -179,6 +181,9 @@ const maxRelays = 32
 
 // validate checks what no one value shows, and returns the key at fault.
 func (c *Config) validate() (key string, err error) {
+	if key, err := c.validateSigner(); err != nil {
+		return key, err
+	}
 	first := map[string]int{}
 	for i, r := range c.Relays {
 		key, url := fmt.Sprintf("relays[%d].url", i+1), r.URL.String()

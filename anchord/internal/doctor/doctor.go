@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/nostranchor/nostr-anchor/anchord/internal/bunker"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/config"
 	"github.com/nostranchor/nostr-anchor/relay"
 )
@@ -53,8 +54,10 @@ func (c *chart) note(status Status, detail, fix string) {
 type Exam struct {
 	Config *config.Config
 	// Key is nil if KeyErr says why it could not be read.
-	Key    *relay.Key
+	Key    relay.Signer
 	KeyErr error
+	// Remote is the same as Key if that is held by a remote signer.
+	Remote *bunker.Signer
 	// Publish lets it send each relay one test event.
 	Publish bool
 	// AskAuthority lets it ask for one time-stamp token.
@@ -69,13 +72,15 @@ func (e Exam) Run(ctx context.Context) []Finding {
 	for i, r := range e.Config.Relays {
 		wg.Go(func() { visits[i] = e.visit(ctx, r) })
 	}
+	var key []Finding
+	wg.Go(func() { key = e.key(ctx) })
 	var authority []Finding
 	wg.Go(func() { authority = e.authority(ctx) })
 	server, running := e.nats(ctx)
 	journal := e.journal(ctx, running)
 	wg.Wait()
 
-	findings := slices.Concat(e.configuration(), e.key(), server, journal)
+	findings := slices.Concat(e.configuration(), key, e.signerInUse(running), server, journal)
 	for _, v := range visits {
 		findings = append(findings, v.findings...)
 	}
@@ -102,11 +107,14 @@ func (e Exam) configuration() []Finding {
 	return c.findings
 }
 
-func (e Exam) key() []Finding {
+func (e Exam) key(ctx context.Context) []Finding {
+	if e.Config.Signer.IsRemote() {
+		return e.remoteSigner(ctx)
+	}
 	c := chart{subject: "key"}
 	switch missing := errors.Is(e.KeyErr, fs.ErrNotExist); {
 	case e.Key != nil:
-		c.pass("it signs as %s", e.Key)
+		c.pass("it signs as %s", e.Key.Public())
 	case missing && e.Config.KeyFile == "":
 		c.note(Warn, "there is none yet; a first run makes one, unless the journal already has records", "afterwards, keep a copy of "+filepath.Join(e.Config.DataDir, "key"))
 	case missing:

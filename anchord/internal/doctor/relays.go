@@ -36,7 +36,7 @@ func (e Exam) visit(ctx context.Context, r config.Relay) visit {
 		v.note(Fail, strangersErr.Error(), connectionAdvice(strangersErr))
 		return v
 	}
-	client := relay.NewClient(r.URL.URL, relay.Options{Key: e.Key, Patience: patience})
+	client := relay.NewClient(r.URL.URL, relay.Options{Signer: e.Key, Patience: patience})
 	defer client.Close()
 
 	if strangersErr == nil {
@@ -116,12 +116,22 @@ func (v *visit) limits(l relay.Limits) {
 	}
 }
 
-// publish sends NIP-78 application data, which replaces that of the last run. A
+// testEvent returns NIP-78 application data, which replaces that of the last run. A
 // test anchor would stay for ever, and be in no journal.
-func (v *visit) publish(ctx context.Context, client *relay.Client, key *relay.Key) {
-	ev := &nostr.Event{Kind: nostr.KindApplicationSpecificData, CreatedAt: nostr.Now(), Tags: nostr.Tags{{"d", "nostr-anchor/doctor"}}}
-	if key == nil || key.Sign(ev) != nil {
+func testEvent() *nostr.Event {
+	return &nostr.Event{Kind: nostr.KindApplicationSpecificData, CreatedAt: nostr.Now(), Tags: nostr.Tags{{"d", "nostr-anchor/doctor"}}}
+}
+
+func (v *visit) publish(ctx context.Context, client *relay.Client, key relay.Signer) {
+	if key == nil {
 		v.note(Unknown, "no test event was sent, since there is no key", "mend the key first")
+		return
+	}
+	ev := testEvent()
+	signing, cancel := context.WithTimeout(ctx, signerPatience)
+	defer cancel()
+	if err := key.SignEvent(signing, ev); err != nil {
+		v.note(Unknown, "no test event was sent: "+err.Error(), "mend the signer first")
 		return
 	}
 	switch answer := client.Publish(ctx, ev); answer.Class {

@@ -16,7 +16,8 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
-// storeCompact stores the lists and then the batch's record, and waits for the index.
+// storeCompact signs the batch, stores the lists and then the batch's record, and waits
+// for the index.
 //
 // A crash before that record leaves pieces that state nothing. After it, the members
 // are anchors: their requests come again, and find them in the index. If another
@@ -26,16 +27,15 @@ func (in *Intake) storeCompact(ctx context.Context, members []*member, absence i
 	if err != nil {
 		return nil, err
 	}
-	list, err := in.Journal.StoreLists(ctx, lists)
+	signed, err := in.signBatch(ctx, lists.Batch())
 	if err != nil {
 		return nil, err
 	}
-	id, err := lists.Batch().ID()
-	if err != nil {
+	if signed.List, err = in.Journal.StoreLists(ctx, lists); err != nil {
 		return nil, err
 	}
-	in.Index.ExpectBatch(id, absence)
-	batch, err := in.storeBatch(ctx, lists.Batch(), list)
+	in.Index.ExpectBatch(signed.AnchorID, absence)
+	batch, err := in.storeBatch(ctx, signed)
 	if err != nil {
 		return nil, err
 	}
@@ -120,10 +120,14 @@ func (in *Intake) storeEach(ctx context.Context, members []*member, _ index.Abse
 	if err != nil {
 		return nil, err
 	}
+	signed, err := in.signBatch(ctx, claim)
+	if err != nil {
+		return nil, err
+	}
 	if err := in.Journal.KeepClaims(ctx, places[0].AnchorID, claimsOf(members)); err != nil {
 		in.warn("a claims list was not kept, so an export will rebuild it from its members' records", string(claim.Source), "err", err)
 	}
-	batch, err := in.storeBatch(ctx, claim, nil)
+	batch, err := in.storeBatch(ctx, signed)
 	if err != nil {
 		return nil, err
 	}
@@ -163,15 +167,15 @@ func (m *member) request() record.Record {
 	}
 }
 
-// storeBatch returns the batch's current record. list is nil unless it is compact.
-func (in *Intake) storeBatch(ctx context.Context, claim anchor.Claim, list *record.List) (journal.Entry, error) {
+// signBatch comes before any write, so that a signer that fails leaves no list behind.
+func (in *Intake) signBatch(ctx context.Context, claim anchor.Claim) (record.Record, error) {
 	basis := record.Evidence{Role: record.Authorization, Ref: fmt.Sprint("window:", claim.Passport.LeafCount), Digest: claim.Root}
-	r, err := in.sign(ctx, claim, basis)
-	if err != nil {
-		return journal.Entry{}, err
-	}
-	r.List = list
-	entries, err := in.store(ctx, []record.Record{r})
+	return in.sign(ctx, claim, basis)
+}
+
+// storeBatch returns the batch's current record.
+func (in *Intake) storeBatch(ctx context.Context, signed record.Record) (journal.Entry, error) {
+	entries, err := in.store(ctx, []record.Record{signed})
 	if err != nil {
 		return journal.Entry{}, err
 	}

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"sync/atomic"
 
+	"github.com/nostranchor/nostr-anchor/anchord/internal/bunker"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/config"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/index"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
@@ -20,7 +21,9 @@ import (
 type Intake struct {
 	Journal *journal.Journal
 	Key     relay.Signer
-	Index   *index.Index
+	// Remote is the same as Key if that is held by a remote signer, and otherwise nil.
+	Remote *bunker.Signer
+	Index  *index.Index
 	// Terms returns those in force, which a reload may change.
 	Terms func() lifecycle.Terms
 	// Deliver is told of each new anchor once it is stored. It must not block.

@@ -189,7 +189,9 @@ func (r *reader) record(j *job, t *turn, firstTry bool) error {
 	if firstTry && r.Batch.Window.Duration > 0 && r.lacksPredecessor(j) {
 		return errEarly
 	}
-	err := r.untilThereIsRoom(j.Source, func() error { return r.accept(r.work, j) })
+	err := r.untilSigned(func() error {
+		return r.untilThereIsRoom(j.Source, func() error { return r.accept(r.work, j) })
+	})
 	if err != nil {
 		r.warn("request not recorded; it stays queued", j.Source, "message", j.Origin, "err", err)
 	}

@@ -55,11 +55,13 @@ func (r *reader) recordDoubtful(data []byte) error {
 	if r.Index.Has(j.items[0].ID) {
 		return nil
 	}
-	try := func() error { return r.acceptUnqueued(r.work, j) }
-	err := r.untilThereIsRoom(j.Source, try)
+	try := func() error {
+		return r.untilThereIsRoom(j.Source, func() error { return r.acceptUnqueued(r.work, j) })
+	}
+	err := r.untilSigned(try)
 	// These retries outlast a cluster's election. No queue brings the message again.
 	for retries := 5; retries > 0 && err != nil && pause.For(r.stop, retryDelay); retries-- {
-		err = r.untilThereIsRoom(j.Source, try)
+		err = r.untilSigned(try)
 	}
 	return err
 }

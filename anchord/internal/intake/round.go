@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -97,7 +98,7 @@ func (r *round) admit(ctx context.Context, i int) error {
 }
 
 // storeAlone stores the rejections, and the anchors that get an event of their own.
-// Signing uses every core.
+// If signing fails, what needs no more of it is stored all the same.
 func (r *round) storeAlone(ctx context.Context) error {
 	rejections, err := r.reject(ctx, r.job.Source, r.faults)
 	if err != nil {
@@ -107,21 +108,29 @@ func (r *round) storeAlone(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	signed := make([]record.Record, len(fresh))
-	err = parallel.For(len(fresh), func(n int) (err error) {
-		m := r.members[fresh[n]]
-		signed[n], err = r.sign(ctx, m.claim, m.private.Request, r.job.items[fresh[n]].Request.Consistency...)
-		signed[n].OnBehalfOf = m.private.OnBehalfOf
-		return err
-	})
-	if err != nil || len(signed)+len(rejections) == 0 {
-		return err
+	rejected := r.rejected
+	for len(fresh)+len(rejected) > 0 {
+		s, signErr := r.signSome(ctx, fresh)
+		err := r.storeAndAnswer(ctx, append(s.signed, rejected...), append(s.records, rejections...))
+		if err != nil || signErr != nil {
+			return cmp.Or(err, signErr)
+		}
+		r.job.progress()
+		fresh = s.unsigned
+		rejected, rejections = nil, nil
 	}
-	entries, err := r.store(ctx, append(signed, rejections...))
+	return nil
+}
+
+func (r *round) storeAndAnswer(ctx context.Context, indexes []int, records []record.Record) error {
+	if len(records) == 0 {
+		return nil
+	}
+	entries, err := r.store(ctx, records)
 	if err != nil {
 		return err
 	}
-	for n, i := range append(fresh, r.rejected...) {
+	for n, i := range indexes {
 		r.job.answer(i, entries[n])
 	}
 	return nil
@@ -172,6 +181,9 @@ func (r *round) joinWindow(ctx context.Context, route route, ws *windows, store 
 	fresh := r.routes[route]
 	if r.job.entries != nil {
 		fresh, err = r.leaveOutKnown(ctx, fresh)
+	}
+	if err == nil && len(fresh) > 0 {
+		err = r.canSign(ctx)
 	}
 	if err != nil || len(fresh) == 0 {
 		return func() error { return nil }, err

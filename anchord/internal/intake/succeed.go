@@ -23,6 +23,10 @@ func (in *Intake) succeed(ctx context.Context, r record.Record) error {
 	if err != nil {
 		return err
 	}
+	// The note would shut out every other successor, for one that cannot be stored.
+	if err := in.canSign(ctx); err != nil {
+		return err
+	}
 	_, err = in.Journal.Update(ctx, old, func(old journal.Entry, now time.Time) (*record.Record, error) {
 		if old.Successor == nil {
 			return lifecycle.Supersede(old.Record, r.AnchorID, nil, now)

@@ -67,6 +67,7 @@ func (s Source) Collect(metrics chan<- prometheus.Metric) {
 
 	out := scrape(metrics)
 	out.gauge(lostRecords, float64(f.Journal.LostRecords))
+	out.remoteSigner(f.RemoteSigner)
 	out.gauge(scanned, truth(f.Journal.Scanned))
 	out.gauge(caughtUp, truth(f.Rebuild == nil))
 	out.gauge(reachable, truth(err == nil))

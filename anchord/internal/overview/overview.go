@@ -35,6 +35,8 @@ type Figures struct {
 	Quorum  int                     `json:"quorum"`
 	Require record.Requirement      `json:"require"`
 	States  map[record.State]uint64 `json:"states"`
+	// RemoteSigner is set if the key is held by one.
+	RemoteSigner *RemoteSigner `json:"remote_signer,omitzero"`
 	// UnfinishedSince is when the oldest unfinished anchor was made.
 	UnfinishedSince time.Time `json:"unfinished_since,omitzero"`
 	// Queued counts the messages that have no record yet, and QueuedSince is

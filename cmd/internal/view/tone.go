@@ -9,7 +9,7 @@ func Tone[S ~string](word S) cli.Tone {
 		return cli.Good
 	case "warn", "unknown", "pending", "partial", "cancelling":
 		return cli.Doubtful
-	case "fail", "failed", "rejected", "down":
+	case "fail", "failed", "rejected", "down", "unavailable":
 		return cli.Bad
 	}
 	return cli.Plain

@@ -100,6 +100,10 @@ func (a *Authority) serve(answer func(query []byte) []byte) {
 			w.WriteHeader(http.StatusServiceUnavailable)
 			return
 		}
+		if r.Method != http.MethodPost {
+			w.WriteHeader(http.StatusMethodNotAllowed)
+			return
+		}
 		_, _ = w.Write(answer(query))
 	}))
 	a.t.Cleanup(server.Close)

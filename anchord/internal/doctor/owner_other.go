@@ -1,0 +1,5 @@
+//go:build !unix
+
+package doctor
+
+func isAnotherUsers(string) bool { return false }
