@@ -36,6 +36,13 @@ groups:
         annotations:
           summary: No request can be recorded. Run anchord doctor.
 
+      - alert: AnchordSignerUnavailable
+        expr: anchord_signer_up == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The remote signer is away, refuses or awaits approval, so what needs its signature waits. anchord status says why.
+
       # Requests wait out batch.window, so add that.
       - alert: AnchordIntakeLags
         expr: anchord_intake_lag_seconds > 60

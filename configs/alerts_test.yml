@@ -66,6 +66,19 @@ tests:
 
   - interval: 1m
     input_series:
+      - {series: anchord_signer_up, values: 1 0 0 0 1x5 0x10}
+    alert_rule_test:
+      - {alertname: AnchordSignerUnavailable, eval_time: 3m}
+      - {alertname: AnchordSignerUnavailable, eval_time: 14m}
+      - alertname: AnchordSignerUnavailable
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: The remote signer is away, refuses or awaits approval, so what needs its signature waits. anchord status says why.
+
+  - interval: 1m
+    input_series:
       - {series: 'anchord_intake_lag_seconds', values: 10x9 120x9}
     alert_rule_test:
       - {alertname: AnchordIntakeLags, eval_time: 14m}

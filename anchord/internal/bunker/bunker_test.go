@@ -18,6 +18,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/anchord/internal/bunker"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/bunker/bunkertest"
 	"github.com/nostranchor/nostr-anchor/relay"
+	"github.com/nostranchor/nostr-anchor/relay/relaytest"
 )
 
 // patience bounds every wait. It is reached only when a test fails.
@@ -212,6 +213,30 @@ func TestOneRelayOfSeveralIsEnough(t *testing.T) {
 	})
 	one.SetOnline(true)
 	expectSigned(t, s, 1)
+}
+
+func TestARelayThatIsInTheWayIsNamed(t *testing.T) {
+	t.Parallel()
+	answering := func(text string) relaytest.Script {
+		return relaytest.Script{OnEvent: func(c *relaytest.Conn, ev *nostr.Event) { c.Send("OK", ev.ID, false, text) }}
+	}
+	for want, script := range map[string]relaytest.Script{
+		`the relay refused the request: "blocked: no such kind"`:          answering("blocked: no such kind"),
+		`the relay limits the rate of requests: "rate-limited: too fast"`: answering("rate-limited: too fast"),
+		`the relay refused the read: "restricted: pay"`: {
+			OnReq: func(c *relaytest.Conn, sub string, _ nostr.Filter) { c.Send("CLOSED", sub, "restricted: pay") },
+		},
+	} {
+		address, key := relaytest.Scripted(t, script).URL(), must(relay.GenerateKey())
+		private := strings.Replace(address, "//", "//me:sesame@", 1)
+		s := start(t, bunker.Config{
+			URI:       must(bunker.ParseURI("bunker://" + key.String() + "?relay=" + url.QueryEscape(private))),
+			ClientKey: key,
+			Timeout:   time.Second,
+			Log:       slog.New(slog.DiscardHandler),
+		})
+		eventually(t, "it says "+want, func() bool { return s.Health().Trouble == address+": "+want })
+	}
 }
 
 func TestUnreadableRepliesAreIgnoredAndNIP04IsRead(t *testing.T) {

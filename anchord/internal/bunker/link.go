@@ -53,7 +53,8 @@ func (l *link) send(ctx context.Context, ev *nostr.Event) error {
 	return nil
 }
 
-func (l *link) publish(ctx context.Context, ev *nostr.Event) error {
+// awaitListening says why no subscription is open. It waits only for the first try.
+func (l *link) awaitListening(ctx context.Context) error {
 	select {
 	case <-l.tried:
 	case <-ctx.Done():
@@ -61,6 +62,13 @@ func (l *link) publish(ctx context.Context, ev *nostr.Event) error {
 	}
 	if deaf := l.deaf.Load(); deaf != nil {
 		return *deaf
+	}
+	return nil
+}
+
+func (l *link) publish(ctx context.Context, ev *nostr.Event) error {
+	if err := l.awaitListening(ctx); err != nil {
+		return err
 	}
 	answer := l.client.Publish(ctx, ev)
 	for answer.Class == relay.RateLimited { // the client paces the retry

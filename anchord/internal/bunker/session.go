@@ -24,6 +24,10 @@ func (s *Signer) keepSession(ctx context.Context) {
 		backoff.WithMaxInterval(longestPause),
 		backoff.WithMaxElapsedTime(0),
 	)
+	// A slow dial must not use up the short wait for the first reply.
+	dialling, cancel := context.WithTimeout(ctx, s.cfg.Timeout)
+	s.transport.awaitLink(dialling)
+	cancel()
 	for {
 		err := s.connect(ctx)
 		if ctx.Err() != nil {

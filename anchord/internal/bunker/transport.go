@@ -56,6 +56,22 @@ func (t *transport) run(ctx context.Context) {
 	listening.Wait()
 }
 
+// awaitLink returns once the first subscription is open, or the first has failed at every
+// relay, or ctx has ended.
+func (t *transport) awaitLink(ctx context.Context) {
+	ctx, found := context.WithCancel(ctx)
+	defer found()
+	var trying sync.WaitGroup
+	for _, l := range t.links {
+		trying.Go(func() {
+			if l.awaitListening(ctx) == nil {
+				found()
+			}
+		})
+	}
+	trying.Wait()
+}
+
 // hear drops a reply that is late, repeated, or for another holder of the client key.
 func (t *transport) hear(ev *nostr.Event) {
 	r, err := t.conversation.decode(ev)

@@ -58,8 +58,7 @@ func ParseURI(s string) (URI, error) {
 	if err != nil {
 		return URI{}, fmt.Errorf("the key after bunker://: %w", err)
 	}
-	// A "+" is far more often part of a secret in base64 than a space.
-	values, err := url.ParseQuery(strings.ReplaceAll(query, "+", "%2B"))
+	values, err := url.ParseQuery(query)
 	if err != nil {
 		return URI{}, errors.New(`the part after "?" is not validly percent-encoded; write "%" as %25 and ";" as %3B`)
 	}

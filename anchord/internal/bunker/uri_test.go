@@ -20,7 +20,7 @@ func TestOrdinarySpellingsOfAURI(t *testing.T) {
 		"as specified":   goodURI,
 		"CRLF and a BOM": "\ufeff" + goodURI + "\r\n\r\n",
 		"quoted":         ` "` + goodURI + "\"\n",
-		"not encoded":    "bunker://" + peerHex + "/?secret=sesame+1&relay=wss://one.example&relay=wss://two.example&relay=wss://ONE.example/",
+		"not encoded":    "bunker://" + peerHex + "/?secret=sesame%2b1&relay=wss://one.example&relay=wss://two.example&relay=wss://ONE.example/",
 		"an npub":        strings.NewReplacer(peerHex, peerNpub, "bunker", "BUNKER").Replace(goodURI),
 	} {
 		file := filepath.Join(t.TempDir(), "bunker")
