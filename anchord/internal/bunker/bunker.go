@@ -121,7 +121,7 @@ func (s *Signer) SignEvent(ctx context.Context, ev *nostr.Event) error {
 		*ev = wanted
 		return nil
 	case <-ctx.Done():
-		return unavailable(cmp.Or(s.state.obstacle(ev.Kind), errors.New("it has not answered yet")))
+		return unavailable(cmp.Or(s.state.obstacle(ev.Kind), errors.New("time ran out before its next answer")))
 	}
 }
 

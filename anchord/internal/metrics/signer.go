@@ -3,7 +3,7 @@ package metrics
 import "github.com/nostranchor/nostr-anchor/anchord/internal/overview"
 
 var (
-	signerUp       = describe("signer_up", "0 if the remote signer is away, refuses or awaits approval, and otherwise 1.")
+	signerUp       = describe("signer_up", "Whether the remote signer signs: it is not away, refusing or awaiting approval.")
 	signerApproval = describe("signer_awaits_approval", "Whether the remote signer wants a person to approve a request.")
 )
 
