@@ -38,6 +38,9 @@ type Board struct {
 	Peers     *replicas.Peers
 	Scopes    *scopes.Reviewer
 
+	// RemoteSigner returns nil if the key is local.
+	RemoteSigner func() *overview.RemoteSigner
+
 	lags lagReader
 }
 
@@ -58,6 +61,7 @@ func (b *Board) figures(ctx context.Context) (overview.Figures, index.Tally, err
 	if err == nil {
 		f.Acting, err = b.acting()
 	}
+	f.RemoteSigner = b.RemoteSigner()
 	f.Journal = b.journalHealth()
 	f.Rebuild = b.Index.Rebuild()
 	f.InputsDropped = b.Intake.Dropped()

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"sync/atomic"
 
+	"github.com/nostranchor/nostr-anchor/anchord/internal/bunker"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/config"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/index"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
@@ -19,8 +20,10 @@ import (
 // An Intake accepts requests. Its methods may be called concurrently.
 type Intake struct {
 	Journal *journal.Journal
-	Key     *relay.Key
-	Index   *index.Index
+	Key     relay.Signer
+	// Remote is the same as Key if that is held by a remote signer, and otherwise nil.
+	Remote *bunker.Signer
+	Index  *index.Index
 	// Terms returns those in force, which a reload may change.
 	Terms func() lifecycle.Terms
 	// Deliver is told of each new anchor once it is stored. It must not block.
@@ -38,17 +41,20 @@ type Intake struct {
 // Anchor accepts a claim of the daemon's own, which rests on the evidence. It
 // is never batched: auditors must be able to search for it.
 func (in *Intake) Anchor(ctx context.Context, claim anchor.Claim, basis record.Evidence) error {
-	r, err := in.sign(claim, basis)
+	r, err := in.sign(ctx, claim, basis)
 	if err == nil {
 		_, err = in.store(ctx, []record.Record{r})
 	}
 	return err
 }
 
-func (in *Intake) sign(claim anchor.Claim, basis record.Evidence, proofs ...anchor.Consistency) (record.Record, error) {
+func (in *Intake) sign(ctx context.Context, claim anchor.Claim, basis record.Evidence, proofs ...anchor.Consistency) (record.Record, error) {
 	now := in.Journal.Now().UTC()
-	ev, err := claim.SignHead(in.Key, now, proofs)
+	ev, err := claim.Event(now, proofs)
 	if err != nil {
+		return record.Record{}, err
+	}
+	if err := in.Key.SignEvent(ctx, ev); err != nil {
 		return record.Record{}, err
 	}
 	return lifecycle.Begin(claim, ev, in.Terms(), basis, now), nil
