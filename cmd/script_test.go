@@ -47,7 +47,7 @@ func runScripts(t *testing.T, dir string, prepare func(*testscript.Env) error) {
 			env.Setenv("ID_ROOT", "7c4817ca249edfeae259b98abf63ed38a31d9dbeebf5ee23139410a7a7f63b37")
 			env.Setenv("HASH_ROOT", "a4b2fcb4684cec481e4ece889ed15c7d9e47e58d9ba4fb02ea354c0cb2ca44c4")
 			env.Values[worldKey{}] = newWorld(t)
-			docs, docsErr := filepath.Abs("../docs")
+			docs, docsErr := filepath.Abs(cmp.Or(os.Getenv("NOSTR_ANCHOR_INSTALLED_DOCS"), "../docs"))
 			env.Setenv("DOCS", docs)
 			example, err := os.ReadFile("anchord/example-workflow.json")
 			return errors.Join(err, docsErr, prepare(env), os.WriteFile(filepath.Join(env.WorkDir, "workflow.json"), example, 0o600))
@@ -59,8 +59,12 @@ func runScripts(t *testing.T, dir string, prepare func(*testscript.Env) error) {
 	})
 }
 
+// build returns a folder with anchord and witness in it.
 func build(t *testing.T) (dir string) {
 	t.Helper()
+	if installed := os.Getenv("NOSTR_ANCHOR_INSTALLED_BIN"); installed != "" {
+		return installed
+	}
 	// go test keeps a result until a file that the test itself touched changes.
 	err := filepath.WalkDir("..", func(path string, d fs.DirEntry, err error) error {
 		if err == nil && d.Name() == ".git" {
