@@ -83,6 +83,9 @@ func (r *rig) breaches() (found []string) {
 		if rec.Timestamp != nil && rec.Timestamp.Event != nil {
 			tokens[rec.Timestamp.Event.String()] = true
 		}
+		if rec.OTS != nil && rec.OTS.Event != nil {
+			tokens[rec.OTS.Event.String()] = true
+		}
 		for _, url := range r.overstated(rec) {
 			breach("revision %d of %s credits %s with what it never said", rec.Revision, rec.AnchorID, url)
 		}

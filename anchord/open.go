@@ -115,7 +115,7 @@ func (d *daemon) listen(ctx context.Context) (err error) {
 }
 
 func (d *daemon) chooseRelays(ctx context.Context) error {
-	terms := lifecycle.Terms{Timestamp: d.cfg.TSA.URL.Secret() != ""}
+	terms := lifecycle.Terms{Timestamp: d.cfg.TSA.URL.Secret() != "", OTS: len(d.cfg.OTS.Calendars) > 0}
 	if d.relays = d.cfg.Relays; len(d.relays) == 0 {
 		if err := d.startLocalRelay(ctx); err != nil {
 			return err

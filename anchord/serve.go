@@ -125,6 +125,9 @@ func (d *daemon) attesters(deliver func(journal.Entry)) (attesters []attest.Atte
 	} else {
 		d.log.Warn("no time-stamp authority is set (tsa.url), so anchors get no token; that evidence cannot be added afterwards")
 	}
+	if len(d.cfg.OTS.Allowed()) > 0 {
+		attesters = append(attesters, attest.NewOTS(cfg, d.cfg.OTS))
+	}
 	return attesters
 }
 

@@ -90,6 +90,20 @@ groups:
         annotations:
           summary: Anchors have awaited their time-stamps for more than 15 minutes, and will bear a later time. Run anchord doctor.
 
+      - alert: AnchordCalendarDown
+        expr: anchord_calendar_up == 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "The calendar {{ $labels.calendar }} has failed for 30 minutes. Run anchord doctor."
+
+      - alert: AnchordBitcoinProofsWait
+        expr: anchord_bitcoin_oldest_pending_seconds > 2 * 86400
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A Bitcoin proof has been pending for more than two days. Run anchord doctor.
+
       - alert: AnchordReplicasDiffer
         expr: anchord_replicas_differing > 0
         for: 10m

@@ -164,6 +164,27 @@ tests:
 
   - interval: 1m
     input_series:
+      - {series: 'anchord_calendar_up{calendar="https://a.example"}', values: 1x9 0x40}
+      - {series: 'anchord_calendar_up{calendar="https://b.example"}', values: 0x19 1x30}
+      - {series: anchord_bitcoin_oldest_pending_seconds, values: 172200+60x50}
+    alert_rule_test:
+      - {alertname: AnchordCalendarDown, eval_time: 39m}
+      - alertname: AnchordCalendarDown
+        eval_time: 41m
+        exp_alerts:
+          - exp_labels: {severity: warning, calendar: "https://a.example"}
+            exp_annotations:
+              summary: The calendar https://a.example has failed for 30 minutes. Run anchord doctor.
+      - {alertname: AnchordBitcoinProofsWait, eval_time: 10m}
+      - alertname: AnchordBitcoinProofsWait
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: A Bitcoin proof has been pending for more than two days. Run anchord doctor.
+
+  - interval: 1m
+    input_series:
       - {series: 'anchord_replicas_differing{setting="quorum"}', values: 0x9 1x19}
     alert_rule_test:
       - {alertname: AnchordReplicasDiffer, eval_time: 19m}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/nostranchor/nostr-anchor/anchord/client"
 	"github.com/nostranchor/nostr-anchor/cmd/internal/cli"
@@ -67,12 +68,27 @@ func printAttesters(o client.Overview) {
 	cli.Stdout.Line("")
 	cli.Stdout.Line("Time-stamps")
 	for _, a := range o.Attesters {
-		waiting := "none waiting"
-		if a.Waiting > 0 {
-			waiting = fmt.Sprintf("%d waiting, the oldest for %s", a.Waiting, o.Age(a.WaitingSince))
+		waiting := describeWait(o, a.Waiting, a.WaitingSince)
+		if a.Bitcoin == nil {
+			cli.Stdout.Line("  %s  %s  %s", a.URL, waiting, a.Trouble)
+			continue
 		}
-		cli.Stdout.Line("  %s  %s  %s", a.URL, waiting, a.Trouble)
+		cli.Stdout.Line("  Bitcoin, for a calendar  %s  %s", waiting, a.Trouble)
+		cli.Stdout.Line("  Bitcoin, for a block     %s", describeWait(o, a.Bitcoin.Pending, a.Bitcoin.PendingSince))
+		for _, c := range a.Bitcoin.Calendars {
+			cli.Stdout.Line("    %s  %s", c.URL, cmp.Or(c.Trouble, "no failure"))
+		}
+		if a.Bitcoin.NotAllowed != "" {
+			cli.Stdout.Line("    %s  a proof names it, and it is not allowed; see ots.upgrade_from", a.Bitcoin.NotAllowed)
+		}
 	}
+}
+
+func describeWait(o client.Overview, anchors int, since time.Time) string {
+	if anchors == 0 {
+		return "none waiting"
+	}
+	return fmt.Sprintf("%d waiting, the oldest for %s", anchors, o.Age(since))
 }
 
 // printGrid gives the relays' statuses in the order in which they were listed.

@@ -91,7 +91,7 @@ func (m Membership) Verify(member, batch anchor.Claim) error {
 const attachment = `,"event":{`
 
 // Line returns the record as it is given to people: its stored bytes, and for
-// a member of a batch, any event and time-stamp that have been attached.
+// a member of a batch, any event and evidence of time that have been attached.
 func (s Stored) Line() []byte {
 	if s.Batch == nil || s.Event == nil {
 		return s.Bytes
@@ -99,7 +99,8 @@ func (s Stored) Line() []byte {
 	attached, _ := json.Marshal(struct { // they were read from JSON
 		Event     *nostr.Event `json:"event"`
 		Timestamp *Timestamp   `json:"timestamp,omitzero"`
-	}{s.Event, s.Timestamp})
+		OTS       *OTS         `json:"ots,omitzero"`
+	}{s.Event, s.Timestamp, s.OTS})
 	return slices.Concat(s.Bytes[:len(s.Bytes)-1], []byte(","), []byte(text.Escape(string(attached[1:]))))
 }
 

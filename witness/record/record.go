@@ -75,6 +75,8 @@ type Record struct {
 	Piece []byte `json:"piece,omitzero"`
 	// Timestamp is there if an authority was configured when the anchor was made.
 	Timestamp *Timestamp `json:"timestamp,omitzero"`
+	// OTS is there if a calendar was configured when the anchor was made.
+	OTS *OTS `json:"ots,omitzero"`
 	// Successor is the anchor that supersedes this one.
 	Successor    *anchor.ID    `json:"successor,omitzero"`
 	Cancellation *Cancellation `json:"cancellation,omitzero"`
@@ -136,6 +138,8 @@ type Relay struct {
 	LostAt   time.Time `json:"lost_at,omitzero"`
 	// TimestampStatus is Served or Refused once that is known of the token's event.
 	TimestampStatus RelayStatus `json:"timestamp_status,omitzero"`
+	// OTSStatus is the same for the event of the finished Bitcoin proof.
+	OTSStatus RelayStatus `json:"ots_status,omitzero"`
 	// Local marks the daemon's own relay, which is no outside witness.
 	Local bool `json:"local,omitzero"`
 }

@@ -18,7 +18,12 @@ type Timestamp struct {
 
 // AwaitsTimestamp reports whether the daemon has yet to get the anchor a token.
 func (r Record) AwaitsTimestamp() bool {
-	return r.Timestamp != nil && r.Timestamp.Event == nil && (r.State.Open() || r.State == Failed && r.Error != nil && r.Error.Code != CodeDisplaced)
+	return r.Timestamp != nil && r.Timestamp.Event == nil && r.mayGainEvidence()
+}
+
+// mayGainEvidence reports whether the anchor is on its way to relays, or a retry could put it there.
+func (r Record) mayGainEvidence() bool {
+	return r.State.Open() || r.State == Failed && r.Error != nil && r.Error.Code != CodeDisplaced
 }
 
 // Evidence cites a token that has arrived.

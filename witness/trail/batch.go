@@ -30,7 +30,7 @@ func (t *Trail) attach(r *record.Stored) error {
 	switch {
 	case batch == nil || batch.event == nil:
 		return fmt.Errorf("its batch %s is not stored ahead of it", r.Batch.AnchorID)
-	case r.Event != nil && r.Event.String() != batch.event.String(), r.Timestamp != nil:
+	case r.Event != nil && r.Event.String() != batch.event.String(), r.Timestamp != nil, r.OTS != nil:
 		return errors.New("what is attached to it is not just its batch's event")
 	}
 	r.Event = batch.event

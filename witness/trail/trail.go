@@ -93,6 +93,7 @@ type chain struct {
 	compact *compactBatch
 	// token is the id of the event that carries its time-stamp.
 	token string
+	proof proofMark
 	// redeemed holds the executions that have spent a token.
 	redeemed map[string]bool
 }
@@ -159,7 +160,7 @@ func (t *Trail) add(r record.Stored) error {
 	s := step{Trail: t, chain: c, Stored: r}
 	for _, rule := range []func() error{
 		s.inChain, s.isSigned, s.keepsWhatIsFixed, s.mayFollow, s.citesWhatExists,
-		s.stateIsShown, s.lineageHolds, s.useHolds, s.timestampHolds, s.listHolds,
+		s.stateIsShown, s.lineageHolds, s.useHolds, s.timestampHolds, s.bitcoinProofHolds, s.listHolds,
 	} {
 		if err := rule(); err != nil {
 			return err
@@ -229,9 +230,11 @@ func (c *chain) keep(r record.Stored) {
 	}
 	c.fixed = fixedIn(r.Record)
 	c.token = tokenIn(r.Record)
+	c.proof = proofIn(r.Record)
 	c.last = r.Record
 	// A journal may have millions of anchors, so the large members are let go.
 	c.last.Claim, c.last.Event, c.last.Evidence, c.last.Timestamp = nil, nil, nil, nil
+	c.last.OTS = nil
 }
 
 func (t *Trail) grow(leaf digest.Digest) error {

@@ -57,6 +57,7 @@ type Config struct {
 		// Rate bounds the requests to it.
 		Rate Rate `toml:"rate"`
 	} `toml:"tsa"`
+	OTS OTS `toml:"ots"`
 
 	doc *document
 }
@@ -119,6 +120,7 @@ func defaults() Config {
 		Reread:  Reread{Interval: Duration{24 * time.Hour}, Rate: Rate{Gap: 10 * time.Second}},
 	}
 	c.Batch.Records = RecordsEach
+	c.OTS.Window = Duration{time.Minute}
 	c.Checkpoint.Interval = Duration{time.Hour}
 	c.HTTP.Listen, c.LocalRelay.Listen = "127.0.0.1:8462", "127.0.0.1:8463"
 	return c
@@ -198,6 +200,9 @@ func (c *Config) validate() (key string, err error) {
 	}
 	if key, err := c.Batch.validate(); err != nil {
 		return "batch." + key, err
+	}
+	if key, err := c.OTS.validate(); err != nil {
+		return "ots." + key, err
 	}
 	if key, err := c.validateInputs(); err != nil {
 		return key, err

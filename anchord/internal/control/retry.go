@@ -95,7 +95,7 @@ func (c *Control) retryEach(backfill string, call record.Evidence) (journal.Chan
 		}
 	}
 	refused := func(r record.Relay) bool {
-		return (r.Status == record.Refused || r.TimestampStatus == record.Refused) && terms.Policy.Names(r.URL)
+		return (r.Status == record.Refused || lifecycle.RefusedEvidence(r)) && terms.Policy.Names(r.URL)
 	}
 	return func(prev journal.Entry, now time.Time) (*record.Record, error) {
 		switch {

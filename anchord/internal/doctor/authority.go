@@ -95,6 +95,8 @@ func attesters(running *overview.Figures) []Finding {
 	for _, a := range running.Attesters {
 		waiting := fmt.Sprintf("anchors that await a token: %d, the oldest for %s", a.Waiting, running.Age(a.WaitingSince))
 		switch {
+		case a.Bitcoin != nil:
+			c.findings = append(c.findings, bitcoinProofs(running, a)...)
 		case a.Waiting == 0:
 		case a.Trouble != "":
 			c.note(Fail, waiting+"; "+a.Trouble, "if the authority limits requests, set tsa.rate to what it allows; otherwise "+authorityAdvice)

@@ -69,8 +69,9 @@ func (e Exam) Run(ctx context.Context) []Finding {
 	for i, r := range e.Config.Relays {
 		wg.Go(func() { visits[i] = e.visit(ctx, r) })
 	}
-	var authority []Finding
+	var authority, calendars []Finding
 	wg.Go(func() { authority = e.authority(ctx) })
+	wg.Go(func() { calendars = e.calendars(ctx) })
 	server, running := e.nats(ctx)
 	journal := e.journal(ctx, running)
 	wg.Wait()
@@ -79,7 +80,7 @@ func (e Exam) Run(ctx context.Context) []Finding {
 	for _, v := range visits {
 		findings = append(findings, v.findings...)
 	}
-	return slices.Concat(findings, clock(visits), authority, attesters(running), e.rates(running))
+	return slices.Concat(findings, clock(visits), authority, calendars, attesters(running), e.rates(running))
 }
 
 func (e Exam) configuration() []Finding {

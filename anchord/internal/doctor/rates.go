@@ -36,8 +36,13 @@ func (e Exam) rates(running *overview.Figures) []Finding {
 
 // relief says how to fit under a relay's gap between events.
 func (e Exam) relief(gap time.Duration) string {
+	// Each kind of evidence of time adds an event to each window's own.
+	oneEvent := gap
 	if e.Config.TSA.URL.Secret() != "" {
-		gap *= 2 // each window makes a time-stamp's event too
+		gap += oneEvent
+	}
+	if len(e.Config.OTS.Calendars) > 0 {
+		gap += oneEvent
 	}
 	// Half as much again leaves room for checkpoints and resends.
 	window := (gap + gap/2).Truncate(time.Second) + time.Second

@@ -51,6 +51,9 @@ func apply(tx *bolt.Tx, a *arrival) error {
 			return err
 		}
 	}
+	if err := applyOTS(tx, a.Entry); err != nil {
+		return err
+	}
 	return applyOwed(tx, a.Entry)
 }
 

@@ -166,11 +166,21 @@ func (c *counts) note(a *arrival, was record.State) {
 		return
 	}
 	c.noteRecent(journal.KeyOf(a.Record))
-	if minute := a.At.Unix() / 60; a.Event != nil && a.Timestamp != nil {
-		c.Signed[minute] += 2
-	} else if a.Event != nil {
-		c.Signed[minute]++
+	if a.Event != nil {
+		c.Signed[a.At.Unix()/60] += eventsOf(a.Record)
 	}
+}
+
+// eventsOf counts an anchor's own event, and one for each kind of evidence that it is to get.
+func eventsOf(r record.Record) uint64 {
+	events := uint64(1)
+	if r.Timestamp != nil {
+		events++
+	}
+	if r.OTS != nil {
+		events++
+	}
+	return events
 }
 
 const recentRows = overview.Rows

@@ -1,7 +1,6 @@
 package index
 
 import (
-	"encoding/binary"
 	"iter"
 	"slices"
 	"time"
@@ -46,14 +45,4 @@ func (x *Index) unstampedFrom(from []byte) (page []journal.Key, next []byte) {
 
 // UnstampedBacklog returns how many anchors await a time-stamp, and the date of
 // the oldest one's event.
-func (x *Index) UnstampedBacklog() (n int, since time.Time) {
-	_ = x.db.View(func(tx *bolt.Tx) error { // fails only once the index is closed
-		b := tx.Bucket(unstampedBucket)
-		if first, _ := b.Cursor().First(); first != nil {
-			n = b.Stats().KeyN
-			since = time.Unix(int64(binary.BigEndian.Uint64(first)), 0).UTC()
-		}
-		return nil
-	})
-	return n, since
-}
+func (x *Index) UnstampedBacklog() (n int, since time.Time) { return x.backlogIn(unstampedBucket) }

@@ -123,10 +123,11 @@ func (j *Journal) Carrier(ctx context.Context, e Entry) (Entry, error) {
 	return j.Latest(ctx, Key{record.BatchSource, e.Batch.AnchorID})
 }
 
-// Attached returns a member's record with its batch's event and time-stamp.
+// Attached returns a member's record with its batch's event and evidence of time.
 func (j *Journal) Attached(ctx context.Context, e Entry) (Entry, error) {
 	carrier, err := j.Carrier(ctx, e)
 	e.Event, e.Timestamp = carrier.Event, carrier.Timestamp
+	e.OTS = carrier.OTS
 	return e, err
 }
 

@@ -21,6 +21,8 @@ type Terms struct {
 	LocalRelay string
 	// Timestamp is set if new anchors are to get a token.
 	Timestamp bool
+	// OTS is set if they are to get a Bitcoin proof.
+	OTS bool
 }
 
 // impose puts r under the terms. Relays that they leave out stay in the record,
@@ -46,6 +48,9 @@ func Begin(claim anchor.Claim, ev *nostr.Event, terms Terms, basis record.Eviden
 	}
 	if terms.impose(&r); terms.Timestamp {
 		r.Timestamp = &record.Timestamp{}
+	}
+	if terms.OTS {
+		r.OTS = &record.OTS{}
 	}
 	return r
 }

@@ -53,7 +53,7 @@ func hear(r *record.Record, heard []record.Relay) (worthy bool) {
 		if i := find(r.Relays, news.URL); i >= 0 {
 			was := r.Relays[i]
 			r.Relays[i] = merge(was, news)
-			worthy = worthy || r.Relays[i].Status != was.Status || r.Relays[i].TimestampStatus != was.TimestampStatus || was.Message == "" && r.Relays[i].Message != ""
+			worthy = worthy || r.Relays[i].Status != was.Status || !sameEvidenceStatuses(r.Relays[i], was) || was.Message == "" && r.Relays[i].Message != ""
 		}
 	}
 	return worthy
@@ -63,11 +63,12 @@ func merge(r, news record.Relay) record.Relay {
 	switch {
 	case news.Status == record.Lost:
 		if r.Status == record.Served && r.ServedAt.Equal(news.ServedAt) {
-			r.Status, r.Message, r.LostAt, r.TimestampStatus = record.Lost, "", news.LostAt.UTC(), ""
+			r.Status, r.Message, r.LostAt = record.Lost, "", news.LostAt.UTC()
+			oweEvidenceAgain(&r, record.Served, record.Refused)
 		}
-	case news.TimestampStatus != "":
+	case !sameEvidenceStatuses(news, record.Relay{}):
 		if r.Status == record.Served {
-			r.TimestampStatus = cmp.Or(r.TimestampStatus, news.TimestampStatus)
+			hearOfEvidence(&r, news)
 		}
 	case r.Status == record.Served:
 	case news.Status == record.Served:

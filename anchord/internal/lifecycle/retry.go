@@ -43,8 +43,8 @@ func reopen(prev record.Record, terms Terms, chosen func(url string) bool, call 
 	terms.impose(next)
 	for i, r := range next.Relays {
 		switch {
-		case r.TimestampStatus == record.Refused && chosen(r.URL):
-			next.Relays[i].TimestampStatus = ""
+		case RefusedEvidence(r) && chosen(r.URL):
+			oweEvidenceAgain(&next.Relays[i], record.Refused)
 		case r.Status != record.Refused || !chosen(r.URL):
 		case r.LostAt.IsZero():
 			next.Relays[i] = record.Relay{URL: r.URL, Status: record.Waiting, Local: r.Local}

@@ -42,6 +42,10 @@ var (
 	attesterUp      = describe("attester_up", "0 if the last request for evidence of time failed, and otherwise 1.", "kind")
 	attesterWaiting = describe("attester_waiting_anchors", "Anchors that await evidence of time.", "kind")
 	attesterWait    = describe("attester_oldest_wait_seconds", "The age of the oldest of those, or 0.", "kind")
+
+	calendarUp    = describe("calendar_up", "0 if the last request to the calendar failed, and otherwise 1.", "calendar")
+	proofsPending = describe("bitcoin_pending_proofs", "Proofs that a calendar has promised, and that lead to no block yet.")
+	proofsWait    = describe("bitcoin_oldest_pending_seconds", "The age of the oldest of those, or 0.")
 )
 
 // Describe implements [prometheus.Collector].
@@ -79,6 +83,11 @@ func (s Source) Collect(metrics chan<- prometheus.Metric) {
 	}
 	for _, a := range f.Attesters {
 		out.gauge(attesterUp, truth(a.Trouble == ""), a.Kind)
+		if a.Bitcoin != nil {
+			for _, c := range a.Bitcoin.Calendars {
+				out.gauge(calendarUp, truth(c.Trouble == ""), c.URL)
+			}
+		}
 	}
 	if err == nil {
 		out.fromNATS(f)
@@ -112,6 +121,10 @@ func (s scrape) fromIndex(f overview.Figures) {
 	for _, a := range f.Attesters {
 		s.gauge(attesterWaiting, float64(a.Waiting), a.Kind)
 		s.gauge(attesterWait, age(a.WaitingSince, f.At), a.Kind)
+		if a.Bitcoin != nil {
+			s.gauge(proofsPending, float64(a.Bitcoin.Pending))
+			s.gauge(proofsWait, age(a.Bitcoin.PendingSince, f.At))
+		}
 	}
 }
 

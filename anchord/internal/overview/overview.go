@@ -96,6 +96,9 @@ type Attester struct {
 	// Trouble is its latest failure since it last gave evidence. It may hold the
 	// server's own words.
 	Trouble string `json:"trouble,omitzero"`
+	// Bitcoin is set for the kind "ots". That has no one URL, and its anchors wait
+	// only until a calendar has been given them.
+	Bitcoin *Bitcoin `json:"bitcoin,omitzero"`
 }
 
 // A Relay is the health of a configured relay, as this daemon sees it.

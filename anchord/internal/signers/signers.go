@@ -37,6 +37,9 @@ type usage struct {
 // Add takes the next record.
 func (h *History) Add(r record.Record) {
 	signer := h.addEvent(r.Event, r.Revision == 1)
+	if signer != nil && r.OTS != nil {
+		h.addEvent(r.OTS.Event, false)
+	}
 	if signer == nil || r.Timestamp == nil || r.Timestamp.Event == nil {
 		return
 	}

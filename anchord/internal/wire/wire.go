@@ -88,7 +88,7 @@ func Record(prefix names.Prefix, subject string, data []byte) (record.Stored, er
 	case err != nil:
 	case prefix.Journal(string(r.Source), r.AnchorID.String()) != subject:
 		err = errors.New("the record is filed under another anchor's subject")
-	case r.Batch != nil && (r.Event != nil || r.Timestamp != nil):
+	case r.Batch != nil && (r.Event != nil || r.Timestamp != nil || r.OTS != nil):
 		err = errors.New("a member of a batch is stored without an event")
 	case bytes.ContainsAny(data, "\r\n") || len(bytes.TrimSpace(data)) != len(data):
 		err = errors.New("the record is not one line")

@@ -61,6 +61,7 @@ func Record(r record.Record) {
 	} else if r.Timestamp != nil && r.Timestamp.Event != nil {
 		field("time-stamp", moment(r.Timestamp.Time)+" (the authority's word), in event "+r.Timestamp.Event.ID)
 	}
+	field("bitcoin", bitcoinProof(r))
 	if r.Successor != nil {
 		field("successor", r.Successor.String())
 	}
@@ -77,6 +78,20 @@ func Record(r record.Record) {
 	}
 	for _, known := range r.Relays {
 		field("  "+string(known.Status), standing(r, known))
+	}
+}
+
+// bitcoinProof says how far the anchor's proof has come, if it is to have one.
+func bitcoinProof(r record.Record) string {
+	switch {
+	case r.OTS == nil:
+		return ""
+	case r.OTS.Event != nil:
+		return fmt.Sprintf("block %d (a calendar's word), in event %s", r.OTS.Height, r.OTS.Event.ID)
+	case r.OTS.Pending != nil:
+		return "pending since " + moment(r.OTS.SubmittedAt)
+	default:
+		return "no calendar has been given it"
 	}
 }
 
@@ -103,6 +118,9 @@ func standing(r record.Record, known record.Relay) string {
 	}
 	if known.TimestampStatus == record.Refused {
 		about += " (it refused the time-stamp)"
+	}
+	if known.OTSStatus == record.Refused {
+		about += " (it refused the Bitcoin proof)"
 	}
 	if known.Message != "" {
 		about += fmt.Sprintf(" said %q", known.Message)
