@@ -80,6 +80,7 @@ func killAtRandom(t *testing.T, settings ...string) {
 	dead.SetOnline(false)
 	config := fmt.Sprintf("quorum = 2\nnats.listen = %q\ncheckpoint.interval = '1s'\nreread.interval = '5s'\nreread.rate = '5/s'\n", address) +
 		relays(forgetful, erratic(t, newDice(2)), erratic(t, newDice(3)), dead)
+	config = calendars(slowCalendar(t, newDice(4))) + config
 	r := newRig(t, settings[0]+config)
 	p := r.spawn().awaitReady(t)
 	r.connect(address)
@@ -113,6 +114,7 @@ func killAtRandom(t *testing.T, settings ...string) {
 	p.awaitReady(t)
 	producers.Wait()
 	durable.awaitAll(r, *killRoots)
+	r.awaitFinishedProofs()
 	records, _ := r.export()
 	t.Logf("seed %d: %d roots, %d kills, %d records, %d checkpoints", *seed, *killRoots, *kills, len(records), len(r.checkpoints()))
 }

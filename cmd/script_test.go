@@ -37,6 +37,7 @@ func runScripts(t *testing.T, dir string, prepare func(*testscript.Env) error) {
 	testscript.Run(t, testscript.Params{
 		Dir:                 dir,
 		RequireExplicitExec: true,
+		Condition:           hasProgram,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("PATH", bin+string(os.PathListSeparator)+env.Getenv("PATH"))
 			env.Setenv("HOME", env.WorkDir)
@@ -55,6 +56,7 @@ func runScripts(t *testing.T, dir string, prepare func(*testscript.Env) error) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "start": start, "await": await, "signal": signal, "relay": relayCommand, "nats-server": natsServer,
 			"guide": guide, "authority": authority, "released": released, "begins": begins, "zip": zipFolder,
+			"calendar": calendarCommand, "btcd": btcdCommand, "unzip": unzipCommand,
 		},
 	})
 }

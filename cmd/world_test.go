@@ -28,6 +28,7 @@ type world struct {
 	t        *testing.T
 	relays   map[string]*localrelay.Relay
 	programs map[string]*exec.Cmd
+	bitcoin  bitcoinWorld
 }
 
 type worldKey struct{}

@@ -14,6 +14,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/internal/audit"
 	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
 	"github.com/nostranchor/nostr-anchor/witness/internal/gather"
+	"github.com/nostranchor/nostr-anchor/witness/internal/headers"
 	"github.com/nostranchor/nostr-anchor/witness/internal/judge"
 	"github.com/nostranchor/nostr-anchor/witness/policy"
 )
@@ -66,11 +67,15 @@ func Audit(ctx context.Context, q AuditQuery) (*AuditReport, error) {
 	case !q.Offline && len(a.Trust.Relays) == 0:
 		return nil, errors.New("the policy names no relay to ask")
 	}
+	timeout := cmp.Or(q.Timeout, DefaultTimeout)
+	source, err := headers.Open(a.Trust.Headers, timeout)
+	if err != nil {
+		return nil, err
+	}
 	if err := q.Expected.hashFiles(ctx, q.Progress.of("files hashed")); err != nil {
 		return nil, err
 	}
 
-	timeout := cmp.Or(q.Timeout, DefaultTimeout)
 	opts := gather.Options{Archive: q.Archive, Lists: (*evidence.Lists)(q.Claims), Timeout: timeout, Patience: max(timeout, listPatience)}
 	if !q.Offline {
 		opts.Relays = a.Trust.Relays
@@ -88,6 +93,7 @@ func Audit(ctx context.Context, q AuditQuery) (*AuditReport, error) {
 	a.Ask = func(queries []evidence.Query) {
 		gatherer.AskAll(ctx, queries, a.Heard, func(done int) { asked(done, len(queries)) })
 	}
+	addHeaders(ctx, a, source)
 	return q.run(ctx, a)
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
 	"github.com/nostranchor/nostr-anchor/witness/internal/expect"
+	"github.com/nostranchor/nostr-anchor/witness/internal/headers"
 	"github.com/nostranchor/nostr-anchor/witness/internal/papers"
 	"github.com/nostranchor/nostr-anchor/witness/policy"
 	"github.com/nostranchor/nostr-anchor/witness/text"
@@ -55,8 +56,8 @@ type Repetition struct {
 }
 
 // RepeatAudit repeats an audit from its work papers, under the given policy and at the
-// time that they record. It asks no relay, and opens no file. If the policy names no
-// relay, those of the papers are taken. progress may be nil.
+// time that they record. It asks no relay, and reads nothing else but the policy's source
+// of Bitcoin headers. If the policy names no relay, those of the papers are taken. progress may be nil.
 func RepeatAudit(ctx context.Context, zip io.ReaderAt, size int64, p *policy.Policy, progress AuditProgress) (*AuditReport, error) {
 	stored, err := papers.Open(zip, size)
 	if err != nil {
@@ -80,6 +81,11 @@ func RepeatAudit(ctx context.Context, zip io.ReaderAt, size int64, p *policy.Pol
 		return nil, err
 	}
 	a.Ask = func(queries []evidence.Query) { noteNotHeld(a.Heard, queries) }
+	source, err := headers.Open(a.Trust.Headers, DefaultTimeout)
+	if err != nil {
+		return nil, err
+	}
+	addHeaders(ctx, a, source)
 	r, err := q.run(ctx, a)
 	if err != nil {
 		return nil, err

@@ -19,6 +19,7 @@ import (
 
 	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
 	"github.com/nostranchor/nostr-anchor/witness/internal/gather"
+	"github.com/nostranchor/nostr-anchor/witness/internal/headers"
 	"github.com/nostranchor/nostr-anchor/witness/internal/judge"
 )
 
@@ -87,6 +88,7 @@ type checker struct {
 	trust             *judge.Trust
 	timeout           time.Duration
 	gatherer          *gather.Gatherer
+	headers           *headers.Source
 	listUntrustedTime bool
 }
 
@@ -116,6 +118,9 @@ func newChecker(ctx context.Context, q Query, targets ...Target) (*checker, erro
 	c := &checker{query: q, trust: judge.NewTrust(trust), timeout: cmp.Or(q.Timeout, DefaultTimeout)}
 	if deadline, ok := ctx.Deadline(); ok && q.Timeout == 0 {
 		c.timeout = time.Until(deadline)
+	}
+	if c.headers, err = headers.Open(trust.Headers, c.timeout); err != nil {
+		return nil, err
 	}
 	opts := gather.Options{Archive: q.Archive, Lists: (*evidence.Lists)(q.Claims), Timeout: c.timeout}
 	if !q.Offline {
@@ -189,10 +194,15 @@ func (c *checker) check(ctx context.Context, targets []Target) []result {
 	return results
 }
 
-func (c *checker) gather(ctx context.Context, cases []judge.Case) (evidence.Evidence, error) {
+func (c *checker) gatherEvents(ctx context.Context, cases []judge.Case, known evidence.Headers) (evidence.Evidence, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
-	return c.gatherer.Gather(ctx, func(soFar evidence.Evidence) []evidence.Query { return c.needs(cases, soFar) })
+	heard, err := c.gatherer.Gather(ctx, func(soFar evidence.Evidence) []evidence.Query {
+		soFar.Headers = known
+		return c.needs(cases, soFar)
+	})
+	heard.Headers = known
+	return heard, err
 }
 
 func (c *checker) needs(cases []judge.Case, soFar evidence.Evidence) (queries []evidence.Query) {

@@ -58,7 +58,8 @@ type Decision struct {
 // each required one passes does it also return a decision, signed with key.
 // The principal defaults to that key.
 func Accept(ctx context.Context, q Query, key *relay.Key, principal string) (*Report, *nostr.Event, error) {
-	if q.Policy == nil || len(q.Signers)+len(q.Relays)+len(q.Watchers)+len(q.TSARoots) > 0 || q.Quorum != 0 || q.WatcherQuorum != 0 {
+	namesBitcoin := q.Headers.Kind() != "" || q.BitcoinMargin != nil
+	if q.Policy == nil || namesBitcoin || len(q.Signers)+len(q.Relays)+len(q.Watchers)+len(q.TSARoots) > 0 || q.Quorum != 0 || q.WatcherQuorum != 0 {
 		return nil, nil, errors.New("a decision cites a policy, so that alone must say whom you trust")
 	}
 	if q.Offline && len(q.Policy.Relays) > 0 {

@@ -42,6 +42,9 @@ type Query struct {
 	Watchers      []relay.PublicKey
 	WatcherQuorum int
 	TSARoots      []*x509.Certificate
+	// Headers and BitcoinMargin do so too. The source of headers is asked even offline.
+	Headers       policy.HeaderSource
+	BitcoinMargin *time.Duration
 	// Before, if set, asks whether the anchor provably existed by then.
 	Before time.Time
 
@@ -163,6 +166,8 @@ func (q Query) merged() *policy.Policy {
 	if len(q.TSARoots) > 0 {
 		p.TSARoots = q.TSARoots
 	}
+	p.Headers = cmp.Or(q.Headers, p.Headers)
+	p.BitcoinMargin = cmp.Or(q.BitcoinMargin, p.BitcoinMargin)
 	p.Quorum = cmp.Or(q.Quorum, p.Quorum)
 	p.WatcherQuorum = cmp.Or(q.WatcherQuorum, p.WatcherQuorum)
 	return p

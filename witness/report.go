@@ -155,4 +155,5 @@ const (
 	SeenByUs        = judge.SeenByUs
 	SaidByWatcher   = judge.SaidByWatcher
 	SaidByAuthority = judge.SaidByAuthority
+	SaidByBitcoin   = judge.SaidByBitcoin
 )

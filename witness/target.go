@@ -12,6 +12,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/digest"
 	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
 	"github.com/nostranchor/nostr-anchor/witness/internal/judge"
+	"github.com/nostranchor/nostr-anchor/witness/ots"
 	"github.com/nostranchor/nostr-anchor/witness/text"
 )
 
@@ -25,13 +26,14 @@ type Target struct {
 	event            *nostr.Event
 	related          []*nostr.Event
 	acknowledgements []Acknowledgement
+	pendingProof     *ots.Proof
 	bundle           *Bundle
 	asked            evidence.Asked
 }
 
 // file checks the signature of each event that the target holds.
 func (t Target) file() judge.File {
-	f := judge.File{Acknowledgements: t.acknowledgements, Asked: t.asked}
+	f := judge.File{Acknowledgements: t.acknowledgements, Asked: t.asked, PendingProof: t.pendingProof}
 	if t.bundle != nil {
 		f.Statements = &t.bundle.Statements
 		f.Members = t.bundle.Members

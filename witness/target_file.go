@@ -14,6 +14,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/digest"
 	"github.com/nostranchor/nostr-anchor/witness/internal/strictjson"
 	"github.com/nostranchor/nostr-anchor/witness/manifest"
+	"github.com/nostranchor/nostr-anchor/witness/ots"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 	"github.com/nostranchor/nostr-anchor/witness/text"
 )
@@ -161,6 +162,11 @@ func recordTarget(data []byte) (Target, error) {
 	}
 	if r.Timestamp != nil && r.Timestamp.Event != nil {
 		t.related = append(t.related, r.Timestamp.Event)
+	}
+	if r.OTS != nil && r.OTS.Event != nil {
+		t.related = append(t.related, r.OTS.Event)
+	} else if r.OTS != nil {
+		t.pendingProof, _ = ots.Parse(r.OTS.Pending) // it would count for nothing anyway
 	}
 	for _, named := range r.Relays {
 		t.hints = append(t.hints, named.URL)

@@ -20,6 +20,7 @@ import (
 // auditFlags describe an audit.
 type auditFlags struct {
 	trust             trustFlags
+	bitcoin           bitcoinFlags
 	since, until      string
 	expect, dateOrder string
 	archive           string
@@ -75,6 +76,7 @@ func (a *auditFlags) register(cmd *cobra.Command) {
 	a.trust.registerPolicy(cmd)
 	a.trust.registerSearch(cmd)
 	a.trust.registerClaims(cmd)
+	a.bitcoin.registerSource(cmd)
 	f := cmd.Flags()
 	f.Lookup("timeout").Usage = "how long to wait for each answer of a relay"
 	f.StringVar(&a.since, "since", "", "the period starts at `TIME`: a date in UTC, RFC 3339 or Unix seconds")
@@ -116,6 +118,9 @@ func (a *auditFlags) query() (q witness.AuditQuery, err error) {
 	if err := a.trust.apply(&trusted); err != nil {
 		return q, err
 	}
+	if err := a.bitcoin.replaceSource(trusted.Policy); err != nil {
+		return q, err
+	}
 	q = witness.AuditQuery{
 		Policy: trusted.Policy, Source: trusted.Source, Claims: trusted.Claims, Timeout: trusted.Timeout,
 		Since: since, Until: until, Expected: expected, Offline: a.offline,
@@ -137,6 +142,9 @@ func (a *auditFlags) repeat(cmd *cobra.Command, name string, progress witness.Au
 	}
 	p, err := cli.Read(a.trust.policy, policy.Read)
 	if err != nil {
+		return nil, err
+	}
+	if err := a.bitcoin.replaceSource(p); err != nil {
 		return nil, err
 	}
 	file, err := os.Open(name)

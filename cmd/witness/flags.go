@@ -122,6 +122,7 @@ func readOptional[T any](name string, read func(io.Reader) (*T, error)) (*T, err
 type queryFlags struct {
 	trust                     trustFlags
 	evidence                  evidenceFlags
+	bitcoin                   bitcoinFlags
 	scope, series, tiles      string
 	before, tsaRoots, archive string
 	require, watchers         []string
@@ -150,6 +151,7 @@ func (c *queryFlags) register(cmd *cobra.Command, policyAlone bool) {
 	f.Var((*cli.List)(&c.watchers), "watcher", "public `KEY` of a watcher whose observations you trust; repeat for more")
 	f.IntVar(&c.watcherQuorum, "watcher-quorum", 0, "`N` watchers must agree (default 1)")
 	f.StringVar(&c.tsaRoots, "tsa-roots", "", "`FILE` of certificates under which you trust time-stamp authorities")
+	c.bitcoin.register(cmd)
 	f.IntVar(&c.trust.quorum, "quorum", 0, "`N` independent relays must serve the event (default a majority)")
 	f.Var((*cli.List)(&c.require), "require", "`FINDINGS` that must pass (default signature,signer,witnessed, and those that you gave evidence for)")
 	f.BoolVar(&c.useHints, "use-hints", false, "also ask, and count, the relays that the target suggests")
@@ -166,7 +168,7 @@ func (c *queryFlags) base(cmd *cobra.Command) (q witness.Query, err error) {
 		return q, fmt.Errorf("--require: %w", err)
 	}
 	q.Offline, q.Reveal = c.offline, c.reveal
-	err = cmp.Or(c.trust.apply(&q), c.applyTime(&q), c.applyTiles(&q))
+	err = cmp.Or(c.trust.apply(&q), c.applyTime(&q), c.bitcoin.apply(&q), c.applyTiles(&q))
 	if err != nil {
 		return q, err
 	}

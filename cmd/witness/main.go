@@ -1,5 +1,5 @@
 // Command witness tells an auditor what Nostr relays can and cannot support
-// about an anchored root. It contacts only the relays that it is given, and
+// about an anchored root. It contacts only the servers that it is given, and
 // links neither NATS nor a relay server. docs/witness.md is its manual.
 package main
 
@@ -23,7 +23,7 @@ failed; 2 bad usage or unreadable input; 3 not settled.`,
 	}
 	root.AddCommand(
 		checkCommand(), auditCommand(), listCommand(), exportCommand(), acceptCommand(), decisionCommand(), watchCommand(), keyCommand(),
-		rootCommand(), proveCommand(), vectorsCommand(), trailCommand(),
+		rootCommand(), proveCommand(), vectorsCommand(), trailCommand(), otsCommand(),
 	)
 	os.Exit(cli.Main(root))
 }

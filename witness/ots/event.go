@@ -54,10 +54,19 @@ type Start struct {
 // Start returns the digest of what was stamped.
 func (p *Proof) Start() Start { return Start{p.fileHash, string(p.root.message)} }
 
-// Check returns an error unless it is the SHA-256 of the event's id and signature.
+// StartOf returns where a proof of the event must start: the SHA-256 of its id and
+// signature. No proof starts from that of an event in which those are not hex.
+func StartOf(subject *nostr.Event) Start {
+	sum, err := digestOf(subject)
+	if err != nil {
+		return Start{}
+	}
+	return Start{opSHA256, string(sum[:])}
+}
+
+// Check returns an error unless the proof is of the event.
 func (s Start) Check(subject *nostr.Event) error {
-	want, err := digestOf(subject)
-	if err != nil || s != (Start{opSHA256, string(want[:])}) {
+	if s != StartOf(subject) {
 		return errors.New("the proof is for another event or signature")
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,6 +44,11 @@ type file struct {
 		TSARoots      string   `toml:"tsa_roots"`
 		MaxDelay      scalar   `toml:"max_delay"`
 		MaxGap        scalar   `toml:"max_gap"`
+
+		BitcoinRPC     string `toml:"bitcoin_rpc"`
+		Esplora        string `toml:"esplora"`
+		BitcoinHeaders string `toml:"bitcoin_headers"`
+		BitcoinMargin  scalar `toml:"bitcoin_margin"`
 	} `toml:"time"`
 
 	text []byte
@@ -58,7 +64,7 @@ type relayTable struct {
 // keys are the keys of each table, to suggest in place of a misspelt one.
 var keys = map[string][]string{
 	"":        {"policy_version", "quorum", "constructions", "require", "successors", "erased", "signers", "relays", "time"},
-	"time":    {"watchers", "watcher_quorum", "tsa_roots", "max_delay", "max_gap"},
+	"time":    {"watchers", "watcher_quorum", "tsa_roots", "max_delay", "max_gap", "bitcoin_rpc", "esplora", "bitcoin_headers", "bitcoin_margin"},
 	"signers": {"key", "not_before", "not_after", "operator", "sources"},
 	"relays":  {"url", "operator"},
 }
@@ -97,7 +103,7 @@ func Read(r io.Reader) (*Policy, error) {
 		return nil, err
 	}
 	p := &Policy{Require: f.Require, Digest: digest.Sum(data)}
-	for _, part := range []func(*Policy) error{f.signers, f.relays, f.quorum, f.constructions, f.rules, f.watchers, f.durations, f.roots} {
+	for _, part := range []func(*Policy) error{f.signers, f.relays, f.quorum, f.constructions, f.rules, f.watchers, f.durations, f.bitcoin, f.roots} {
 		if err := part(p); err != nil {
 			return nil, err
 		}
@@ -106,9 +112,12 @@ func Read(r io.Reader) (*Policy, error) {
 	return p, err
 }
 
-// withoutSecrets returns the file as it is, unless a relay's URL has a user or a query.
+// urlWithUser also finds one that was commented out.
+var urlWithUser = regexp.MustCompile(`://\S*@`)
+
+// withoutSecrets returns the file as it is, unless a URL in it may hold a secret.
 func (f file) withoutSecrets(p *Policy, table map[string]any) ([]byte, error) {
-	hasSecret := false
+	hasSecret := p.Headers.hasSecret() || urlWithUser.Match(f.text)
 	var relays []relayTable
 	for i, stated := range f.Relays {
 		hasSecret = hasSecret || strings.ContainsAny(stated.URL, "@?")
@@ -117,9 +126,14 @@ func (f file) withoutSecrets(p *Policy, table map[string]any) ([]byte, error) {
 	if !hasSecret {
 		return f.text, nil
 	}
-	table["relays"] = relays
+	if len(relays) > 0 {
+		table["relays"] = relays
+	}
+	if timeTable, ok := table["time"].(map[string]any); ok && p.Headers.hasSecret() {
+		timeTable[string(p.Headers.kind)] = p.Headers.shown
+	}
 	data, err := toml.Marshal(table)
-	return append([]byte("# Comments, and the users, passwords and queries of relays, were left out.\n"), data...), err
+	return append([]byte("# Comments, and the parts of URLs that may be secret, were left out.\n"), data...), err
 }
 
 // exactKeys is needed because the decoder ignores case, so that a later

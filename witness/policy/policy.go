@@ -52,6 +52,10 @@ type Policy struct {
 	WatcherQuorum int
 	// TSARoots are the certificates under which time-stamp authorities are trusted.
 	TSARoots []*x509.Certificate
+	// Headers says which Bitcoin blocks are real. Without it, no Bitcoin proof counts.
+	Headers HeaderSource
+	// BitcoinMargin, if set, replaces [DefaultBitcoinMargin].
+	BitcoinMargin *time.Duration
 	// MaxDelay, if set, is how much later than the signer's claimed time the
 	// independent bound may be.
 	MaxDelay time.Duration
@@ -66,7 +70,7 @@ type Policy struct {
 	text []byte
 }
 
-// Text returns the policy's file as it can be handed on, with no relay's password or
+// Text returns the policy's file as it can be handed on, with no URL's password or
 // query in it. It is empty unless [Read] made the policy.
 func (p *Policy) Text() []byte { return slices.Clone(p.text) }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/ots"
 	"github.com/nostranchor/nostr-anchor/witness/stamp"
 )
 
@@ -26,7 +27,7 @@ type follower struct {
 }
 
 func (f *follower) filter() nostr.Filter {
-	filter := nostr.Filter{Kinds: []int{anchor.Kind, stamp.Kind, nostr.KindDeletion, anchor.KindVanish}}
+	filter := nostr.Filter{Kinds: []int{anchor.Kind, stamp.Kind, ots.Kind, nostr.KindDeletion, anchor.KindVanish}}
 	for _, signer := range f.Signers {
 		filter.Authors = append(filter.Authors, signer.String())
 	}

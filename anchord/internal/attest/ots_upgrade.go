@@ -3,6 +3,7 @@ package attest
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
@@ -26,10 +27,13 @@ const finishAtOnce = 64
 // again. It follows from the age alone, so a restart does not begin the waits anew.
 func upgradeWait(age time.Duration) time.Duration {
 	const overdue = 7 * 24 * time.Hour
+	wait := min(max(2*age, time.Second), time.Hour)
 	if age > overdue {
-		return 24 * time.Hour
+		wait = 24 * time.Hour
 	}
-	return min(max(2*age, time.Second), time.Hour)
+	// A calendar is left alone after a failure. If windows kept in step, one that it
+	// always fails on would keep it from ever being asked about the others.
+	return wait - rand.N(wait/4)
 }
 
 // An upgradeSchedule has the time at which each window is next asked about. A window
@@ -115,12 +119,15 @@ func (b *bitcoin) upgradeWindow(ctx context.Context, w index.Window) error {
 type upgrade struct{ commitment, answer []byte }
 
 func (b *bitcoin) askForUpgrades(ctx context.Context, sample *ots.Proof) (upgrades []upgrade) {
+	asking, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
 	var mu sync.Mutex
 	var requests sync.WaitGroup
 	for _, promise := range sample.Promises() {
 		for _, c := range b.calendarsFor(promise) {
 			requests.Go(func() {
-				if answer, ok := b.askForUpgrade(ctx, c, sample, promise); ok {
+				if answer, ok := b.askForUpgrade(asking, c, sample, promise); ok {
+					time.AfterFunc(stragglerWait, func() { stop(errStraggler) })
 					mu.Lock()
 					defer mu.Unlock()
 					upgrades = append(upgrades, upgrade{promise.Commitment, answer})

@@ -92,7 +92,7 @@ func (a *Audit) Run(ctx context.Context) (*Report, error) {
 	if a.List != nil {
 		r.Expected = new(len(a.List.Items))
 	}
-	r.NotEstablished = a.unproven(r, selected)
+	r.NotEstablished = append(unprovenOutside(all), a.unproven(r, selected)...)
 	return r, nil
 }
 

@@ -29,6 +29,8 @@ type entry struct {
 	// bound is set for a trusted head, if the policy limits gaps.
 	bound time.Time
 	gaps  []gap
+	// unsettledTime says why its bound may not be known, where one was looked for.
+	unsettledTime string
 
 	// These are what judging it showed. event is the signing that was judged.
 	event             *evidence.Event
@@ -154,6 +156,7 @@ func (a *Audit) date(x *judge.Examiner, e *entry) {
 		return
 	}
 	for _, signing := range e.Signings {
+		e.unsettledTime = cmp.Or(e.unsettledTime, x.WhyUnsettled(signing))
 		bound, trusted := x.Bound(signing)
 		if bound.IsZero() {
 			continue

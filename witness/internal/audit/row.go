@@ -147,10 +147,13 @@ func (a *Audit) finish(e *entry, isComplete bool) Row {
 	}
 	for _, g := range e.gaps {
 		row.Gaps = append(row.Gaps, g.Span)
-		if isComplete {
-			e.note(Late, "%s", g.description)
-		} else {
+		switch {
+		case !isComplete:
 			e.note(Unsettled, "%s But the search was not complete, so a head may have been missed.", g.description)
+		case e.series.unsettledTime != "":
+			e.note(Unsettled, "%s But a head may have a bound that is not known, since %s.", g.description, e.series.unsettledTime)
+		default:
+			e.note(Late, "%s", g.description)
 		}
 	}
 	switch {

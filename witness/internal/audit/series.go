@@ -21,6 +21,8 @@ type series struct {
 	// last is the latest head that has a row. What is found of the whole series goes there.
 	last    *entry
 	verdict judge.SeriesVerdict
+	// unsettledTime is set with its gaps, if they may only be bounds that are not known.
+	unsettledTime string
 }
 
 type seriesName struct{ operator, source, series string }
@@ -84,6 +86,7 @@ func (a *Audit) findGaps(all []*series) {
 		end = a.Until
 	}
 	for _, s := range all {
+		s.unsettledTime = s.whyUnsettled()
 		heads := s.boundedBy(end)
 		if len(heads) == 0 {
 			continue
@@ -99,6 +102,21 @@ func (a *Audit) findGaps(all []*series) {
 			a.noteGap(last, Span{last.bound, end}, "from this head to the end of the period")
 		}
 	}
+}
+
+// whyUnsettled says why a head of the series, or of the one after it, may have a bound
+// that is not known. It returns a clause, or "" if none may.
+func (s *series) whyUnsettled() string {
+	heads := s.heads
+	if s.next != nil {
+		heads = slices.Concat(heads, s.next.heads)
+	}
+	for _, e := range heads {
+		if e.unsettledTime != "" {
+			return e.unsettledTime
+		}
+	}
+	return ""
 }
 
 // boundedBy returns the heads that are known to have existed by some time, in that order.

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/nostranchor/nostr-anchor/witness/internal/judge"
@@ -26,6 +27,15 @@ func tallyOf(entries []*entry) (t tally) {
 		count(&t.unjoinedSeries, e.series != nil && e.series.last == e && e.series.verdict.Consistency.Status != judge.Pass)
 	}
 	return t
+}
+
+// unprovenOutside speaks of the anchors that have no row, and whose bounds might have given them one.
+func unprovenOutside(all []*entry) []string {
+	doubtful := slices.DeleteFunc(slices.Clone(all), func(e *entry) bool { return e.selected || e.unsettledTime == "" })
+	if len(doubtful) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("that no bound puts %s of another date in the period: %s", judge.Count(len(doubtful), "anchor"), doubtful[0].unsettledTime)}
 }
 
 // unproven lists what the audit did not show.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/internal/observation"
+	"github.com/nostranchor/nostr-anchor/witness/ots"
 )
 
 // An Event is a Nostr event, and what can be read of it.
@@ -23,7 +24,9 @@ type Event struct {
 	Batch  *Event
 	// Observed is what it states, if it is a well-formed observation.
 	Observed []observation.Observed
-	// Malformed says why an event of one of those two kinds cannot be read.
+	// Bitcoin is set if it carries a well-formed OpenTimestamps proof.
+	Bitcoin *BitcoinProof
+	// Malformed says why an event of one of those three kinds cannot be read.
 	Malformed error
 }
 
@@ -33,6 +36,8 @@ func Read(ev *nostr.Event) *Event {
 	switch ev.Kind {
 	case observation.Kind:
 		e.Observed, e.Malformed = observation.Read(ev)
+	case ots.Kind:
+		e.Bitcoin, e.Malformed = readBitcoinProof(ev)
 	case anchor.Kind:
 		claim, err := anchor.ReadEvent(ev)
 		if err != nil {

@@ -24,6 +24,23 @@ type Evidence struct {
 	// History is nil unless the signers' whole histories were read. Its events count
 	// whichever relay or archive they came from.
 	History *History
+	// Headers are those of the Bitcoin blocks that proofs name, from the auditor's source.
+	Headers Headers
+}
+
+// Answers reports whether every relay and the archive have answered each of the queries.
+func (e Evidence) Answers(queries []Query) bool {
+	for _, q := range queries {
+		if _, answered := e.Archive[q]; e.Archive != nil && !answered {
+			return false
+		}
+		for _, r := range e.Relays {
+			if !r.HasAnswered(q) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // A Relay is one that was asked, and its answers.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/internal/observation"
+	"github.com/nostranchor/nostr-anchor/witness/ots"
 	"github.com/nostranchor/nostr-anchor/witness/stamp"
 )
 
@@ -61,8 +62,8 @@ const (
 var kinds = map[Topic][]int{
 	Anchors:   {anchor.Kind},
 	Deletions: {nostr.KindDeletion, anchor.KindVanish},
-	Time:      {observation.Kind, stamp.Kind},
-	Tokens:    {stamp.Kind},
+	Time:      {observation.Kind, stamp.Kind, ots.Kind},
+	Tokens:    {stamp.Kind, ots.Kind},
 }
 
 // Kinds returns the topic's kinds of event. The caller must not change them.

@@ -155,9 +155,13 @@ func (c *check) eventsToKeep() []*evidence.Event {
 	}
 	for _, d := range c.timeByEvent {
 		events = append(events, d.timeEvents...)
+		events = append(events, d.unsettled...)
 	}
 	if c.subject != nil {
-		readable := filter(c.findListedTimeEvents(), func(e *evidence.Event) bool { return !c.readTime(e, c.event)[0].At.IsZero() })
+		readable := filter(c.findListedTimeEvents(), func(e *evidence.Event) bool {
+			m := c.readTime(e, c.event)[0]
+			return !m.At.IsZero() || m.BlockHeight > 0
+		})
 		events = append(events, readable[:min(len(readable), maxListedStrangers)]...)
 	}
 	return evidence.Sorted(events)

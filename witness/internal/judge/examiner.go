@@ -85,6 +85,10 @@ func (x *Examiner) ExamineSeries(head *evidence.Event) SeriesVerdict {
 	return SeriesVerdict{Consistency: c.consistency(), HasProofs: c.basis().HasConsistencyTags()}
 }
 
+// WhyUnsettled says why some evidence of an event's time could be neither counted nor
+// ruled out. It returns a clause, or "" if there is no such evidence.
+func (x *Examiner) WhyUnsettled(e *evidence.Event) string { return x.newSearch().whyUnsettled(e) }
+
 // Bound returns when independent evidence shows that an event existed, or zero. It also
 // reports whether the event's signer passes.
 func (x *Examiner) Bound(e *evidence.Event) (at time.Time, trusted bool) {

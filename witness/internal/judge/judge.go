@@ -51,6 +51,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/folder"
 	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
 	"github.com/nostranchor/nostr-anchor/witness/manifest"
+	"github.com/nostranchor/nostr-anchor/witness/ots"
 )
 
 // A Case is what an auditor asks, and what they hold. The fields that have no
@@ -106,6 +107,7 @@ type File struct {
 	Members []Member
 
 	// The rest is only stated.
+	PendingProof     *ots.Proof
 	Acknowledgements []Acknowledgement
 	Statements       *Statements
 	Asked            evidence.Asked

@@ -199,14 +199,22 @@ type Moment struct {
 	// For other such evidence, Refused says why it is not.
 	Trusted bool   `json:"trusted"`
 	Refused string `json:"refused,omitzero"`
-	// EventID is the observation, or the event that carries the token.
+	// Unsettled is set if it was refused only because what it rests on could not be read.
+	Unsettled bool `json:"unsettled,omitzero"`
+	// EventID is the observation, or the event that carries the token or the proof.
 	EventID string `json:"event_id,omitzero"`
+
+	// BlockHeight is the Bitcoin block that a proof names. If the proof counts, the other
+	// two are from that block's header, and At is BlockTime plus the margin.
+	BlockHeight uint32    `json:"block_height,omitzero"`
+	BlockHash   string    `json:"block_hash,omitzero"`
+	BlockTime   time.Time `json:"block_time,omitzero"`
 }
 
 // A TimeSource is who makes a statement about time.
 type TimeSource string
 
-// The sources. Only the last two are independent of the signer and can be shown to others.
+// The sources. Only the last three are independent of the signer and can be shown to others.
 const (
 	SaidBySigner    TimeSource = "signer"
 	SaidByOperator  TimeSource = "operator"
@@ -214,6 +222,7 @@ const (
 	SeenByUs        TimeSource = "us"
 	SaidByWatcher   TimeSource = "watcher"
 	SaidByAuthority TimeSource = "authority"
+	SaidByBitcoin   TimeSource = "bitcoin"
 )
 
 // An Acknowledgement is the operator's record that a relay said OK.

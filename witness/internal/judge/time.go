@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,7 +23,7 @@ func (c *check) time() Finding {
 	case c.subject == nil:
 		return c.nothingSigned()
 	}
-	f := c.timeOf(c.event, c.copies, c.ownCopyQueries())
+	f := c.withPendingProof(c.timeOf(c.event, c.copies, c.ownCopyQueries()))
 	if len(c.heads) < 2 {
 		return f
 	}
@@ -89,11 +90,10 @@ func (c *check) withoutBound(e *evidence.Event) Finding {
 	d := c.timeEvidence(e)
 	// Strangers can spoil the search for others' tokens, so that is mentioned only
 	// where something hangs on it.
-	queries := c.namedTimeQueries(e)
+	gap := c.gapInAnswers(c.namedTimeQueries(e))
 	if len(c.deadlines(e)) > 0 {
-		queries = c.timeQueries(e)
+		gap = cmp.Or(c.gapInAnswers(c.timeQueries(e)), c.whyUnsettled(e))
 	}
-	gap := c.gapInAnswers(queries)
 	shortfall := c.describeShortfall(d)
 	f := finding(Unchecked, "No independent evidence that you trust was found.")
 	switch {
@@ -126,11 +126,13 @@ func (c *check) describeShortfall(d *timeEvidence) string {
 // withRefusals says why the evidence that the auditor expected did not count.
 func (c *check) withRefusals(f Finding, e *evidence.Event) Finding {
 	refused := filter(c.timeEvidence(e).moments, func(m Moment) bool { return m.Refused != "" })
-	if len(refused) == 0 {
-		return f
+	for _, r := range timeReaders {
+		i := slices.IndexFunc(refused, func(m Moment) bool { return m.Source == r.source })
+		if i >= 0 && !strings.Contains(f.Detail, refused[i].Refused) {
+			f = f.and("The %s in event %s was not counted: %s.", r.statement, text.Clip(refused[i].EventID, 12), refused[i].Refused)
+		}
 	}
-	first := refused[0]
-	return f.and("The %s's statement in event %s was not counted: %s.", first.Source, text.Clip(first.EventID, 12), first.Refused)
+	return f
 }
 
 // A deadline is a time by which the anchor must be shown to have existed.
@@ -154,6 +156,7 @@ func (c *check) deadlines(e *evidence.Event) (deadlines []deadline) {
 // missedDeadline fails only if no earlier evidence can have been overlooked.
 func (c *check) missedDeadline(d deadline, signings []*evidence.Event, copyQueries []evidence.Query) Finding {
 	queries := slices.Clone(copyQueries)
+	unsettled := ""
 	for _, e := range signings {
 		if bound := c.timeEvidence(e).bound.At; !bound.IsZero() && !bound.After(d.at) {
 			return finding(Unknown, "Only a signing by a key whose period has ended shows that it existed %s.", d.description)
@@ -161,9 +164,10 @@ func (c *check) missedDeadline(d deadline, signings []*evidence.Event, copyQueri
 		// No honest witness can have seen an event long before its own date.
 		if e.Date().Sub(d.at) <= anchor.ClockTolerance {
 			queries = append(queries, c.timeQueries(e)...)
+			unsettled = cmp.Or(unsettled, c.whyUnsettled(e))
 		}
 	}
-	if gap := c.gapInAnswers(queries); gap != "" {
+	if gap := cmp.Or(c.gapInAnswers(queries), unsettled); gap != "" {
 		return finding(Unknown, "Nothing that was found shows that it existed %s, but %s.", d.description, gap)
 	}
 	return finding(Fail, "It did not provably exist %s.", d.description)

@@ -16,13 +16,15 @@ var observationReader = timeReader{
 	kind:      observation.Kind,
 	source:    SaidByWatcher,
 	party:     "watcher",
+	statement: "watcher's statement",
 	isTrusted: func(t *Trust) bool { return len(t.Watchers) > 0 },
 	quorum:    func(t *Trust) int { return t.WatcherQuorum },
 	read:      readObservation,
 	describe:  describeSighting,
 }
 
-func readObservation(t *Trust, timeEvent, subject *evidence.Event) (moments []Moment) {
+func readObservation(s *search, timeEvent, subject *evidence.Event) (moments []Moment) {
+	t := s.trust
 	m := Moment{Who: timeEvent.PubKey, Says: "an observation"}
 	i := slices.IndexFunc(timeEvent.Observed, func(o observation.Observed) bool { return o.ID == subject.ID && o.Sig == subject.Sig })
 	if timeEvent.Malformed != nil || i < 0 {

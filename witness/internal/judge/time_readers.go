@@ -9,7 +9,7 @@ import (
 
 // timeReaders are the kinds of evidence of time. To add one, list its reader here,
 // and its kind under the topics of package evidence, so that relays are asked for it.
-var timeReaders = []timeReader{observationReader, tokenReader}
+var timeReaders = []timeReader{observationReader, tokenReader, bitcoinReader}
 
 // A timeReader turns one kind of event into statements about when another existed.
 type timeReader struct {
@@ -18,12 +18,14 @@ type timeReader struct {
 	source TimeSource
 	// party is what the auditor trusts, as a noun.
 	party string
+	// statement is what one such event is, as a noun.
+	statement string
 	// isTrusted reports whether the auditor named any such party.
 	isTrusted func(t *Trust) bool
 	// quorum is how many parties must agree on a bound.
 	quorum func(t *Trust) int
 	// read returns at least one statement, which says why if it does not count.
-	read func(t *Trust, timeEvent, subject *evidence.Event) []Moment
+	read func(s *search, timeEvent, subject *evidence.Event) []Moment
 	// describe ends the sentence "It existed no later than TIME, ...".
 	describe func(t *Trust, bound Moment) string
 }
@@ -54,5 +56,6 @@ func describeParties() string {
 	for _, r := range timeReaders {
 		parties = append(parties, r.party)
 	}
-	return strings.Join(parties, " or ")
+	last := len(parties) - 1
+	return strings.Join(parties[:last], ", ") + " or " + parties[last]
 }

@@ -13,6 +13,7 @@ var tokenReader = timeReader{
 	kind:      stamp.Kind,
 	source:    SaidByAuthority,
 	party:     "time-stamp authority",
+	statement: "authority's statement",
 	isTrusted: func(t *Trust) bool { return len(t.TSARoots) > 0 },
 	quorum:    func(*Trust) int { return 1 },
 	read:      readToken,
@@ -20,7 +21,7 @@ var tokenReader = timeReader{
 }
 
 // readToken does not ask who published the token: it speaks for itself.
-func readToken(t *Trust, timeEvent, subject *evidence.Event) []Moment {
+func readToken(s *search, timeEvent, subject *evidence.Event) []Moment {
 	m := Moment{Says: "a time-stamp token"}
 	token, err := stamp.ReadEvent(timeEvent.Event)
 	var stated stamp.Statement
@@ -32,7 +33,7 @@ func readToken(t *Trust, timeEvent, subject *evidence.Event) []Moment {
 		if stated.Accuracy > 0 {
 			m.Says += fmt.Sprintf(" at %s, give or take %s", stated.Time.Format(time.RFC3339Nano), stated.Accuracy)
 		}
-		err = stated.Verify(t.TSARoots)
+		err = stated.Verify(s.trust.TSARoots)
 	}
 	m.Trusted = err == nil
 	if err != nil {

@@ -22,6 +22,8 @@ type timeEvidence struct {
 	agreeing map[TimeSource][]string
 	// timeEvents are the events that the moments came from.
 	timeEvents []*evidence.Event
+	// unsettled are anyone's events that might count, if all that they rest on could be read.
+	unsettled []*evidence.Event
 }
 
 // namedTimeQueries returns the queries for the evidence of time from the keys that
@@ -57,6 +59,9 @@ func (s *search) timeEvidence(e *evidence.Event) *timeEvidence {
 			d.moments = append(d.moments, moments...)
 			d.timeEvents = append(d.timeEvents, timeEvent)
 		}
+		if slices.ContainsFunc(moments, isUnsettled) {
+			d.unsettled = append(d.unsettled, timeEvent)
+		}
 	}
 	sortMoments(d.moments)
 
@@ -70,6 +75,18 @@ func (s *search) timeEvidence(e *evidence.Event) *timeEvidence {
 		}
 	}
 	return d
+}
+
+func isUnsettled(m Moment) bool { return m.Unsettled }
+
+// whyUnsettled says why some evidence of an event's time could be neither counted nor
+// ruled out. It returns a clause, or "" if there is no such evidence.
+func (s *search) whyUnsettled(e *evidence.Event) string {
+	unsettled := s.timeEvidence(e).unsettled
+	if len(unsettled) == 0 {
+		return ""
+	}
+	return filter(s.readTime(unsettled[0], e), isUnsettled)[0].Refused
 }
 
 // expects reports whether evidence of time comes from a key that is meant to give it.
@@ -90,7 +107,7 @@ func (s *search) readTime(timeEvent, subject *evidence.Event) []Moment {
 		return moments
 	}
 	reader := readerOfKind(timeEvent.Kind)
-	moments := reader.read(s.trust, timeEvent, subject)
+	moments := reader.read(s, timeEvent, subject)
 	for i := range moments {
 		moments[i].Source = reader.source
 		moments[i].EventID = timeEvent.ID

@@ -23,6 +23,7 @@ const (
 	readmeFile   = "README.txt"
 	policyFile   = "policy.toml"
 	rootsFile    = "tsa-roots.pem"
+	headersFile  = "bitcoin-headers.txt"
 	listFile     = "list.txt"
 	eventsFile   = "events.jsonl"
 	searchesFile = "searches.jsonl"

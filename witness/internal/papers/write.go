@@ -106,6 +106,9 @@ func Write(to io.Writer, c Contents) error {
 	if len(c.Policy.TSARoots) > 0 {
 		w.add(rootsFile, c.writeRoots)
 	}
+	if len(c.Heard.Headers) > 0 {
+		w.add(headersFile, c.writeHeaders)
+	}
 	if c.List != nil {
 		w.addBytes(listFile, c.List)
 	}
@@ -155,6 +158,21 @@ func (c Contents) writeRoots(to io.Writer) (err error) {
 		err = cmp.Or(err, pem.Encode(to, &pem.Block{Type: "CERTIFICATE", Bytes: root.Raw}))
 	}
 	return err
+}
+
+// writeHeaders is for a later auditor to compare with their own source. A repeat never
+// reads these of itself, since they would let the papers' author make up any time.
+func (c Contents) writeHeaders(to io.Writer) error {
+	for _, height := range slices.Sorted(maps.Keys(c.Heard.Headers)) {
+		header, gap := c.Heard.Headers.At(height)
+		if gap != nil {
+			continue
+		}
+		if _, err := fmt.Fprintf(to, "%d %x # block %s\n", height, header[:], header.Hash()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c Contents) addManifests(w *writer) {

@@ -20,7 +20,9 @@ import (
 
 // A setting is what all the worlds of a run share.
 type setting struct {
-	urls           [3]relay.URL
+	urls [3]relay.URL
+	// headersFile is where a verifier may write a world's Bitcoin headers.
+	headersFile    string
 	realSignatures bool
 	// The auditor may trust the first authority, and never trusts the second.
 	authority, rogueAuthority *stamptest.Authority
@@ -46,6 +48,7 @@ func (s setting) generate(seed uint64) *world {
 		w.misbehave(s)
 	}
 	w.handOverLists()
+	w.addBitcoin(s, seed)
 	return w
 }
 
@@ -396,6 +399,7 @@ func (w *world) addStrangers() {
 		{Kind: anchor.KindVanish},
 		{Kind: 4264, Tags: nostr.Tags{{"e", w.event.ID}}, Content: "no token"},
 	}
+	junk = append(junk, w.strangersProofs()...)
 	batch, _ := batchOf(w.subject)
 	junk = append(junk, anchorEvent(batch, end))
 	for _, f := range w.operatorsAnchors() {

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -47,8 +48,10 @@ func TestTheJudge(t *testing.T) {
 		}
 	}
 	for _, status := range []witness.Status{witness.Pass, witness.Fail, witness.Unknown, witness.Unchecked} {
-		if seen[outcome{fromRelaysAlone, status, false}] == 0 {
-			t.Errorf("%s was never %s", fromRelaysAlone, status)
+		for _, q := range []witness.Question{fromRelaysAlone, timeFromBitcoin} {
+			if seen[outcome{q, status, false}] == 0 {
+				t.Errorf("%s was never %s", q, status)
+			}
 		}
 	}
 }
@@ -64,7 +67,7 @@ func TestTheWholeVerifier(t *testing.T) {
 
 func newSetting(t *testing.T) setting {
 	t.Helper()
-	return setting{authority: stamptest.New(t), rogueAuthority: stamptest.New(t)}
+	return setting{authority: stamptest.New(t), rogueAuthority: stamptest.New(t), headersFile: filepath.Join(t.TempDir(), "headers")}
 }
 
 // A trial is one world, and the report on its question.
@@ -85,6 +88,7 @@ var properties = []struct {
 	{"5. The bundle of a check gives the same failures, and shows no member of another source", trial.bundleFailsAgain},
 	{"6. No edit to a bundle's unsigned members turns a finding into pass", trial.editsPassNothing},
 	{"7. Consistency passes only for one log, and fails only for a fork or a false proof", trial.consistencyIsTrue},
+	{"8. A Bitcoin proof counts only if it is true, and a header that is missing fails nothing", trial.bitcoinIsTrue},
 	{"3. No stranger's event, order of arrival or neighbouring target changes a finding", trial.surroundingsChangeNothing},
 }
 
@@ -121,6 +125,9 @@ func run(t *testing.T, s setting, verify verifier, count uint64, workers int) ma
 				mu.Lock()
 				for _, status := range w.statusesWithoutSteps {
 					seen[outcome{fromRelaysAlone, status, false}]++
+				}
+				if len(w.bitcoin.proofs) > 0 && w.hasOnlyBitcoin() {
+					seen[outcome{timeFromBitcoin, one.report.Findings[witness.Time].Status, false}]++
 				}
 				for q, f := range one.report.Findings {
 					seen[outcome{q, f.Status, one.report.Batch != nil}]++

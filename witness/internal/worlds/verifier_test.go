@@ -66,9 +66,14 @@ func judgeAlone(w *world, questions ...question) *witness.Report {
 			heard.Relays = append(heard.Relays, evidence.Relay{Relay: r.Relay, Answers: evidence.Answers{}})
 		}
 	}
-	for more := len(heard.Relays) > 0; more; {
+	heard.Headers = evidence.Headers{}
+	for more := true; more; {
 		more = false
 		for _, c := range cases {
+			more = w.answerHeights(judge.NeededHeaders(c, heard, trust, now), heard.Headers) || more
+			if len(heard.Relays) == 0 {
+				continue
+			}
 			for _, q := range judge.Needs(c, heard, trust, now) {
 				if _, asked := heard.Relays[0].Answers[q]; asked {
 					continue
@@ -182,6 +187,7 @@ func throughRelays(t *testing.T) (verifier, [3]relay.URL) {
 			relays = append(relays, snapshot)
 		}
 		current.Store(&relays)
+		w.writeHeaders()
 
 		q := questions[len(questions)-1]
 		query := witness.Query{

@@ -84,6 +84,8 @@ type world struct {
 	waiting           []*claim
 	lists             *claims.Lists
 
+	bitcoin bitcoinModel
+
 	proving provingHabit
 	// statusesWithoutSteps are those that consistency had from relays alone.
 	statusesWithoutSteps []witness.Status
