@@ -24,8 +24,9 @@ const timeFromBitcoin witness.Question = "time from Bitcoin alone"
 type bitcoinModel struct {
 	chain *otstest.Chain
 	// known is how many headers the auditor's source has, from block 0.
-	known  int
-	proofs map[string]proofTruth // by the id of the event that carries it
+	known         int
+	provesSubject bool
+	proofs        map[string]proofTruth // by the id of the event that carries it
 }
 
 type proofTruth struct {
@@ -57,6 +58,7 @@ func (w *world) addBitcoin(s setting, seed uint64) {
 	for _, f := range w.facts {
 		if f.claims != nil && w.chance(0.7) {
 			w.proveInBitcoin(f)
+			b.provesSubject = b.provesSubject || f == w.event
 		}
 	}
 	if !w.honest && w.chance(0.6) {
@@ -140,6 +142,22 @@ func (w *world) answerHeights(heights []uint32, into evidence.Headers) (added bo
 		}
 	}
 	return added
+}
+
+// allHeaders returns the source's answer for each height of the real chain.
+func (w *world) allHeaders() evidence.Headers {
+	all := evidence.Headers{}
+	if w.bitcoin.chain != nil {
+		for height := range len(w.bitcoin.chain.Blocks()) + 1 {
+			w.answerHeights([]uint32{uint32(height)}, all)
+		}
+	}
+	return all
+}
+
+// canDateSubject reports whether the auditor trusts some evidence that an honest world has of the subject.
+func (w *world) canDateSubject() bool {
+	return len(w.policy.Watchers) > 0 || w.hasOnlyBitcoin() && w.policy.Headers.Kind() != "" && w.bitcoin.provesSubject
 }
 
 func (t trial) bitcoinIsTrue() string {

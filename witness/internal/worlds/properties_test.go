@@ -180,7 +180,7 @@ func (t trial) honestAnchorPasses() string {
 		return ""
 	}
 	due := []witness.Question{witness.Signature, witness.Signer, witness.Witnessed, witness.History, witness.Manifest, witness.Construction, witness.Root}
-	if len(t.policy.Watchers) > 0 {
+	if t.canDateSubject() {
 		due = append(due, witness.Time)
 	}
 	for _, q := range witness.Questions() {
