@@ -89,6 +89,15 @@ func (l *ExpectedList) manifests() (paths []string) {
 	return paths
 }
 
+// A listedFile is read in the same way from disk and from work papers: once, and in
+// the format that its path in the list suggests.
+type listedFile struct {
+	fs.File
+	path string
+}
+
+func (f listedFile) Name() string { return f.path }
+
 // giveSteps puts an item's file or manifest in a case, as a check's flags would.
 func (l *ExpectedList) giveSteps(item *expect.Item, claim *anchor.Claim, c *judge.Case) error {
 	if item.File != "" {
@@ -100,8 +109,7 @@ func (l *ExpectedList) giveSteps(item *expect.Item, claim *anchor.Claim, c *judg
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	// A file on disk must be read as its copy in work papers is, which cannot seek.
-	unread := &ManifestFile{File: struct{ fs.File }{file}, Name: item.Manifest}
+	unread := &ManifestFile{File: listedFile{file, item.Manifest}, Name: item.Manifest}
 	c.Manifest, err = unread.read(stepsRequest{claim: claim, sizes: []uint64{claim.Passport.LeafCount}})
 	return err
 }

@@ -36,7 +36,8 @@ func submitCommand() *cobra.Command {
 With --construction or --passport, the argument is a root, or a manifest from
 which the root, the leaf count and the scope are taken. Without flags that
 describe a request, FILE or standard input holds a JSON request, or an array of
-them. If NATS is up and the daemon is not, the request is queued for it.
+them. If NATS is up and the daemon is not, the request is queued for it. A bad
+request that holds a manifest or other data is refused here, and is not sent.
 
 --file, --dir and --checkpoint need no construction. A folder's links and special
 files are left out, and named. A checkpoint is anchored only if the log signed
@@ -55,13 +56,14 @@ complete, 1 if one cannot become so, and 3 if time runs out.`,
   anchord submit --source billing < requests.json`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			source, err := anchor.ParseSource(flags.source)
+			source, err := anchor.ParseSource(flags.producer(cmd, flags.source))
 			if err != nil {
 				return err
 			}
 			if flags.timeout <= 0 {
 				return errors.New("--timeout must be more than zero")
 			}
+			flags.request.isEmptyList = cmd.Flags().Changed("leaf-count") && flags.request.leafCount == 0
 			message, err := flags.request.message(cmd.Context(), source, args)
 			if err == nil && flags.save != "" {
 				if err = cli.Vacant(flags.save); flags.request.migrateFrom == "" && len(request.Parse(string(source), message)) > 1 {
@@ -71,7 +73,11 @@ complete, 1 if one cannot become so, and 3 if time runs out.`,
 			if err != nil {
 				return err
 			}
-			return flags.with(func(c *client.Client) error { return flags.submit(cmd.Context(), c, source, message) })
+			message, withheld := screen(source, message)
+			if message == nil && withheld != nil {
+				return withheld
+			}
+			return errors.Join(withheld, flags.with(func(c *client.Client) error { return flags.submit(cmd.Context(), c, source, message) }))
 		},
 	}
 	flags.register(cmd)
@@ -93,6 +99,25 @@ func (f submitFlags) submit(ctx context.Context, c *client.Client, source anchor
 	if err != nil {
 		return callError(err)
 	}
+	if (f.wait || f.save != "") && f.isTenantsAccount(ctx, c, records) {
+		f.tenant = string(source)
+		return f.with(func(c *client.Client) error { return f.report(ctx, c, records) })
+	}
+	return f.report(ctx, c, records)
+}
+
+// isTenantsAccount reports whether the account is a tenant's although --tenant was left out:
+// the daemon has just answered it, and yet does not answer the operator's call.
+func (f submitFlags) isTenantsAccount(ctx context.Context, c *client.Client, records []client.Record) bool {
+	if f.tenant != "" || len(records) == 0 || records[0].Revision == 0 {
+		return false
+	}
+	_, err := c.Status(ctx, records[0].AnchorID)
+	return errors.Is(err, client.ErrNoDaemon)
+}
+
+// report waits if it is to, and then prints and saves the records.
+func (f submitFlags) report(ctx context.Context, c *client.Client, records []client.Record) (err error) {
 	if f.wait {
 		awaitAll(ctx, c, records)
 	}
@@ -122,7 +147,7 @@ func (f submitFlags) submit(ctx context.Context, c *client.Client, source anchor
 func enqueue(ctx context.Context, c *client.Client, source anchor.Source, message []byte) ([]client.Record, error) {
 	ids, err := c.Enqueue(ctx, source, message)
 	if err != nil {
-		return nil, fmt.Errorf("%w, and %w", client.ErrNoDaemon, err)
+		return nil, notTaken(string(source), err)
 	}
 	cli.Stderr.Line("The daemon is not running. The request is stored, and will be taken when it starts.")
 	records := make([]client.Record, len(ids))

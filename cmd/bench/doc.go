@@ -48,9 +48,24 @@
 // opens the connections. The peer signs, then publishes to each relay and reads
 // the event back, at all three at once. The figure is the 99th percentile.
 //
+// tenants: each relay is paced at 120 events a minute, and one source has 10,000
+// anchors waiting. Another then submits five roots, each once the last is complete.
+// The figure is the most events that a relay took between one's request and its
+// completion, its own event included.
+//
+// service: client.Serve with 256 handlers that each sleep for 50 ms, in each way of
+// anchoring. Its anchors are complete beforehand. It is timed from its start until
+// the last execution is marked done. Each has a fresh read of the relays, and three
+// records: a token, its redemption, and done.
+//
 // root: witness root, from start to exit, on a file with 64 characters to a
 // line. The peer makes the same 2n-1 SHA-256 calls on one core, on leaves that
 // are already in memory, and the two roots must agree.
+//
+// passport: witness passport, from start to exit, over 1,000 steps. The last passport
+// is the one that the search reaches last of those whose leaf is raw or one member.
+// The peer makes the SHA-256 calls of 20,000 roots over 1,000 leaves of 64 bytes, on
+// one core. The passport that is found must give the root.
 //
 // check: witness check --from, from start to exit, on anchor ids that the daemon
 // published once for all runs. The peer asks the same relays for each id, one

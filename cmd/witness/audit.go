@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -54,6 +55,10 @@ unsettled or unexpected, anchors may have been missed, or there is no row; else 
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := output.checkNames(); err != nil {
 				return err
+			}
+			// Nearly all of the heap is the history, which stays. Go would let it double.
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(40)
 			}
 			progress := cli.NewStages()
 			report, err := flags.audit(cmd, args, progress.Show)
@@ -103,8 +108,8 @@ func (a *auditFlags) audit(cmd *cobra.Command, args []string, progress witness.A
 }
 
 func (a *auditFlags) query() (q witness.AuditQuery, err error) {
-	since, sinceErr := timeFlag("since", a.since, policy.ParseTime)
-	until, untilErr := timeFlag("until", a.until, policy.ParseEnd)
+	since, sinceErr := cli.Time("since", a.since, policy.ParseTime)
+	until, untilErr := cli.Time("until", a.until, policy.ParseEnd)
 	if err := cmp.Or(sinceErr, untilErr); err != nil {
 		return q, err
 	}

@@ -55,6 +55,8 @@ type Call string
 const (
 	Status   Call = "status"
 	Find     Call = "find"
+	List     Call = "list"
+	Bundle   Call = "bundle"
 	Overview Call = "overview"
 	Retry    Call = "retry"
 	RetryAll Call = "retry-all"
@@ -62,6 +64,7 @@ const (
 	Retire   Call = "retire"
 	Use      Call = "use"
 	Redeem   Call = "redeem"
+	Done     Call = "done"
 )
 
 // Replicas is where the daemons that share a journal compare their settings.
