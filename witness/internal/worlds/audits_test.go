@@ -50,7 +50,7 @@ func (w *world) engage() engagement {
 	if e.wrongRoot = !w.honest && w.chance(0.15); e.wrongRoot {
 		root = strings.Repeat("0", 64)
 	}
-	if len(w.policy.Watchers) > 0 && !w.asking.before.IsZero() {
+	if w.canDateSubject() && !w.asking.before.IsZero() {
 		e.due = w.asking.before
 		due = e.due.Format(time.RFC3339)
 	}
@@ -83,6 +83,7 @@ func (e engagement) auditAlone() *witness.AuditReport {
 		heard.Relays = append(heard.Relays, evidence.Relay{Relay: r.Relay, Answers: evidence.Answers{}, Holdings: holdings})
 	}
 	heard.History.Sort()
+	heard.Headers = e.allHeaders()
 	a := &audit.Audit{
 		Source: e.subject.Source, Since: e.since, Until: e.until, Required: witness.Query{Policy: &e.policy}.Required(),
 		Heard: heard, Trust: trust, Now: now, Progress: func(int, int) {},
