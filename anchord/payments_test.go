@@ -39,10 +39,7 @@ func readBank(dir string) bank {
 	b := bank{keys: map[string]map[string]bool{}, roots: map[string]map[digest.Digest]bool{}}
 	for _, file := range must(filepath.Glob(filepath.Join(dir, "*.sent"))) {
 		head, line, _ := strings.Cut(string(must(os.ReadFile(file))), "\n")
-		rec, err := record.Parse([]byte(line))
-		if err != nil {
-			continue // its service was killed before it had written the record
-		}
+		rec := must(record.Parse([]byte(line)))
 		key, resumed, _ := strings.Cut(head, " ")
 		scope := rec.Claim.Scope
 		if b.keys[scope] == nil {

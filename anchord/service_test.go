@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nbd-wtf/go-nostr"
+
 	"github.com/nostranchor/nostr-anchor/anchord"
 	"github.com/nostranchor/nostr-anchor/anchord/client"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
@@ -194,6 +196,56 @@ func TestAServiceResumesOnTheAnchorThatItRedeemed(t *testing.T) {
 	})
 }
 
+func TestAServiceLeavesACancelledAnchorAndActsOnItsDuplicate(t *testing.T) {
+	t.Parallel()
+	var accepting atomic.Bool
+	accepting.Store(true)
+	target := onEvent(t, until(&accepting, func(c *conn, ev *nostr.Event) { c.Send("OK", ev.ID, false, "error: later") }))
+	r := start(t, relays(target))
+	earlier := r.complete(claimFor("run/1", 1))
+	accepting.Store(false)
+	target.Forget()
+	r.refuses(record.CodeWrongState)(r.useOnce(earlier)) // this read finds the loss
+	later := r.submit(withCount(claimFor("run/1", 1)))[0].AnchorID
+
+	var l ledger
+	r.serve(r.Client, client.Service{Name: "payouts"}, l.pay)
+	r.awaitLog("wrong_state: ")
+	must(r.Cancel(t.Context(), earlier, ""))
+	accepting.Store(true)
+	r.await(later, "complete served")
+	r.awaitPayouts()
+	l.expect(t, "run/1", later, 1)
+}
+
+func TestAServiceSaysWhyADuplicateWaits(t *testing.T) {
+	t.Parallel()
+	r := start(t, relays(honest(t)))
+	earlier := r.complete(claimFor("run/1", 1))
+	r.complete(withCount(claimFor("run/1", 1)))
+	var l ledger
+	r.serve(r.Client, client.Service{Name: "payouts", Wants: func(rec client.Record) bool { return rec.AnchorID != earlier }}, l.pay)
+	r.awaitLog("duplicate: the earlier anchor " + earlier.String())
+	l.expect(t, "run/1", anchor.ID{}, 0)
+}
+
+func TestNoSubscriberTakesAServicesRecords(t *testing.T) {
+	t.Parallel()
+	r := start(t, relays(honest(t)))
+	var l ledger
+	service := client.Service{Name: "payouts"}
+	r.serve(r.Client, service, l.pay)()
+	id := r.complete(claimFor("run/1", 1))
+
+	taken := func(client.Record) error { return errors.New("a record was taken") }
+	if err := r.Follow(t.Context(), client.FollowOptions{Durable: "payouts"}, taken); !strings.Contains(fmt.Sprint(err), "belongs to a service") {
+		t.Errorf("got %v", err)
+	}
+	r.serve(r.Client, service, l.pay)
+	r.awaitPayouts()
+	l.expect(t, "run/1", id, 1)
+}
+
 func TestHandlersAndReplicasShareTheWork(t *testing.T) {
 	t.Parallel()
 	const replicas, handlers, anchors = 2, 3, 20
@@ -245,7 +297,7 @@ func TestAServiceThatCouldNotWorkIsRefusedAtItsStart(t *testing.T) {
 		{confined, client.Service{Name: "payouts"}, "batch.except"},
 		{confined, client.Service{Name: "payouts", Source: "ledger"}, "confined"},
 		{r.Client, client.Service{Name: "books"}, "already follows"},
-		{r.Client, client.Service{Name: "mailer"}, "one record at a time"},
+		{r.Client, client.Service{Name: "mailer"}, "is no service"},
 		{r.Client, client.Service{}, "needs a name"},
 		{r.Client, client.Service{Name: "pay outs"}, "letters, digits"},
 		{r.Client, client.Service{Name: "payouts", Handlers: -1}, "handlers"},

@@ -87,9 +87,9 @@ func (r *replica) attempt(ctx context.Context, rec Record, attempts uint64) (wai
 	return wait
 }
 
-// errOtherAnchor is for an anchor that must wait, in case the one that is ahead of it in
-// its scope is never acted on. That one's own record drives the execution.
-var errOtherAnchor = errors.New("another anchor of the scope comes first")
+// errOtherAnchor is for an anchor whose scope's execution is unfinished on another. That
+// one's own record drives the execution, and any trouble is logged for it.
+var errOtherAnchor = errors.New("the execution is under way on another anchor of the scope")
 
 // execute returns nil if nothing is left to do for the anchor. A crash at any step
 // leaves its record unacknowledged, and the refusal that the next attempt gets says
@@ -133,7 +133,7 @@ func (r *replica) afterRefusal(ctx context.Context, e Execution, refusal *record
 	switch {
 	case isDone(refusal), refusal.Code == record.CodeSuperseded:
 		return nil
-	case refusal.Code == record.CodeAlreadyRedeemed, refusal.Code == record.CodeDuplicate:
+	case refusal.Code == record.CodeAlreadyRedeemed:
 		return fmt.Errorf("%w: %w", errOtherAnchor, refusal)
 	case refusal.Code == record.CodeRival, refusal.Code == record.CodeWrongState:
 		ctx, cancel := context.WithTimeout(ctx, stepTimeout)

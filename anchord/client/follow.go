@@ -19,7 +19,7 @@ type FollowOptions struct {
 	// Durable names a position in the journal that the server keeps. A new name
 	// starts at the journal's beginning and misses nothing; after a crash, the
 	// last record may come again. Without a name, only what is stored while
-	// the client is connected is seen.
+	// the client is connected is seen. The name of a [Service] is refused.
 	Durable string
 	// Source keeps to one source. It is fixed by a durable name's first use.
 	Source anchor.Source
@@ -118,8 +118,7 @@ func (c *Client) followLive(ctx context.Context, opts FollowOptions, subject str
 }
 
 func (c *Client) followJournal(ctx context.Context, opts FollowOptions, filter string, handle func(Record) error) error {
-	// One record at a time, so that a redelivery keeps its place in the order.
-	consumer, err := c.durable(ctx, opts.Durable, filter, 1)
+	consumer, err := c.durable(ctx, opts.Durable, filter, subscriberKind)
 	if err != nil {
 		return err
 	}

@@ -30,7 +30,8 @@ type Service struct {
 	// Handlers is how many executions this replica has under way at once. The default is 16.
 	Handlers int
 	// Wants, if set, is asked about each anchor before anything is spent on it. It may
-	// be called concurrently.
+	// be called concurrently. It is asked again before an execution is resumed, so its
+	// answer for an anchor must not change.
 	Wants func(Record) bool
 	// Ready is called once no new record can be missed.
 	Ready func()
@@ -91,14 +92,9 @@ func (c *Client) serve(ctx context.Context, s Service, handle func(context.Conte
 			return err
 		}
 	}
-	// There is no limit on the records under way, or those that wait would hold up the rest.
-	consumer, err := c.durable(ctx, s.Name, c.prefix.Journal(cmp.Or(string(s.Source), names.Any), names.Any), -1)
+	consumer, err := c.durable(ctx, s.Name, c.prefix.Journal(cmp.Or(string(s.Source), names.Any), names.Any), serviceKind)
 	if err != nil {
 		return err
-	}
-	if consumer.CachedInfo().Config.MaxAckPending == 1 {
-		return fmt.Errorf("the name %q belongs to a subscriber that takes one record at a time; choose another name, "+
-			"or have it made with anchord follow --once scope --create-only", s.Name)
 	}
 	if s.Ready != nil {
 		s.Ready()

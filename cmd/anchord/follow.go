@@ -140,10 +140,31 @@ func (f followFlags) handle(ctx context.Context, r client.Record) error {
 
 // runScript lets the command finish after a stop, so that its record is not handled twice.
 func runScript(ctx context.Context, script string, r client.Record, env ...string) error {
+	input, err := unnamedFile(string(r.Line()) + "\n")
+	if err != nil {
+		return fmt.Errorf("store the command's input: %w", err)
+	}
+	defer input.Close()
 	cmd := exec.CommandContext(context.WithoutCancel(ctx), "sh", "-c", script)
 	cmd.Env = append(os.Environ(), env...)
-	cmd.Stdin = strings.NewReader(string(r.Line()) + "\n")
+	cmd.Stdin = input
 	cmd.Stdout = os.Stdout
 	cmd.Stderr = os.Stderr
 	return cmd.Run()
+}
+
+// unnamedFile holds a command's whole input before the command starts. A pipe is filled
+// only afterwards, so a kill in between would leave the command to act on no record.
+func unnamedFile(content string) (*os.File, error) {
+	f, err := os.CreateTemp("", "anchord-record-")
+	if err != nil {
+		return nil, err
+	}
+	if err = os.Remove(f.Name()); err == nil {
+		_, err = f.WriteAt([]byte(content), 0) // this leaves the offset at the start
+	}
+	if err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
 }
