@@ -12,8 +12,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nostranchor/nostr-anchor/anchord"
+	"github.com/nbd-wtf/go-nostr/nip46"
+
 	"github.com/nostranchor/nostr-anchor/anchord/client"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/bunker/bunkertest"
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
@@ -42,9 +44,9 @@ func inFrontOf(t *testing.T, c *otstest.Calendar, handle func(http.ResponseWrite
 }
 
 // slowCalendar takes up to a third of a second over each answer.
-func slowCalendar(t *testing.T, d *dice) string {
+func slowCalendar(t *testing.T, chain *otstest.Chain, d *dice) string {
 	t.Helper()
-	c := otstest.NewCalendar(t, &otstest.Chain{})
+	c := otstest.NewCalendar(t, chain)
 	c.Confirm()
 	address := inFrontOf(t, c, func(http.ResponseWriter, *http.Request) bool {
 		time.Sleep(time.Duration(d.roll(300)) * time.Millisecond)
@@ -54,12 +56,17 @@ func slowCalendar(t *testing.T, d *dice) string {
 	return address
 }
 
-// awaitFinishedProofs waits for each anchor that exists now.
-func (r *rig) awaitFinishedProofs() {
+// awaitTrueProofs waits until each anchor that exists now has a proof, which must lead to the chain.
+func (r *rig) awaitTrueProofs(chain *otstest.Chain) {
 	r.Helper()
 	for id, records := range r.history() {
-		if records[0].Event != nil && records[0].Batch == nil {
-			r.awaitProof(id, "finished", func(rec client.Record) bool { return rec.OTS.Event != nil })
+		if records[0].Event == nil || records[0].Batch != nil {
+			continue
+		}
+		finished := r.awaitProof(id, "finished", isFinished)
+		block := must(ots.ReadEvent(finished.OTS.Event)).Blocks()[0]
+		if header := chain.Headers()[80*block.Height:][:80]; !bytes.Contains(header, block.MerkleRoot[:]) {
+			r.Errorf("the proof of %s does not lead to block %d", id, block.Height)
 		}
 	}
 }
@@ -74,14 +81,9 @@ func (r *rig) awaitProof(id anchor.ID, what string, done func(client.Record) boo
 	return latest
 }
 
-// whileRunning returns the options with which doctor finds the daemon.
-func (r *rig) whileRunning() anchord.Options {
-	opts := r.options()
-	opts.NATSURL = r.info.NATSURL
-	return opts
-}
-
 func isPending(r client.Record) bool { return r.OTS.Pending != nil }
+
+func isFinished(r client.Record) bool { return r.OTS.Event != nil }
 
 func isServed(r client.Record) bool { return r.Relays[0].OTSStatus == record.Served }
 
@@ -112,7 +114,7 @@ func TestAWindowSharesItsRequestsAndOutlastsARestart(t *testing.T) {
 	}
 	r.shows("/metrics", fmt.Sprintf(`anchord_calendar_up{calendar=%q} 0`, front), `anchord_attester_waiting_anchors{kind="ots"} 5`)
 	page := r.shows("/", "HTTP status 503")
-	r.examine(r.whileRunning(), false, "calendars fail .*cannot be reached", "calendars fail anchors that await a calendar: 5")
+	r.examine(r.optionsWhileRunning(), false, "calendars fail .*cannot be reached", "calendars fail anchors that await a calendar: 5")
 	if strings.Contains(page+r.log.String(), "sesame") {
 		t.Error("the calendar's password is shown")
 	}
@@ -163,13 +165,13 @@ func TestOnlyAnAllowedCalendarIsAskedForAnUpgrade(t *testing.T) {
 	r := start(t, batching+calendars(pool)+listed)
 	r.submit(requestFor(1))
 	eventually(t, "the pool has been asked twice", func() bool { return askedPool.Load() >= 2 })
-	r.examine(r.whileRunning(), false, "calendars warn .*"+named+".*not allowed.*ots.upgrade_from")
+	r.examine(r.optionsWhileRunning(), false, "calendars warn .*"+named+".*not allowed.*ots.upgrade_from")
 	if askedNamed.Load() > 0 {
 		t.Fatal("a calendar that is not allowed was asked")
 	}
 
 	r.restart(batching + calendars(pool) + fmt.Sprintf("ots.upgrade_from = ['%s/']\n", named) + listed)
-	member := r.awaitProof(idOf(1), "finished", func(rec client.Record) bool { return rec.OTS.Event != nil })
+	member := r.awaitProof(idOf(1), "finished", isFinished)
 	if f := r.timeBy(chain, must(witness.ReadTarget(bytes.NewReader(member.Line())))); f.Status != witness.Pass {
 		t.Errorf("a member of the batch gets %v", f)
 	}
@@ -219,5 +221,59 @@ func TestAnotherDaemonFinishesAPendingProof(t *testing.T) {
 	third.awaitProof(idOf(1), "served", isServed)
 	if c.Digests() != 1 {
 		t.Errorf("the calendar got %d digests", c.Digests())
+	}
+}
+
+func TestASilentCalendarDelaysNeitherAnchorsNorProofs(t *testing.T) {
+	t.Parallel()
+	good := otstest.NewCalendar(t, &otstest.Chain{})
+	good.Confirm()
+	silent := inFrontOf(t, good, func(http.ResponseWriter, *http.Request) bool {
+		<-t.Context().Done()
+		return true
+	})
+	r := start(t, calendars(silent, good.URL)+relays(honest(t)))
+	r.submit(requestFor(1))
+	r.await(idOf(1), "complete served")
+	r.awaitProof(idOf(1), "served", isServed)
+	r.shows("/", "slower than another calendar")
+	r.shows("/metrics", fmt.Sprintf(`anchord_calendar_up{calendar=%q} 0`, silent), `anchord_attester_up{kind="ots"} 1`)
+}
+
+func TestAListedMemberOfACompactBatchHasItsProof(t *testing.T) {
+	t.Parallel()
+	chain := &otstest.Chain{}
+	c := otstest.NewCalendar(t, chain)
+	c.Confirm()
+	r := start(t, compact+calendars(c.URL)+relays(honest(t)))
+	r.submit(arrayOf(1, 2))
+	want := r.awaitProof(idOf(1), "finished", isFinished).OTS.Event.ID
+	listed := 0
+	for rec, err := range r.List(r.Context(), client.Filter{Source: "app"}) {
+		listed++
+		if err != nil || rec.OTS == nil || rec.OTS.Event == nil || rec.OTS.Event.ID != want {
+			t.Errorf("a member is listed as %s (%v)", rec.Line(), err)
+		}
+	}
+	if listed != 2 {
+		t.Errorf("%d members are listed", listed)
+	}
+}
+
+func TestAProofIsKeptUntilItCanBeSigned(t *testing.T) {
+	t.Parallel()
+	chain, remote := &otstest.Chain{}, remoteSigner(t)
+	c := otstest.NewCalendar(t, chain)
+	r := start(t, signedBy(remote)+calendars(c.URL)+relays(honest(t)))
+	r.submit(requestFor(1))
+	r.awaitProof(idOf(1), "pending", isPending)
+
+	remote.SetScript(bunkertest.OnSign(func(e bunkertest.Exchange) { e.Send(nip46.Response{Error: "locked"}) }))
+	c.Confirm()
+	r.shows("/", "an event of kind 4266 was not signed")
+	remote.SetScript(nil)
+	r.awaitProof(idOf(1), "served", isServed)
+	if f := r.timeBy(chain, targetOf(idOf(1))); f.Status != witness.Pass {
+		t.Error(f)
 	}
 }

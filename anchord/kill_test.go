@@ -12,6 +12,7 @@ import (
 	"github.com/nbd-wtf/go-nostr"
 
 	"github.com/nostranchor/nostr-anchor/relay/relaytest"
+	"github.com/nostranchor/nostr-anchor/witness/ots/otstest"
 )
 
 var (
@@ -80,7 +81,8 @@ func killAtRandom(t *testing.T, settings ...string) {
 	dead.SetOnline(false)
 	config := fmt.Sprintf("quorum = 2\nnats.listen = %q\ncheckpoint.interval = '1s'\nreread.interval = '5s'\nreread.rate = '5/s'\n", address) +
 		relays(forgetful, erratic(t, newDice(2)), erratic(t, newDice(3)), dead)
-	config = calendars(slowCalendar(t, newDice(4))) + config
+	chain := &otstest.Chain{}
+	config = calendars(slowCalendar(t, chain, newDice(5))) + config
 	r := newRig(t, settings[0]+config)
 	p := r.spawn().awaitReady(t)
 	r.connect(address)
@@ -114,7 +116,7 @@ func killAtRandom(t *testing.T, settings ...string) {
 	p.awaitReady(t)
 	producers.Wait()
 	durable.awaitAll(r, *killRoots)
-	r.awaitFinishedProofs()
+	r.awaitTrueProofs(chain)
 	records, _ := r.export()
 	t.Logf("seed %d: %d roots, %d kills, %d records, %d checkpoints", *seed, *killRoots, *kills, len(records), len(r.checkpoints()))
 }

@@ -64,11 +64,28 @@ require = ["signature", "signer", "witnessed", "history"]
 		}
 		fmt.Fprintf(draft, "\n[[relays]]\n%s", table)
 	}
+	var timeNotes string
 	if cfg.TSA.URL.Secret() != "" {
-		draft.WriteString("\n# Anchors are time-stamped. Get the authority's roots from the authority itself.\n# [time]\n# tsa_roots = \"tsa-roots.pem\"\n")
+		timeNotes += authorityNote
+	}
+	if len(cfg.OTS.Calendars) > 0 {
+		timeNotes += bitcoinNote
+	}
+	if timeNotes != "" {
+		draft.WriteString("\n# [time]\n" + timeNotes)
 	}
 	return draft.Bytes(), nil
 }
+
+const authorityNote = `# Anchors are time-stamped. Get the authority's roots from the authority itself.
+# tsa_roots = "tsa-roots.pem"
+`
+
+const bitcoinNote = `# Anchors get Bitcoin proofs. Name a source of block headers that the operator does not
+# run. A proof's bound is hours after its anchor, so an old key's last anchors pass on
+# such a proof alone only if you move its not_after that much later.
+# bitcoin_rpc = "http://127.0.0.1:8332"
+`
 
 const unreadJournalNote = `
 # The daemon's journal could not be read in full, so older keys may be missing, and

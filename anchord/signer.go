@@ -12,12 +12,13 @@ import (
 	"github.com/nostranchor/nostr-anchor/anchord/internal/overview"
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/ots"
 	"github.com/nostranchor/nostr-anchor/witness/stamp"
 )
 
 // signedKinds are those of all events that the daemon and its doctor sign. A remote
 // signer is asked to permit them.
-var signedKinds = []int{anchor.Kind, stamp.Kind, nostr.KindClientAuthentication, nostr.KindApplicationSpecificData}
+var signedKinds = []int{anchor.Kind, stamp.Kind, ots.Kind, nostr.KindClientAuthentication, nostr.KindApplicationSpecificData}
 
 // startRemoteSigner does not wait for the signer, so a daemon starts while that is away.
 func startRemoteSigner(cfg *config.Config, log *slog.Logger) (*bunker.Signer, error) {

@@ -132,7 +132,7 @@ groups:
         for: 30m
         labels: {severity: warning}
         annotations:
-          summary: "The calendar {{ $labels.calendar }} has failed for 30 minutes. Run anchord doctor."
+          summary: "The last request to the calendar {{ $labels.calendar }} failed, and it has not recovered in 30 minutes. Run anchord doctor."
 
       - alert: AnchordBitcoinProofsWait
         expr: anchord_bitcoin_oldest_pending_seconds > 2 * 86400

@@ -242,7 +242,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, calendar: "https://a.example"}
             exp_annotations:
-              summary: The calendar https://a.example has failed for 30 minutes. Run anchord doctor.
+              summary: The last request to the calendar https://a.example failed, and it has not recovered in 30 minutes. Run anchord doctor.
       - {alertname: AnchordBitcoinProofsWait, eval_time: 10m}
       - alertname: AnchordBitcoinProofsWait
         eval_time: 17m

@@ -18,11 +18,11 @@ func doctorCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Check the configuration, key, NATS, journal, clock, relays and authority",
-		Long: `Check the configuration, the key, NATS, the journal, the clock, each relay and the
-time-stamp authority, and say what to do about each problem. It changes nothing,
-and publishes nothing without --publish. The daemon may be running or not, but
-only a running one can show that the journal has every record.
+		Short: "Check the configuration, key, NATS, journal, clock, relays and sources of time",
+		Long: `Check the configuration, the key, NATS, the journal, the clock, each relay, the
+time-stamp authority and each calendar, and say what to do about each problem. It
+changes nothing, and publishes nothing without --publish. The daemon may be running
+or not, but only a running one can show that the journal has every record.
 
 A remote signer is asked to sign one test event. That needs the daemon's client
 key, which is made in data_dir if it is not there yet.

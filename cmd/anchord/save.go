@@ -27,6 +27,9 @@ func (f submitFlags) saveBundle(ctx context.Context, c *client.Client, r client.
 	if err != nil {
 		return err
 	}
+	if r.AwaitsCalendar() || r.AwaitsBlock() {
+		cli.Stderr.Line("The Bitcoin proof takes hours, so the bundle lacks it. `witness export` can add it later.")
+	}
 	return cli.SaveJSON(f.save, bundle)
 }
 

@@ -51,6 +51,10 @@ is pending, or none was found.`,
 }
 
 func saveProof(report *witness.Report, messageFile, proofFile string) error {
+	if report.Event == nil && len(report.Candidates) > 0 {
+		return cli.Unsettled(errors.New("nothing was written: name the key that you trust with --signer, " +
+			"and if several anchors fit the target, give the id of one; `witness check` lists them"))
+	}
 	if report.Event == nil {
 		return cli.Unsettled(fmt.Errorf("nothing was written: %s", report.Findings[witness.Signature].Detail))
 	}

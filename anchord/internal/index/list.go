@@ -252,6 +252,5 @@ func (x *Index) readIfFits(ctx context.Context, f Filter, at place, from origin)
 		return e, true, err
 	}
 	batch, err := from.latest()
-	e.Event, e.Timestamp = batch.Event, batch.Timestamp
-	return e, true, err
+	return e.With(batch), true, err
 }

@@ -134,9 +134,15 @@ func (j *Journal) batch(ctx context.Context, id anchor.ID) (Entry, error) {
 // Attached returns a member's record with its batch's event and evidence of time.
 func (j *Journal) Attached(ctx context.Context, e Entry) (Entry, error) {
 	carrier, err := j.Carrier(ctx, e)
-	e.Event, e.Timestamp = carrier.Event, carrier.Timestamp
+	return e.With(carrier), err
+}
+
+// With is [Journal.Attached] for a caller that has read the batch's record.
+func (e Entry) With(carrier Entry) Entry {
+	e.Event = carrier.Event
+	e.Timestamp = carrier.Timestamp
 	e.OTS = carrier.OTS
-	return e, err
+	return e
 }
 
 func readError(err error) error {

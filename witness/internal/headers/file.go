@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math/big"
-	"os"
 	"strconv"
 	"strings"
 
@@ -15,23 +13,25 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/text"
 )
 
-// maxListBytes has room for every header so far.
-const maxListBytes = 256 << 20
+const (
+	// maxFileBytes has room for every header so far, in either form.
+	maxFileBytes = 256 << 20
+	headerBytes  = len(evidence.Header{})
 
-const formsOfFile = "give lines of a height and a header in hex, or raw headers from block 0 on"
+	formsOfFile = "give lines of a height and a header in hex, or raw headers from block 0 on"
+)
 
-// openFile takes either form. Raw headers begin with block 0, which has no block before it.
+// openFile takes either form. It reads the file once, so that may be a pipe.
 func openFile(name string) (func(context.Context, uint32) (evidence.Header, error), error) {
-	first, err := rawHeaderAt(name, 0)
-	if err != nil && !errors.Is(err, errNoBlock) {
+	data, err := text.ReadFile(name, maxFileBytes)
+	if err != nil {
 		return nil, err
 	}
-	if err == nil && first.Previous() == (digest.Digest{}) {
-		return func(_ context.Context, height uint32) (evidence.Header, error) {
-			return checkedRawHeaderAt(name, height)
-		}, nil
+	// Raw headers begin with block 0, which has no block before it.
+	if len(data) >= headerBytes && evidence.Header(data).Previous() == (digest.Digest{}) {
+		return func(_ context.Context, height uint32) (evidence.Header, error) { return rawHeaderAt(data, height) }, nil
 	}
-	listed, err := readList(name)
+	listed, err := parseList(string(data))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
@@ -44,36 +44,22 @@ func openFile(name string) (func(context.Context, uint32) (evidence.Header, erro
 	}, nil
 }
 
-func rawHeaderAt(name string, height uint32) (header evidence.Header, err error) {
-	f, err := os.Open(name)
-	if err != nil {
-		return header, err
+func rawHeaderAt(data []byte, height uint32) (evidence.Header, error) {
+	if height >= uint32(len(data)/headerBytes) {
+		return evidence.Header{}, errNoBlock
 	}
-	defer f.Close()
-	_, err = f.ReadAt(header[:], int64(height)*int64(len(header)))
+	header := evidence.Header(data[int(height)*headerBytes:])
 	// Electrum leaves zeros where it has no header.
-	if errors.Is(err, io.EOF) || err == nil && height > 0 && header == (evidence.Header{}) {
+	if header == (evidence.Header{}) {
 		return header, errNoBlock
-	}
-	return header, err
-}
-
-func checkedRawHeaderAt(name string, height uint32) (evidence.Header, error) {
-	header, err := rawHeaderAt(name, height)
-	if err != nil {
-		return header, err
 	}
 	return header, checkWork(header)
 }
 
-func readList(name string) (map[uint32]evidence.Header, error) {
-	data, err := text.ReadFile(name, maxListBytes)
-	if err != nil {
-		return nil, fmt.Errorf("%w; %s", err, formsOfFile)
-	}
+func parseList(list string) (map[uint32]evidence.Header, error) {
 	listed := map[uint32]evidence.Header{}
 	number := 0
-	for line := range strings.Lines(string(data)) {
+	for line := range strings.Lines(list) {
 		number++
 		content, _, _ := strings.Cut(line, "#")
 		if err := addLine(listed, strings.Fields(content)); err != nil {

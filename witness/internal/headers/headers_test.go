@@ -1,6 +1,7 @@
 package headers_test
 
 import (
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
 	"github.com/nostranchor/nostr-anchor/witness/internal/headers"
 	"github.com/nostranchor/nostr-anchor/witness/ots"
+	"github.com/nostranchor/nostr-anchor/witness/ots/otstest"
 	"github.com/nostranchor/nostr-anchor/witness/policy"
 )
 
@@ -37,6 +39,25 @@ func TestBadFilesAreRefusedByLine(t *testing.T) {
 	} {
 		if _, err := open(t, content); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v, want %q", content, err, want)
+		}
+	}
+}
+
+func TestRawHeadersWithAHoleAndACutEnd(t *testing.T) {
+	chain := &otstest.Chain{}
+	for range 3 {
+		chain.Mine([]byte("a"), time.Now())
+	}
+	raw := chain.Headers()
+	clear(raw[80:160])
+	known := evidence.Headers{}
+	must(open(t, string(raw[:len(raw)-1]))).Fill(t.Context(), known, []uint32{1, 2, 3, math.MaxInt32})
+	if must(known.At(2)) != evidence.Header(raw[160:]) {
+		t.Error("block 2 has another's header")
+	}
+	for _, height := range []uint32{1, 3, math.MaxInt32} {
+		if _, err := known.At(height); err == nil || !strings.Contains(err.Error(), "no block at that height") {
+			t.Errorf("height %d gives %v", height, err)
 		}
 	}
 }

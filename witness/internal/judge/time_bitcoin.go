@@ -74,13 +74,19 @@ func describeBlock(t *Trust, bound Moment) string {
 		bound.BlockHeight, date(bound.BlockTime), SpelledOut(t.Margin()))
 }
 
-// withPendingProof mentions the pending proof of the operator's record, unless it has been overtaken.
+// withPendingProof mentions the pending proof of the operator's record, unless it has been
+// overtaken. Without a record, it tells one who waits for a proof that it may be pending.
 func (c *check) withPendingProof(f Finding) Finding {
+	heard := c.timeEvidence(c.event)
 	isFinished := func(m Moment) bool { return m.BlockHeight > 0 }
-	if c.pendingProof() == nil || slices.ContainsFunc(c.timeEvidence(c.event).moments, isFinished) {
-		return f
+	isOfProof := func(m Moment) bool { return m.Source == SaidByBitcoin }
+	switch {
+	case c.pendingProof() != nil && !slices.ContainsFunc(heard.moments, isFinished):
+		return f.and("The record has a Bitcoin proof that is pending, which counts for nothing until it leads to a block.")
+	case trustsBitcoin(c.trust) && f.Status == Unchecked && !slices.ContainsFunc(heard.moments, isOfProof):
+		return f.and("A Bitcoin proof may still be pending: one is published only when it leads to a block, which takes hours.")
 	}
-	return f.and("The record has a Bitcoin proof that is pending, which counts for nothing until it leads to a block.")
+	return f
 }
 
 // pendingProof returns the one in the operator's record, if that is of the event.

@@ -3,9 +3,12 @@ package bunkertest
 
 import (
 	"context"
+	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -21,7 +24,8 @@ import (
 // Secret is that of every Signer's URI. Parts of it need percent-encoding.
 const Secret = "open+sesame/42"
 
-// A Signer admits the first client key that brings [Secret], and no other.
+// A Signer admits the first client key that brings [Secret], and no other. It fails the
+// test if it signs a kind of event that the client did not ask it to permit.
 type Signer struct {
 	Key *relay.Key
 
@@ -34,6 +38,8 @@ type Signer struct {
 	signer   nip46.StaticKeySigner
 	admitted string
 	requests map[string]int
+	// asked has the permissions that clients asked for as they connected.
+	asked []string
 }
 
 // A Script answers a request in the signer's place.
@@ -135,6 +141,7 @@ func (s *Signer) answer(ctx context.Context, client *relay.Client, ev *nostr.Eve
 	request, response, reply, err := s.signer.HandleRequest(ctx, ev)
 	session, _ := s.signer.GetSession(ev.PubKey)
 	s.requests[request.Method]++
+	s.checkPermission(request, response)
 	s.mu.Unlock()
 	if err != nil {
 		s.t.Errorf("go-nostr's signer could not handle a request: %v", err)
@@ -157,6 +164,19 @@ func (s *Signer) answer(ctx context.Context, client *relay.Client, ev *nostr.Eve
 			client.Publish(ctx, &scripted)
 		},
 	})
+}
+
+// checkPermission needs s.mu.
+func (s *Signer) checkPermission(request nip46.Request, response nip46.Response) {
+	switch {
+	case request.Method == "connect" && len(request.Params) > 2:
+		s.asked = append(s.asked, strings.Split(request.Params[2], ",")...)
+	case request.Method == "sign_event" && response.Error == "":
+		kind := must(relay.DecodeEvent([]byte(response.Result))).Kind
+		if !slices.Contains(s.asked, fmt.Sprint("sign_event:", kind)) {
+			s.t.Errorf("the client did not ask the signer to permit kind %d", kind)
+		}
+	}
 }
 
 // OnSign returns a script that is honest about all but sign_event.
