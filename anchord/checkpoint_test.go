@@ -144,3 +144,27 @@ func TestARestoreThatWasCutShortGoesOn(t *testing.T) {
 		t.Errorf("beside a running daemon, got %v", err)
 	}
 }
+
+// A record of schema 2 has the version of a compact batch's, and must not pass for one.
+func TestARestoreKeepsAnAnchorOfSchema2(t *testing.T) {
+	t.Parallel()
+	config := sharedKey(t) + relays(honest(t))
+	r := start(t, config)
+	message := fmt.Sprintf(`{"root": "%s", "passport": {"schema_version": 2, "leaf_rule": "raw", "encoding": "utf-8",
+		"odd_node_rule": "pad", "node_encoding": "hex"}}`, rootOf(1))
+	kept := r.await(r.submit(message)[0].AnchorID, "complete served")
+	_, backup := r.export()
+	subjects := r.stream(r.journal).CachedInfo().Config.Subjects
+
+	restored := newRig(t, config)
+	_, _, err := anchord.Restore(t.Context(), restored.options(), tempFile(t, backup))
+	must(0, err)
+	restored.start()
+	if got := restored.submit(message)[0]; kept.Version != 2 || !bytes.Equal(got.Bytes, kept.Bytes) {
+		t.Errorf("got %s\nwant %s", got.Bytes, kept.Bytes)
+	}
+	if got := restored.stream(restored.journal).CachedInfo().Config.Subjects; !slices.Equal(got, subjects) {
+		t.Errorf("the journal is marked as holding compact batches: it has the subjects %q, and had %q", got, subjects)
+	}
+	r.forgetWitnesses() // the relay has the restore's checkpoint too
+}

@@ -3,7 +3,6 @@ package manifest
 import (
 	"bufio"
 	"bytes"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
@@ -19,12 +18,6 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/text"
 )
 
-// maxTitleRows is how far down a misplaced header is looked for.
-const maxTitleRows = 20
-
-// separatorLine is how a file tells Excel its separator.
-var separatorLine = regexp.MustCompile(`^sep=[,;\t|]\r?\n`)
-
 // memberNames returns those that the passport's leaf rule takes from each step.
 func memberNames(p anchor.Passport) []string {
 	_, isOwn := p.OwnRule()
@@ -34,73 +27,6 @@ func memberNames(p anchor.Passport) []string {
 	return strings.Split(string(p.LeafRule), ":")
 }
 
-func (l layout) isNamedTable() bool { return l.extension() == ".csv" || l.extension() == ".tsv" }
-
-// isTable reports whether lines of text are to be read as rows. Under "raw" they are
-// not, unless their types are named.
-func (s *scanner) isTable(start []byte) bool {
-	switch {
-	case s.types != nil:
-		isFreeText := len(s.types) == 1 && s.types[0].IsString()
-		return !isFreeText || s.file.isNamedTable()
-	case s.passport.LeafRule == "":
-		return s.file.isNamedTable()
-	case memberNames(s.passport) == nil:
-		return false
-	}
-	rows := firstRows(start, s.separator(start), maxTitleRows)
-	hasColumns := len(rows) > 0 && len(rows[0]) > 1
-	return slices.ContainsFunc(rows, s.namesAMember) || hasColumns && s.file.isNamedTable()
-}
-
-// separator returns the one that cuts the first rows into the most cells.
-func (s *scanner) separator(start []byte) rune {
-	if line := separatorLine.Find(start); line != nil {
-		return rune(line[len("sep=")])
-	}
-	best, mostCells := ',', 1
-	for _, candidate := range ",;\t|" {
-		rows := firstRows(start, candidate, 1)
-		if len(rows) > 0 && len(rows[0]) > mostCells {
-			best, mostCells = candidate, len(rows[0])
-		}
-	}
-	if mostCells == 1 && len(s.types) > 1 {
-		return ' '
-	}
-	return best
-}
-
-func newRowReader(r io.Reader, separator rune) *csv.Reader {
-	rows := csv.NewReader(r)
-	rows.Comma = separator
-	rows.FieldsPerRecord = -1
-	rows.TrimLeadingSpace = separator == ' '
-	return rows
-}
-
-// firstRows returns at most n rows that are not empty, up to any fault.
-func firstRows(start []byte, separator rune, n int) (found [][]string) {
-	rows := newRowReader(bytes.NewReader(start[len(separatorLine.Find(start)):]), separator)
-	for len(found) < n {
-		row, err := rows.Read()
-		if err != nil {
-			break
-		}
-		if !isEmptyRow(row) {
-			found = append(found, row)
-		}
-	}
-	return found
-}
-
-// hasSpacedHeader reports whether a space is part of the separator, as in "seq, receipt_id".
-func hasSpacedHeader(start []byte, separator rune) bool {
-	rows := firstRows(start, separator, 1)
-	isTight := func(heading string) bool { return !strings.HasPrefix(heading, " ") }
-	return separator != '\t' && len(rows) > 0 && len(rows[0]) > 1 && !slices.ContainsFunc(rows[0][1:], isTight)
-}
-
 func isEmptyRow(row []string) bool { return strings.TrimSpace(strings.Join(row, "")) == "" }
 
 var nameSeparators = strings.NewReplacer(" ", "", "_", "", "-", "")
@@ -108,15 +34,6 @@ var nameSeparators = strings.NewReplacer(" ", "", "_", "", "-", "")
 // sameName lets the heading "Receipt ID" stand for the member receipt_id.
 func sameName(heading, member string) bool {
 	return strings.EqualFold(nameSeparators.Replace(strings.TrimSpace(heading)), nameSeparators.Replace(member))
-}
-
-func (s *scanner) namesAMember(row []string) bool {
-	for _, member := range memberNames(s.passport) {
-		if slices.ContainsFunc(row, func(heading string) bool { return sameName(heading, member) }) {
-			return true
-		}
-	}
-	return false
 }
 
 // readCSV reads a table as RFC 4180 has it, with commas, semicolons, tabs or bars.
@@ -129,30 +46,43 @@ func readCSV(s *scanner, r io.Reader) error {
 	}
 	buffered := bufio.NewReaderSize(r, 64<<10)
 	start, _ := buffered.Peek(buffered.Size()) // reading meets any error again
-	if bytes.Contains(start, []byte("\r")) && !bytes.Contains(start, []byte("\n")) {
-		return errors.New("its lines end in a carriage return alone; end them with LF or CRLF")
-	}
-	namesSeparator := separatorLine.Match(start)
-	rows := newRowReader(buffered, s.separator(start))
-	rows.TrimLeadingSpace = rows.TrimLeadingSpace || s.types == nil && hasSpacedHeader(start, rows.Comma)
+	d := s.dialectOf(start)
+	rows := d.newReader(buffered)
 	t := table{scanner: s}
+	var last []string
 	for {
 		row, err := rows.Read()
 		if errors.Is(err, io.EOF) {
+			s.file.endsInSummary = isSummary(last)
 			return nil
 		}
 		if err != nil {
 			return fmt.Errorf("it is not a good CSV file: %w", err)
 		}
 		line, _ := rows.FieldPos(0)
-		if isEmptyRow(row) || line == 1 && namesSeparator {
+		if isEmptyRow(row) || line == 1 && d.namesSeparator {
 			continue
 		}
+		if s.file.titleRows < d.titleRows {
+			s.file.titleRows++
+			if root, ok := rootOfLine(asLine(row)); ok {
+				s.file.state(jsontext.Pointer(fmt.Sprint("line ", line)), root)
+			}
+			continue
+		}
+		last = row
 		if err := t.addRow(row); err != nil {
 			return fmt.Errorf("line %d: %w", line, err)
 		}
 	}
 }
+
+func asLine(row []string) []byte { return bytes.TrimSpace([]byte(strings.Join(row, " "))) }
+
+// summaryLine is how a spreadsheet or a database's shell ends a table.
+var summaryLine = regexp.MustCompile(`(?i)^(((grand|sub) ?)?totals?|sum)(:|\s|$)|^\(\d+ rows?\)$`)
+
+func isSummary(row []string) bool { return summaryLine.Match(asLine(row)) || statesRoot(asLine(row)) }
 
 // A table turns rows into steps.
 type table struct {
@@ -222,9 +152,13 @@ func (t *table) setHeader(row []string) error {
 		if slices.Contains(t.columns, member) {
 			continue
 		}
-		i := slices.IndexFunc(t.columns, func(heading string) bool { return sameName(heading, member) })
+		isMember := func(heading string) bool { return sameName(heading, member) }
+		i := slices.IndexFunc(t.columns, isMember)
 		if i < 0 {
-			return fmt.Errorf("the first row must be the header, and it has no column %q, which leaf_rule %q needs", member, t.passport.LeafRule)
+			return fmt.Errorf("the header must come first, or after a title alone, and this row has no column %q, which leaf_rule %q needs", member, t.passport.LeafRule)
+		}
+		if slices.ContainsFunc(t.columns[i+1:], isMember) {
+			return fmt.Errorf("several of the header's columns could be %q; give the one that you mean just that name", member)
 		}
 		t.columns[i] = member
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/nostranchor/nostr-anchor/witness/digest"
 	"github.com/nostranchor/nostr-anchor/witness/internal/strictjson"
 	"github.com/nostranchor/nostr-anchor/witness/text"
 )
@@ -167,6 +168,7 @@ func (d *document) readOtherArray(at jsontext.Pointer) error {
 		return err
 	}
 	leadsToList := d.leadsToList(at)
+	root := rootOfBytesAt(at)
 	for index := 0; d.stream.Peek() != ']'; index++ {
 		if leadsToList {
 			if err := d.readValue(at.AppendToken(strconv.Itoa(index)), nil); err != nil {
@@ -181,6 +183,10 @@ func (d *document) readOtherArray(at jsontext.Pointer) error {
 		if index == 0 && len(d.others) < maxOtherArrays {
 			d.others = append(d.others, otherArray{at, value.Clone()})
 		}
+		root.add(value)
+	}
+	if root.isWhole() {
+		d.file.state(root.at, digest.Digest(root.bytes))
 	}
 	return d.stream.Bracket()
 }
@@ -243,6 +249,8 @@ func (d *document) errNoList(top strictjson.Object) error {
 		flags = append(flags, "--steps "+shellWord(string(other.at)))
 	}
 	switch {
+	case d.file.sent:
+		return fmt.Errorf("%s; send the list itself", problem)
 	case top.Has("leafEncoding") && d.firstOf(dumpValues) != nil:
 		return fmt.Errorf("%s; for a tree that OpenZeppelin dumped, give --manifest-format %s", problem, OpenZeppelinDump)
 	case len(flags) > 0:

@@ -70,12 +70,18 @@ type layout struct {
 	flags string
 	// forced is set if the user named a general format, and so asked for the file as it stands.
 	forced bool
+	// sent is set for a manifest within a request.
+	sent bool
 	// header holds the members beside the list that mean something here.
 	header strictjson.Object
 	// stated are the roots that the file gives as its own.
 	stated []statedRoot
 	// lacksLineEnd is set if the last step is a line that does not end.
 	lacksLineEnd bool
+	// titleRows counts the rows above a table's header, which are no steps.
+	titleRows int
+	// endsInSummary is set if a table's last row looks like a total or a root.
+	endsInSummary bool
 }
 
 func nameOf(r io.Reader) string {
@@ -132,16 +138,26 @@ func (s *scanner) choose(r *bufio.Reader) (Format, error) {
 	switch {
 	case s.plain:
 		return format, err
-	case format == JSON && p.Construction == anchor.Bitcoin:
-		return BitcoinBlock, nil
-	case format == JSON && p.OddNode == tree.Heap && p.LeafRule == anchor.Raw: // no other tool builds a heap
-		return OpenZeppelinDump, nil
+	case format == JSON:
+		return documentFor(p), nil
 	case (format == Lines || errors.Is(err, errQuotedLine)) && s.isTable(start):
 		return CSV, nil
 	case format == Lines && p.Construction == anchor.SingleDigest:
 		return Sums, nil
 	default:
 		return format, err
+	}
+}
+
+// documentFor returns the format of a file that is one JSON value.
+func documentFor(p anchor.Passport) Format {
+	switch {
+	case p.Construction == anchor.Bitcoin:
+		return BitcoinBlock
+	case p.OddNode == tree.Heap && p.LeafRule == anchor.Raw: // no other tool builds a heap
+		return OpenZeppelinDump
+	default:
+		return JSON
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/digest"
 	"github.com/nostranchor/nostr-anchor/witness/manifest"
 )
 
@@ -67,11 +68,14 @@ func TestFilesAsPeopleHaveThem(t *testing.T) {
 			{"a.csv", "seq;Receipt ID;note\n1;r-001;\"a;\nb\"\n;;\n2;r-002;\n3;r-003;x,y,z"},
 			{"a.csv", "seq, receipt_id\n1, r-001\n2, \"r-002\"\n3, r-003"},
 			{"a.tsv", "\treceipt_id\t\n0\tr-001\t\n1\tr-002\t\n2\tr-003\t"},
+			{"a.csv", "receipt_id\rr-001\rr-002\rr-003\r"},
+			{"-", "seq;receipt_id;note\r1;r-001;\"a\nb\"\r2;r-002;\r3;r-003;"},
 			{"a.csv", "\n\nseq|receipt_id\n1|r-001\n2|r-002\n3|r-003"},
 		}},
 		{airdropTypes, openZeppelin, "50b516b2ccf8509b903f56c262cce9ac1423bc0a88482a64f18645c4b90af5c9", [][2]string{
 			{"a.csv", input("airdrop.csv")}, {"-", rows}, {"a.txt", strings.ReplaceAll(rows, ",", "  ")},
 			{"a.csv", strings.ReplaceAll(input("airdrop.csv"), ",", "; ")}, {"a.json", input("oz-dump.json")},
+			{"a.csv", strings.ReplaceAll(input("airdrop.csv"), "\n", "\r")},
 			{"a.json", "[" + strings.Join(values, ",") + "]"}, {"a.jsonl", strings.Join(objects, "\n")},
 		}},
 		{noOptions, openZeppelin, "50b516b2ccf8509b903f56c262cce9ac1423bc0a88482a64f18645c4b90af5c9", [][2]string{
@@ -111,6 +115,38 @@ func TestFilesAsPeopleHaveThem(t *testing.T) {
 	}
 }
 
+func TestATitleAboveAHeaderIsPassedOverWithAWarning(t *testing.T) {
+	const receipts, airdrop = "dfbdf3391e0e328b9d497ab7a642e305a51c738b65fa157f96b806683145aa19", "50b516b2ccf8509b903f56c262cce9ac1423bc0a88482a64f18645c4b90af5c9"
+	const table = "seq;receipt_id;note\n1;r-001;\n2;r-002;\n3;r-003;x"
+	for _, c := range []struct {
+		content  string
+		options  manifest.Options
+		passport anchor.Passport
+		root     string
+		titles   int
+	}{
+		{"Receipts\n" + table, noOptions, receiptIDs, receipts, 1},
+		{"sep=;\rReceipts;;\r;;\r" + strings.ReplaceAll(table, "\n", "\r"), noOptions, receiptIDs, receipts, 1},
+		{"Receipts, invoices, notes, and more\n\nExported;2026-12-25\n" + table, noOptions, receiptIDs, receipts, 2},
+		{"Receipts of March\nreceipt_id\nr-001\nr-002\nr-003", noOptions, receiptIDs, receipts, 1},
+		{"Airdrop of March,\n" + input("airdrop.csv"), airdropTypes, openZeppelin, airdrop, 1},
+	} {
+		want := fmt.Sprintf("%s\nwarning: what is above the header is taken for a title, and gives no step (rows like it: %d)", c.root, c.titles)
+		if got := outcome("a.csv", c.content, c.options, c.passport); got != want {
+			t.Errorf("%q gives %s", c.content, got)
+		}
+		var search manifest.SearchOptions
+		if !strings.ContainsAny(c.content, ",;") { // in one column, only its name shows the header
+			search.Known.LeafRule = c.passport.LeafRule
+		}
+		held := must(c.options.Hold(file("a.csv", c.content)))
+		found, err := held.FindPassport(t.Context(), must(digest.Parse(c.root)), search)
+		if err != nil || found.Passport == nil || outcome("a.csv", c.content, c.options, *found.Passport) != want {
+			t.Errorf("%q: the search gives %+v, %v", c.content, found, err)
+		}
+	}
+}
+
 // The dumps were written by @openzeppelin/merkle-tree 1.0.8.
 func TestLeavesOfEveryABITypeAreOpenZeppelins(t *testing.T) {
 	for dump := range strings.Lines(input("oz-types.jsonl")) {
@@ -145,14 +181,19 @@ func TestWhatCannotBeReadNamesItsCause(t *testing.T) {
 		{"a.log", "[1234] started\n", noOptions, plainTree, "log/lines-v1"},
 		{"a.log", "caf\xe9\n", noOptions, plainTree, "log/lines-v1"},
 
-		{"a.csv", "id,amount\n1,2", noOptions, receiptIDs, `line 1: the first row must be the header, and it has no column "receipt_id"`},
-		{"a.csv", "Receipts\nreceipt_id\na", noOptions, receiptIDs, "the first row must be the header"},
+		{"a.csv", "id,amount\n1,2", noOptions, receiptIDs, `line 1: the header must come first, or after a title alone, and this row has no column "receipt_id"`},
+		// What could be a step must not pass for a title.
+		{"a.csv", "r-000\nreceipt_id\na", noOptions, receiptIDs, "line 1: the header must come first"},
+		{"a.csv", "0,r-000\nseq,receipt_id\n1,a", noOptions, receiptIDs, "line 1: the header must come first"},
+		{"a.csv", address + "\n" + address + ",1", airdropTypes, openZeppelin, "line 1: step 1: the number of values is 1"},
+		{"a.csv", "Receipt ID,receipt-id\na,b", noOptions, receiptIDs, `several of the header's columns could be "receipt_id"`},
 		{"a.csv", "receipt_id\na\nreceipt_id\nb", noOptions, receiptIDs, "line 3: it repeats the header"},
 		{"a.csv", "receipt_id,receipt_id\na,b", noOptions, receiptIDs, "twice"},
 		{"a.csv", "note,receipt_id\na,b,c", noOptions, receiptIDs, "line 2: the number of its cells is 3, and the header has 2"},
 		{"a.csv", "note,receipt_id\na,", noOptions, receiptIDs, `has no "receipt_id"`},
 		{"a.csv", "receipt_id\ncaf\xe9", noOptions, receiptIDs, "line 2: it is not valid UTF-8"},
-		{"a.csv", "receipt_id\ra\rb", noOptions, receiptIDs, "carriage return"},
+		{"a.csv", "receipt_id\r\"a\rb\"\rc", noOptions, receiptIDs, "line 2: it holds a carriage return"},
+		{"a.csv", "receipt_id\na\rb", noOptions, receiptIDs, "line 2: it holds a carriage return"},
 		{"a.csv", "a,b", manifest.Options{Format: manifest.CSV}, plainTree, `under leaf_rule "raw" a table has no leaves`},
 
 		{"a.csv", address + ",1", airdropTypes, plainTree, "needs rules that take those"},

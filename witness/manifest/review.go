@@ -49,7 +49,12 @@ func (m *Manifest) Review(p anchor.Passport) []Objection {
 	if err != nil {
 		return objections
 	}
-	diagnose := func(stated digest.Digest) string { return m.Diagnose(p, stated) }
+	diagnose := func(stated digest.Digest) string {
+		if m.file.sent {
+			return "other rules are not tried on a request"
+		}
+		return m.Diagnose(p, stated)
+	}
 	return gravestFirst(append(objections, sample.otherRoots(root, diagnose)...))
 }
 
@@ -84,6 +89,9 @@ func gravestFirst(objections []Objection) []Objection {
 func (l layout) object(severity Severity, reason string) Objection {
 	if l.forced {
 		return Objection{Warning, reason}
+	}
+	if l.sent {
+		return Objection{severity, reason + " (to anchor the root all the same, send the request without its manifest)"}
 	}
 	general := l.format
 	if l.format.isDocument() {

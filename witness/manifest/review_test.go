@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/btcsuite/btcd/btcutil/base58"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/manifest"
@@ -47,6 +48,9 @@ func TestAReviewObjects(t *testing.T) {
 		{"-", `{"leaves": ["a"], "merkle_root": "` + other + `"}`, plainTree, "wrong root"},
 		{"-", `{"tree": {"root_hash": "` + other + `"}, "leaves": ["a"]}`, plainTree, "wrong root"},
 		{"-", `{"leaves": [` + strings.Repeat(`"a leaf of a file that is streamed",`, 40_000) + `"a"], "root": "` + other + `"}`, plainTree, "wrong root"},
+		{"-", `{"leaves": ["a"], "root": [` + strings.Repeat("171, ", 31) + `171]}`, plainTree, `at "/root", ` + other},
+		{"-", `{"leaves": ["a"], "root": {"type": "Buffer", "data": [` + strings.Repeat("171,", 31) + `171]}}`, plainTree, `at "/root", ` + other},
+		{"a.csv", "Merkle root:,0x" + other + "\nseq,receipt_id,note\n1,a,", receiptIDs, `wrong root: it states its own root at "line 1", ` + other},
 		{"-", input("zero-padded.json"), must(anchor.ParsePassport([]byte(input("zero-padded.passport.json")))), `it would come from odd_node_rule "zero"`},
 		{"a.csv", "id,root\na," + other + "\nb," + other, passport("id", "utf-8"), "unsignable: every step states the root " + other},
 
@@ -56,6 +60,13 @@ func TestAReviewObjects(t *testing.T) {
 		{"a.csv", "receipt_id\nr-001\u00a0", receiptIDs, "warning: step 1 starts or ends"},
 		{"a.csv", input("receipt-ids.csv"), plainTree, "warning: each line is taken whole"},
 		{"a.csv", "id\nr-001", receiptIDs, "warning: each line is taken whole"},
+		{"a.csv", "receipt_id,amount\na,1\nb,2\nTotal,3", receiptIDs, "warning: the last row looks like a total"},
+		{"a.csv", "receipt_id\na\n(1 row)", receiptIDs, "warning: the last row looks like a total"},
+		{"a.csv", "receipt_id,amount\na,1\nroot," + other, receiptIDs, "warning: the last row looks like a total or a root"},
+		{"a.csv", "receipt_id,amount\n17,1E+30\n1.23457E+18,2", receiptIDs, "warning: step 2 has a number like"},
+		{"-", "{}\n{}\n" + `{"count": 2, "merkle_root": "` + other + `"}`, plainTree, "warning: step 3 states a root"},
+		{"-", `{"root": "` + other + `"}` + "\n{}", plainTree, "warning: step 1 states a root"},
+		{"sth.jsonl", `{"tree_size": 5, "sha256_root_hash": "` + other + `"}`, plainTree, "warning: step 1 states a root"},
 		{"-", "# leaves\na", plainTree, "warning: the first line looks like a comment"},
 		{"-", other, plainTree, "warning: its one line is taken as a leaf"},
 	} {
@@ -82,8 +93,20 @@ func TestAReviewLeavesGoodFilesAlone(t *testing.T) {
 		fmt.Sprintf(`{"workflow_id": "w", "merkle_root": "%s", "steps": [{"id": "a", "receipt_id": "x"}, {"id": "b", "receipt_id": "y"}]}`,
 			must(read(`["x", "y"]`).Root(receiptIDs))),
 		"a\nb",
+		"id,total\na,1E+30\nb,2",
+		`{"root": [` + strings.Repeat("1,", 32) + `1], "tree": {"root": [` + strings.Repeat("256,", 31) + `1]}, ` + steps + "}",
 	} {
 		if got := outcome("-", content, noOptions, p); got != root.String() {
+			t.Errorf("%s: %s", content, got)
+		}
+	}
+}
+
+func TestARootBesideTheHolderOfTheList(t *testing.T) {
+	for holder, isItsRoot := range map[string]bool{"tree": true, "data": true, "previous": false} {
+		content := fmt.Sprintf(`{"root": %q, %q: {"leaves": ["a"]}}`, strings.Repeat("ab", 32), holder)
+		got := outcome("-", content, manifest.Options{Steps: jsontext.Pointer("/" + holder + "/leaves")}, plainTree)
+		if strings.Contains(got, "\nwrong root") != isItsRoot {
 			t.Errorf("%s: %s", content, got)
 		}
 	}

@@ -37,6 +37,8 @@ type sample struct {
 	firstRecord uint64
 	// firstNotABI is the first leaf that is no ABI encoding.
 	firstNotABI uint64
+	// firstRounded is the first row whose leaf has a number that a spreadsheet has rounded.
+	firstRounded uint64
 	// sharedRoot is the root that every step so far has stated.
 	sharedRoot *digest.Digest
 }
@@ -62,6 +64,9 @@ func (s *sample) add(next step) {
 	}
 	if s.passport.Construction == anchor.OpenZeppelin && !s.isABIEncoding(next) {
 		s.noteFirst(&s.firstNotABI)
+	}
+	if s.file.format == CSV && bytes.Contains(next.data, []byte("E+")) && s.hasLeafCell(next, roundedNumber.Match) {
+		s.noteFirst(&s.firstRounded)
 	}
 	if s.members != nil && (s.count == 1 || s.sharedRoot != nil) {
 		s.noteSharedRoot(next)
@@ -104,15 +109,19 @@ func (s *sample) hasSpacedLeaf(next step) bool {
 	if next.form == finished || s.members == nil {
 		return endsUnseen(next.data)
 	}
-	if s.file.format != CSV { // in JSON, quotes show that such space is meant
-		return false
-	}
-	members := next.members()
+	return s.file.format == CSV && s.hasLeafCell(next, endsUnseen) // in JSON, quotes show that such space is meant
+}
+
+// hasLeafCell reports whether any cell that goes into a row's leaf fits.
+func (s *sample) hasLeafCell(row step, fits func([]byte) bool) bool {
+	members := row.members()
 	return slices.ContainsFunc(s.members, func(name string) bool {
 		value, _ := members.Text(name)
-		return endsUnseen([]byte(value))
+		return fits([]byte(value))
 	})
 }
+
+var roundedNumber = regexp.MustCompile(`^\d([.,]\d+)?E\+\d+$`)
 
 // recordSigns shows that a line has several values, or a name or markup around one.
 var recordSigns = regexp.MustCompile(`[\s,;|"<>{}]|=[^=]`)
@@ -220,12 +229,43 @@ func (s *sample) isCheckpoint() bool {
 	return isSignedCheckpoint(s.first)
 }
 
+// lineWithRoot returns the first or the last of some raw JSON lines, if only that one of
+// the two states a root. It may be an entry of a log all the same.
+func (s *sample) lineWithRoot() uint64 {
+	if s.file.format != JSONLines || s.file.forced || s.passport.LeafRule != anchor.Raw || s.count == 0 {
+		return 0
+	}
+	_, _, inFirst := statedByStep(step{s.first[0], jsonLine})
+	_, _, inLast := statedByStep(step{s.last, jsonLine})
+	switch {
+	case inLast && (!inFirst || s.count == 1):
+		return s.count
+	case inFirst && !inLast:
+		return 1
+	default:
+		return 0
+	}
+}
+
 func (s *sample) warnings() (reasons []string) {
 	// In JSON, quotes show that such space is meant.
 	isQuoted := s.file.format.isDocument()
 	if s.spaced > 0 && !isQuoted {
 		reasons = append(reasons, fmt.Sprintf("step %d starts or ends with a space or an invisible character, which is hashed as part of its leaf "+
 			"(steps like it: %d of %d)", s.firstSpaced, s.spaced, s.count))
+	}
+	if s.file.titleRows > 0 {
+		reasons = append(reasons, fmt.Sprintf("what is above the header is taken for a title, and gives no step (rows like it: %d)", s.file.titleRows))
+	}
+	if s.file.endsInSummary {
+		reasons = append(reasons, "the last row looks like a total or a root, and is taken as a step")
+	}
+	if s.firstRounded > 0 {
+		reasons = append(reasons, fmt.Sprintf("step %d has a number like 1.2E+18 in its leaf, so a spreadsheet may have rounded it", s.firstRounded))
+	}
+	if number := s.lineWithRoot(); number > 0 {
+		reasons = append(reasons, fmt.Sprintf("step %d states a root, and is hashed as a leaf; if it describes the tree, remove it, "+
+			"and give that root to anchord submit as --root", number))
 	}
 	if s.file.format != Lines || s.file.forced || s.count == 0 {
 		return reasons

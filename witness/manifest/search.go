@@ -14,6 +14,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
 	"github.com/nostranchor/nostr-anchor/witness/internal/rulesearch"
+	"github.com/nostranchor/nostr-anchor/witness/text"
 	"github.com/nostranchor/nostr-anchor/witness/tree"
 )
 
@@ -77,7 +78,10 @@ func (m *Manifest) FindPassport(ctx context.Context, root digest.Digest, o Searc
 	}
 	if _, err := steps.Leaves(anchor.Raw, anchor.UTF8, 1); err != nil && len(steps.Members) == 0 {
 		if m.file.format == CSV {
-			return SearchResult{}, errors.New("the first row must be the header, and it has no column that a leaf rule could name")
+			return SearchResult{}, errors.New("the table must start with a header, and it has no column that a leaf rule could name")
+		}
+		if others := m.steps[0].describeOtherMembers(); len(others) > 0 {
+			return SearchResult{}, fmt.Errorf("step 1 has no member that a leaf rule could take: %s; for a row of values, give --leaf-types", others[0])
 		}
 		return SearchResult{}, errors.New("step 1 is not text, and has no member that a leaf rule could name; for a row of values, give --leaf-types")
 	}
@@ -98,10 +102,10 @@ func (m *Manifest) FindPassport(ctx context.Context, root digest.Digest, o Searc
 	return SearchResult{Tried: found.Tried, Passport: &p, SameAs: m.builtInLike(p), Undecided: undecided(found.Alternatives)}, err
 }
 
-// searchWarnings returns the signs that lines of text are not the producer's leaves.
+// searchWarnings returns the signs that the producer's leaves were not among those tried.
 func (m *Manifest) searchWarnings() (warnings []string) {
 	if m.file.format != Lines {
-		return nil
+		return m.steps[0].describeOtherMembers()
 	}
 	asText := anchor.Passport{LeafRule: anchor.Raw, Encoding: anchor.UTF8}
 	for _, objection := range m.sample(asText).objections() {
@@ -182,6 +186,33 @@ func (s step) leafMembers() (names []string) {
 		}
 	}
 	return names
+}
+
+// describeOtherMembers says which members could hold a leaf that no leaf rule can take.
+func (s step) describeOtherMembers() (warnings []string) {
+	const maxNamed = 8
+	members := s.members()
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		kind := members[name].Kind()
+		_, notText := memberText(name, members[name])
+		var why string
+		switch {
+		case kind != '"' && kind != '0' && kind != '{', len(warnings) == maxNamed:
+			continue
+		case kind == '{':
+			why = "a leaf rule cannot reach into an object"
+		case !isLeafRule(name):
+			why = "a leaf rule cannot have that name"
+		case notText != nil && strings.HasSuffix(name, "_hash"):
+			why = `a member whose name ends in "_hash" must be hex without "0x"`
+		case notText != nil:
+			why = "it is not a whole number"
+		default:
+			continue
+		}
+		warnings = append(warnings, fmt.Sprintf("the member %s was not tried, since %s; if the leaves are there, give them alone, one to a line", text.Quote(name), why))
+	}
+	return warnings
 }
 
 // isLeafRule reports whether a passport would take the name to mean that one member.

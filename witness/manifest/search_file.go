@@ -47,6 +47,9 @@ func (f HeldFile) FindPassport(ctx context.Context, root digest.Digest, search S
 		}
 		next.Done = slices.Concat(result.Done, next.Done)
 		next.Left = slices.Concat(result.Left, next.Left)
+		if !f.isNamedTable() { // there, the doubts about its lines are beside the point
+			next.Warnings = slices.Concat(result.Warnings, next.Warnings)
+		}
 		result = next
 	}
 	return result, nil
@@ -106,8 +109,7 @@ func (f HeldFile) readings(known anchor.Passport) ([]reading, error) {
 	}
 	raw := known
 	raw.LeafRule = anchor.Raw
-	isTable := layout{name: f.name}.isNamedTable() && f.options == Options{}
-	if isTable && known.LeafRule == "" {
+	if f.isNamedTable() && f.options == (Options{}) && known.LeafRule == "" {
 		_ = try(raw) // a table's lines may be leaves as they stand
 	}
 	err := try(known)
@@ -119,5 +121,21 @@ func (f HeldFile) readings(known anchor.Passport) ([]reading, error) {
 	if len(readings) == 0 {
 		return nil, err
 	}
+	if !f.isNamedTable() && f.options == (Options{}) && known.LeafRule == "" && readings[0].steps.file.format == Lines {
+		readings = append(readings, f.asTable(known)...)
+	}
 	return readings, nil
+}
+
+func (f HeldFile) isNamedTable() bool { return layout{name: f.name}.isNamedTable() }
+
+// asTable returns a reading of text that has a header and columns, whatever its name.
+// A leaf rule that names one of those would have it read so.
+func (f HeldFile) asTable(known anchor.Passport) []reading {
+	f.options.Format = CSV
+	steps, err := f.read(known)
+	if err != nil || steps.Len() == 0 || len(steps.steps[0].leafMembers()) < 2 {
+		return nil
+	}
+	return []reading{{steps, known}}
 }

@@ -119,7 +119,7 @@ func (r Request) checkManifest(data jsontext.Value) *record.Error {
 	if data.Kind() == '{' && len(bytes.TrimSpace(data[1:len(data)-1])) == 0 {
 		return nil // an empty optional member is left out
 	}
-	m, err := manifest.Read(bytes.NewReader(data))
+	m, err := manifest.ReadSent(data, r.Passport)
 	if err != nil {
 		return fault(record.CodeInvalidRequest, strictjson.In("manifest", err))
 	}
@@ -137,8 +137,22 @@ func (r Request) checkManifest(data jsontext.Value) *record.Error {
 	case err == nil && root != r.Root:
 		err = fmt.Errorf("its steps give the root %s under this passport, not %s", root, r.Root)
 	}
-	if err = cmp.Or(err, m.CheckConstruction(r.Passport), m.CheckBinding(r.Passport)); err != nil {
+	if err = cmp.Or(err, m.CheckConstruction(r.Passport), m.CheckBinding(r.Passport)); err == nil {
+		err = r.review(m)
+	}
+	if err != nil {
 		return fault(record.CodeManifestMismatch, strictjson.In("manifest", err))
+	}
+	return nil
+}
+
+// review returns the gravest objection to signing the manifest's root. In a
+// migration, the root that it states may be the predecessor's.
+func (r Request) review(m *manifest.Manifest) error {
+	for _, o := range m.Review(r.Passport) {
+		if o.Severity == manifest.NotLeaves || o.Severity >= manifest.Unsignable && r.Supersedes == nil {
+			return errors.New(o.Reason)
+		}
 	}
 	return nil
 }

@@ -16,7 +16,23 @@ func (it Item) MayDisclose() bool {
 		return false
 	}
 	o, err := strictjson.ReadDocument(it.Bytes)
-	return err != nil || o.Only(members...) != nil || o.Has("manifest")
+	return err != nil || o.Only(members...) != nil || o.Has("manifest") || holdsData(o)
+}
+
+// holdsData reports whether a list or an object stands where a request has none.
+// Other files have members such as "root" and "series" too.
+func holdsData(o strictjson.Object) bool {
+	passport, _ := strictjson.ReadObject(o["passport"])
+	return hasNested(o, "passport", "consistency") || o["passport"].Kind() == '[' || hasNested(passport, "provenance")
+}
+
+func hasNested(o strictjson.Object, except ...string) bool {
+	for name, value := range o {
+		if kind := value.Kind(); (kind == '{' || kind == '[') && !slices.Contains(except, name) {
+			return true
+		}
+	}
+	return false
 }
 
 // ResemblesRequest reports whether the item, good or bad, was written as a request.

@@ -18,6 +18,11 @@ func TestWhatASenderShouldKeepBack(t *testing.T) {
 		{clean[:len(clean)-1], true, true},
 		{`{"root": "` + root + `", "leaves": ["private"]}`, true, false},
 		{`[{"name": "private", "passport": "X123"}]`, true, false},
+		{`{"root": {"children": [{"text": "private"}]}}`, true, false},
+		{`{"series": [{"name": "private", "data": [1, 2]}]}`, true, false},
+		{`{"passport": ["private"]}`, true, false},
+		{withRule(`"manifest": ["private"]`), true, true},
+		{withRule(`"provenance": ["a"], "hash": "sha265"`), false, true},
 		{"name,amount\nprivate,1\n", true, false},
 		{"%PDF-1.7\n\xff\x00", true, false},
 	} {
