@@ -131,10 +131,11 @@ func (j *Journal) batch(ctx context.Context, id anchor.ID) (Entry, error) {
 	return j.batches.do(ctx, id, func(ctx context.Context) (Entry, error) { return j.stored(ctx, Key{record.BatchSource, id}) })
 }
 
-// Attached returns a member's record with its batch's event and time-stamp.
+// Attached returns a member's record with its batch's event and evidence of time.
 func (j *Journal) Attached(ctx context.Context, e Entry) (Entry, error) {
 	carrier, err := j.Carrier(ctx, e)
 	e.Event, e.Timestamp = carrier.Event, carrier.Timestamp
+	e.OTS = carrier.OTS
 	return e, err
 }
 
