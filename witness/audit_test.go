@@ -129,15 +129,9 @@ func TestNothingIsMissingAfterAnIncompleteSearch(t *testing.T) {
 	good, gone := sign(runOf("a", "a")), sign(runOf("b", "b"))
 	batch, _ := listed(runOf("b", "b"))
 	refusing := holding(t, relaytest.Script{OnReq: func(c *relaytest.Conn, sub string, _ nostr.Filter) { c.Send("CLOSED", sub, "blocked: no") }})
-	onlyByID := holding(t, relaytest.Script{OnReq: func(c *relaytest.Conn, sub string, f nostr.Filter) {
-		if len(f.IDs) == 0 {
-			f.IDs = []string{hash}
-		}
-		c.Serve(sub, f)
-	}}, good, gone)
 	for reason, relays := range map[string][]relay.URL{
 		"could not be read to the end":       {honest(t, good), refusing},
-		"left it out of the signer's":        {honest(t, good), onlyByID},
+		"left it out of the signer's":        {honest(t, good), onlyByID(t, good, gone)},
 		"asked relays to delete events":      {honest(t, good, deletionOf(gone))},
 		"batches with no claims list: 1":     {honest(t, good, batch)},
 		"to expire":                          {honest(t, good, must(expiring(signAt(runOf("c", "c"), -day))))},
@@ -148,6 +142,17 @@ func TestNothingIsMissingAfterAnIncompleteSearch(t *testing.T) {
 		r := audited(t, q, "a=met b=unsettled; coverage unknown; unknown")
 		mentions(t, r.Coverage.Detail, reason)
 	}
+}
+
+// onlyByID returns a relay that leaves its events out of every search.
+func onlyByID(t *testing.T, events ...*nostr.Event) relay.URL {
+	t.Helper()
+	return holding(t, relaytest.Script{OnReq: func(c *relaytest.Conn, sub string, f nostr.Filter) {
+		if len(f.IDs) == 0 {
+			f.IDs = []string{hash}
+		}
+		c.Serve(sub, f)
+	}}, events...)
 }
 
 func expiring(ev *nostr.Event) (*nostr.Event, error) {

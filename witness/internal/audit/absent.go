@@ -6,19 +6,24 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
 	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
 	"github.com/nostranchor/nostr-anchor/witness/internal/expect"
+	"github.com/nostranchor/nostr-anchor/witness/internal/judge"
 	"github.com/nostranchor/nostr-anchor/witness/text"
 )
 
 // absentRows returns a row for each item that no line answers. Only a complete search
 // makes it missing.
-func (a *Audit) absentRows(absent []*expect.Item, entries []*entry, untrusted []*evidence.Event, isComplete bool) (rows []Row) {
+func (a *Audit) absentRows(absent []*expect.Item, lines []judge.Line, entries []*entry, untrusted []*evidence.Event, isComplete bool) (rows []Row) {
 	if len(absent) == 0 {
 		return nil
 	}
 	near := newLookalikes(entries, untrusted)
+	for _, line := range lines {
+		near.noteSource(line.Last)
+	}
 	for _, item := range absent {
 		row := Row{Scope: item.Scope, Source: a.sourceOf(item), Line: item.Line, Due: item.Due}
 		row.Outcome = Missing
@@ -27,7 +32,10 @@ func (a *Audit) absentRows(absent []*expect.Item, entries []*entry, untrusted []
 			row.Outcome = Unsettled
 			row.Detail = "It is on the list, and no anchor of it was found. The search was not complete, so it may never have been anchored, or its anchor may have been removed or hidden."
 		}
-		row.Detail += near.describe(item)
+		if item.Due.After(a.Now) {
+			row.Detail += " It was not yet due when the evidence was read."
+		}
+		row.Detail += near.describe(item, row.Source)
 		rows = append(rows, row)
 	}
 	return rows
@@ -39,13 +47,17 @@ type lookalikes struct {
 	untrusted map[string]*evidence.Event
 	byScope   map[string]*evidence.Event
 	byRoot    map[digest.Digest]*evidence.Event
+	// sources are those that have an anchor, in lower case.
+	sources map[string]bool
 }
 
 func newLookalikes(entries []*entry, untrusted []*evidence.Event) lookalikes {
 	l := lookalikes{untrusted: map[string]*evidence.Event{}, byScope: map[string]*evidence.Event{}, byRoot: map[digest.Digest]*evidence.Event{}}
+	l.sources = map[string]bool{}
 	for _, e := range untrusted {
 		if e.Claim != nil {
 			l.untrusted[e.Claim.Scope] = e
+			l.noteSource(e)
 		}
 	}
 	for _, e := range entries {
@@ -57,12 +69,18 @@ func newLookalikes(entries []*entry, untrusted []*evidence.Event) lookalikes {
 	return l
 }
 
+func (l lookalikes) noteSource(e *evidence.Event) {
+	if e.Claim != nil {
+		l.sources[strings.ToLower(string(e.Claim.Source))] = true
+	}
+}
+
 func looseForm(scope string) string {
 	return strings.TrimLeft(strings.ToLower(strings.TrimSpace(norm.NFKC.String(scope))), "0")
 }
 
 // describe returns a sentence with a space before it, or "".
-func (l lookalikes) describe(item *expect.Item) string {
+func (l lookalikes) describe(item *expect.Item, source anchor.Source) string {
 	if e := l.untrusted[item.Scope]; e != nil {
 		return fmt.Sprintf(" Event %s has this scope, but your policy does not trust its key for its date or source.", e.ID)
 	}
@@ -74,6 +92,9 @@ func (l lookalikes) describe(item *expect.Item) string {
 	}
 	if item.Root != nil && l.byRoot[*item.Root] != nil {
 		return fmt.Sprintf(" Its root is that of %s.", name(l.byRoot[*item.Root]))
+	}
+	if source != "" && !l.sources[strings.ToLower(string(source))] {
+		return fmt.Sprintf(" No anchor at all has the source %q, among those that were found; check its spelling.", source)
 	}
 	return ""
 }

@@ -81,7 +81,7 @@ func (a *Audit) Run(ctx context.Context) (*Report, error) {
 	for _, e := range selected {
 		r.Rows = append(r.Rows, a.finish(e, isComplete))
 	}
-	r.Rows = append(r.Rows, a.absentRows(absent, all, untrusted, isComplete)...)
+	r.Rows = append(r.Rows, a.absentRows(absent, lines, all, untrusted, isComplete)...)
 	slices.SortStableFunc(r.Rows, inListOrder)
 	for _, outcome := range Outcomes() {
 		r.Counts[outcome] = 0
@@ -92,7 +92,7 @@ func (a *Audit) Run(ctx context.Context) (*Report, error) {
 	if a.List != nil {
 		r.Expected = new(len(a.List.Items))
 	}
-	r.NotEstablished = append(unprovenOutside(all), a.unproven(r, selected)...)
+	r.NotEstablished = slices.Concat(unprovenOutside(all), a.unprovenStarts(series), a.unproven(r, selected))
 	return r, nil
 }
 

@@ -20,9 +20,13 @@ type entry struct {
 	*judge.Line
 	// item is nil if the line is not on the list.
 	item *expect.Item
-	// ambiguity is set if the item may mean the line of another source or operator.
+	// listedScopes are those of the line's scopes that the list has.
+	listedScopes []string
+	// ambiguity is set if the item may mean another line, or another item means this one.
 	ambiguity string
 	selected  bool
+	// isUndated is set if a bound was looked for, and no signing has one.
+	isUndated bool
 
 	// series is nil unless the last anchor is a head.
 	series *series
@@ -96,18 +100,13 @@ func (a *Audit) pair(lines []judge.Line) (entries []*entry, absent []*expect.Ite
 	}
 	answers := map[*expect.Item][]*entry{}
 	for i := range lines {
-		line, listed := &lines[i], false
-		for _, tag := range scopeTags(line) {
-			for _, item := range byTag[tag] {
-				if isOf(line, a.sourceOf(item)) {
-					e := &entry{Line: line, item: item, selected: true}
-					entries = append(entries, e)
-					answers[item] = append(answers[item], e)
-					listed = true
-				}
-			}
+		line := &lines[i]
+		listed := a.entriesFor(line, byTag)
+		for _, e := range listed {
+			answers[e.item] = append(answers[e.item], e)
 		}
-		if !listed && isOf(line, a.Source) {
+		entries = append(entries, listed...)
+		if len(listed) == 0 && isOf(line, a.Source) {
 			entries = append(entries, &entry{Line: line})
 		}
 	}
@@ -122,6 +121,27 @@ func (a *Audit) pair(lines []judge.Line) (entries []*entry, absent []*expect.Ite
 		}
 	}
 	return entries, absent
+}
+
+// entriesFor returns an entry for each item that a line answers.
+func (a *Audit) entriesFor(line *judge.Line, byTag map[string][]*expect.Item) (entries []*entry) {
+	var scopes []string
+	for _, tag := range scopeTags(line) {
+		items := slices.DeleteFunc(slices.Clone(byTag[tag]), func(item *expect.Item) bool { return !isOf(line, a.sourceOf(item)) })
+		ambiguity := ""
+		// The list has no scope twice under one source, but one item may name no source.
+		if len(items) > 1 && line.Last.Claim != nil {
+			ambiguity = fmt.Sprintf("Lines %d and %d of the list both mean this anchor, and it cannot stand for two runs.", items[0].Line, items[1].Line)
+		}
+		for _, item := range items {
+			entries = append(entries, &entry{Line: line, item: item, ambiguity: ambiguity, selected: true})
+			scopes = append(scopes, item.Scope)
+		}
+	}
+	for _, e := range entries {
+		e.listedScopes = scopes
+	}
+	return entries
 }
 
 // ambiguityOf says why the list does not settle which of some entries an item means.
@@ -155,12 +175,14 @@ func (a *Audit) date(x *judge.Examiner, e *entry) {
 	if e.selected && !needsBound {
 		return
 	}
+	e.isUndated = true
 	for _, signing := range e.Signings {
 		e.unsettledTime = cmp.Or(e.unsettledTime, x.WhyUnsettled(signing))
 		bound, trusted := x.Bound(signing)
 		if bound.IsZero() {
 			continue
 		}
+		e.isUndated = false
 		e.selected = e.selected || a.isInPeriod(bound)
 		signsLast := needsBound && *signing.AnchorID == *e.Last.AnchorID
 		if signsLast && trusted && (e.bound.IsZero() || bound.Before(e.bound)) {

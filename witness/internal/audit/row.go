@@ -8,6 +8,7 @@ import (
 
 	"github.com/nostranchor/nostr-anchor/witness/internal/evidence"
 	"github.com/nostranchor/nostr-anchor/witness/internal/judge"
+	"github.com/nostranchor/nostr-anchor/witness/text"
 )
 
 // A problem is one reason for an outcome other than [Met].
@@ -17,7 +18,7 @@ type problem struct {
 }
 
 // passed says which of the things that an audit need not show were shown of an anchor.
-type passed struct{ expectedRoot, recomputedRoot bool }
+type passed struct{ expectedRoot, recomputedRoot, wholeSteps bool }
 
 func (e *entry) note(outcome Outcome, format string, args ...any) {
 	e.problems = append(e.problems, problem{outcome, fmt.Sprintf(format, args...)})
@@ -46,6 +47,7 @@ func (a *Audit) examine(x *judge.Examiner, e *entry) []evidence.Query {
 	e.existedBy = v.ExistedBy
 	e.signerIsUnsettled = v.Findings[judge.Signer].Status == judge.Unknown
 	e.passed.recomputedRoot = v.Findings[judge.Root].Status == judge.Pass
+	e.passed.wholeSteps = v.BindsWholeSteps
 
 	e.noteFound(v.Rival, Rival, "")
 	e.noteFound(v.Deletion, Deleted, "")
@@ -61,6 +63,11 @@ func (a *Audit) examine(x *judge.Examiner, e *entry) []evidence.Query {
 		e.noteFound(ofEarlier.Deletion, Deleted, prefix)
 	}
 	e.compareRoot()
+	a.noteUnlistedEarlier(x, e)
+	// A head's root covers only the start of its log, and the list asks for all of it.
+	if f := v.Findings[judge.Manifest]; f.Status == judge.Unknown && e.passed.recomputedRoot {
+		required = append(required, judge.Manifest)
+	}
 	required = e.takeSeries(v.Findings, required)
 	for _, q := range judge.Questions() {
 		switch f := v.Findings[q]; {
@@ -79,7 +86,8 @@ func (a *Audit) examine(x *judge.Examiner, e *entry) []evidence.Query {
 // caseOf returns what to ask the judge about an entry, and the findings that must pass.
 func (a *Audit) caseOf(e *entry) (asked judge.Case, required []judge.Question) {
 	asked.Offline = a.Offline
-	required = slices.Clip(a.Required)
+	// Whatever the policy requires, what a thief may have signed is not the operator's anchor.
+	required = append(slices.Clip(a.Required), judge.Signer)
 	if a.Trust.MaxGap > 0 && e.series != nil {
 		required = append(required, judge.Time)
 	}
@@ -119,6 +127,24 @@ func (e *entry) compareRoot() {
 	e.note(Failed, "%s", detail)
 }
 
+// noteUnlistedEarlier finds a run of the period that is on no list, and whose anchor was
+// superseded under a scope that is. The operator could otherwise hide any run so.
+func (a *Audit) noteUnlistedEarlier(x *judge.Examiner, e *entry) {
+	if e.item == nil || len(e.Earlier) == 0 {
+		return
+	}
+	for _, signing := range e.Signings {
+		scope := signing.Claim.Scope
+		if scope == "" || scope == e.Last.Claim.Scope || slices.Contains(e.listedScopes, scope) {
+			continue
+		}
+		if bound, _ := x.Bound(signing); a.isInPeriod(signing.Date()) || !bound.IsZero() && a.isInPeriod(bound) {
+			e.note(Unexpected, "The earlier anchor %s has the scope %s, which is not on the list.", signing.AnchorID, text.Quote(scope))
+			return
+		}
+	}
+}
+
 // takeSeries gives a head its series' answer to "consistency", which a check of one head
 // cannot pass. A fork fails only the last row of the series, and not thousands.
 func (e *entry) takeSeries(findings map[judge.Question]judge.Finding, required []judge.Question) []judge.Question {
@@ -148,6 +174,8 @@ func (a *Audit) finish(e *entry, isComplete bool) Row {
 	for _, g := range e.gaps {
 		row.Gaps = append(row.Gaps, g.Span)
 		switch {
+		case g.restsOnDate:
+			e.note(Unsettled, "%s Its heads may have been anchored afterwards, or your evidence of time may start too late.", g.description)
 		case !isComplete:
 			e.note(Unsettled, "%s But the search was not complete, so a head may have been missed.", g.description)
 		case e.series.unsettledTime != "":
@@ -166,6 +194,12 @@ func (a *Audit) finish(e *entry, isComplete bool) Row {
 		e.note(Unexpected, "It was anchored, and is not on the list.")
 	}
 	row.Outcome, row.Detail = e.outcome()
+	if row.Outcome == Met && !isComplete { // a spreadsheet shows the row without the coverage
+		row.Detail += " But the search was not complete, so a rival may have been missed."
+	}
+	if !row.Due.IsZero() && row.ExistedBy.IsZero() && row.CreatedAt.After(row.Due) {
+		row.Detail += " The signer's own date for it is after its due time."
+	}
 	row.Detail += a.describeLine(e)
 	return row
 }

@@ -73,6 +73,8 @@ func linkRotations(first seriesName, byName map[seriesName]*series) {
 type gap struct {
 	Span
 	description string
+	// restsOnDate is set if it starts at the signer's own date, and not at a bound.
+	restsOnDate bool
 }
 
 // findGaps notes each gap that reaches into the period on one of the heads beside it,
@@ -88,6 +90,7 @@ func (a *Audit) findGaps(all []*series) {
 	for _, s := range all {
 		s.unsettledTime = s.whyUnsettled()
 		heads := s.boundedBy(end)
+		a.noteOpeningGap(s, end)
 		if len(heads) == 0 {
 			continue
 		}
@@ -102,6 +105,53 @@ func (a *Audit) findGaps(all []*series) {
 			a.noteGap(last, Span{last.bound, end}, "from this head to the end of the period")
 		}
 	}
+}
+
+// noteOpeningGap measures from when the signer says that a series began to its first
+// bound. Heads that were all anchored afterwards have no gap between their bounds.
+func (a *Audit) noteOpeningGap(s *series, end time.Time) {
+	from := s.began()
+	if from.Before(a.Since) {
+		from = a.Since
+	}
+	until := end
+	for at := s; at != nil; at = at.next {
+		if heads := at.boundedBy(end); len(heads) > 0 {
+			until = heads[0].bound
+			break
+		}
+	}
+	if until.Sub(from) <= a.Trust.MaxGap {
+		return
+	}
+	// Where no bound lies in the period, its last head by date stands for the series.
+	head := s.heads[0]
+	if bounded := s.boundedBy(end); len(bounded) > 0 {
+		head = bounded[0]
+	} else {
+		for _, e := range s.heads {
+			if !e.Last.Date().After(end) {
+				head = e
+			}
+		}
+	}
+	g := a.gapAt(head, Span{from, until}, "in which, by the signer's own dates, it had begun")
+	g.restsOnDate = true
+	head.addGap(g)
+}
+
+// began returns the earliest date of any head, superseded or not. The operator could
+// otherwise remove a gap by superseding the heads before it.
+func (s *series) began() time.Time {
+	first := s.heads[0].Last
+	for _, head := range s.heads {
+		for _, signing := range head.Signings {
+			if signing.Claim.Series == first.Claim.Series && signing.CreatedAt < first.CreatedAt {
+				first = signing
+			}
+		}
+	}
+	return first.Date()
 }
 
 // whyUnsettled says why a head of the series, or of the one after it, may have a bound
@@ -130,14 +180,21 @@ func (s *series) boundedBy(end time.Time) []*entry {
 }
 
 func (a *Audit) noteGap(head *entry, span Span, where string) {
-	length := span.Until.Sub(span.From)
-	if length <= a.Trust.MaxGap || span.Until.Before(a.Since) {
-		return
+	if span.Until.Sub(span.From) > a.Trust.MaxGap && !span.Until.Before(a.Since) {
+		head.addGap(a.gapAt(head, span, where))
 	}
+}
+
+func (a *Audit) gapAt(head *entry, span Span, where string) gap {
+	length := span.Until.Sub(span.From)
 	const format = "The series %s has no head with a bound for %s %s (%s to %s), and your policy allows %s. An idle log looks the same."
 	description := fmt.Sprintf(format, text.Quote(head.Last.Claim.Series), inWords(length), where, moment(span.From), moment(span.Until), judge.SpelledOut(a.Trust.MaxGap))
-	head.gaps = append(head.gaps, gap{Span{span.From.UTC(), span.Until.UTC()}, description})
-	head.selected = true
+	return gap{Span: Span{span.From.UTC(), span.Until.UTC()}, description: description}
+}
+
+func (e *entry) addGap(g gap) {
+	e.gaps = append(e.gaps, g)
+	e.selected = true
 }
 
 func inWords(d time.Duration) string {

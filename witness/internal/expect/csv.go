@@ -98,6 +98,9 @@ func (l *List) readCSV(content string) error {
 	if err != nil {
 		return err
 	}
+	if strings.Trim(content[:h.offset], " \t\n,;") != "" {
+		l.HeaderBelowTitle = h.linesAbove + 1
+	}
 	r := newCSVReader(content[h.offset:], h.delimiter)
 	// A spreadsheet does not count a line break within a cell as a row.
 	breaksInCells := 0

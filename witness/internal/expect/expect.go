@@ -32,6 +32,8 @@ type List struct {
 	Items []*Item
 	// Unused names the first few columns that were not read.
 	Unused []string
+	// HeaderBelowTitle is the header's line, if text above it was passed over as a title.
+	HeaderBelowTitle int
 
 	order  DateOrder
 	lineOf map[name]int

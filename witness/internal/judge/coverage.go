@@ -82,15 +82,18 @@ func Coverage(e evidence.Evidence, t *Trust, now time.Time) Finding {
 	}
 	doubts = append(doubts, s.waysToHide()...)
 
-	keys := Count(len(t.keys), "key")
+	keys := "The keys are " + strings.Join(t.keys, ", ") + "."
+	if len(t.keys) == 1 {
+		keys = "The key is " + t.keys[0] + "."
+	}
 	if len(doubts) == 0 {
-		return finding(Pass, "All that these relays hold of the signers' %s was read: %s.", keys, strings.Join(read, ", "))
+		return finding(Pass, "All that these relays hold of the signers was read: %s.", strings.Join(read, ", ")).with(keys)
 	}
 	f := finding(Unknown, "Anchors may have been missed: %s.", strings.Join(doubts, "; "))
 	if len(read) > 0 {
-		f = f.and("These relays were read to the end for the signers' %s: %s.", keys, strings.Join(read, ", "))
+		f = f.and("These relays were read to the end: %s.", strings.Join(read, ", "))
 	}
-	return f
+	return f.with(keys)
 }
 
 // deliveryTime is how long an honest operator's new event may take to reach every relay.
@@ -106,8 +109,8 @@ func (s *search) whyNotRead(place int) string {
 	for q, answer := range r.Answers {
 		for _, seen := range answer.Sightings {
 			e := seen.Event
-			isOld := s.now.Sub(e.Date()) > deliveryTime
-			if q.ID != "" && e.Kind == anchor.Kind && s.trust.HasKey(e.PubKey) && isOld {
+			hadTime := s.now.Sub(e.Date()).Abs() > deliveryTime // a signer can write a date to come
+			if q.ID != "" && e.Kind == anchor.Kind && s.trust.HasKey(e.PubKey) && hadTime {
 				leftOut = append(leftOut, e)
 			}
 		}
@@ -128,11 +131,15 @@ func (s *search) waysToHide() (clauses []string) {
 	isUnlisted := func(e *evidence.Event) bool { return e.IsBatch() && !s.hasList(e) && s.counts(e) }
 	if unlisted := filter(signed, isUnlisted); len(unlisted) > 0 {
 		clause := s.describeUnlisted(unlisted[0])
-		clauses = append(clauses, fmt.Sprintf("%s (batches with no claims list: %d)", clause, len(unlisted)))
+		clauses = append(clauses, fmt.Sprintf("%s (batches with no claims list: %d; ask the operator for the lists, and give them as --claims)", clause, len(unlisted)))
 	}
 	for _, request := range s.findHidingRequests() {
 		all := len(s.deletionRequests(s.trust.keysWith(request.PubKey)))
-		clauses = append(clauses, fmt.Sprintf("%s (deletion requests in all: %d)", describeHiding(request), all))
+		remedy := "a watcher's --archive may have what was removed"
+		if !s.trusted(request) {
+			remedy = "your policy does not show that the operator signed this one, so no archive makes up for it"
+		}
+		clauses = append(clauses, fmt.Sprintf("%s (deletion requests in all: %d; %s)", describeHiding(request), all, remedy))
 	}
 	if e := s.firstToExpire(signed); e != nil {
 		clauses = append(clauses, describeExpiry(e))

@@ -40,6 +40,8 @@ type Verdict struct {
 	Rival, Deletion, Successor Finding
 	// IsLate is set if "time" failed for no other cause than a deadline.
 	IsLate bool
+	// BindsWholeSteps is set if steps were given, and the anchor binds all that each holds.
+	BindsWholeSteps bool
 }
 
 // Examine checks an anchor of the history. The case's target gives at most a scope.
@@ -63,6 +65,7 @@ func (x *Examiner) Examine(anchor *evidence.Event, asked Case) Verdict {
 	v.Successor, _ = Worst(c.problems.successors)
 	if c.subject != nil {
 		v.ExistedBy = c.earliestBound(c.event, c.copies).At
+		v.BindsWholeSteps = c.steps.covered != nil && c.wholeStepsAreBound()
 		v.IsLate = v.Findings[Time].Status == Fail && !c.isPostdated(c.event)
 	}
 	return v
