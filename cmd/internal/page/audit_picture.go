@@ -31,6 +31,8 @@ type lane struct {
 	Bars  []bar
 	Gaps  []stretch
 	Pins  []pin
+	// Headroom is how many pixels the pins need above the lane.
+	Headroom int
 
 	rows       []witness.AuditRow
 	exceptions int
@@ -44,9 +46,10 @@ type bar struct {
 
 type stretch struct{ X, Width float64 }
 
-// A pin marks the exceptions of one outcome, in one slice of the period.
+// A pin marks the exceptions of one outcome, in one slice of the period. Y is in pixels.
 type pin struct {
 	X       float64
+	Y       int
 	Outcome witness.Outcome
 	Tip     string
 }
@@ -58,6 +61,8 @@ const (
 	pinSlices   = 20 // as many pins as fit side by side on a phone
 	barBaseline = 56
 	barHeight   = 30
+	lowestPin   = 12
+	pinSpacing  = 19
 )
 
 var letters = map[witness.Outcome]string{
@@ -187,22 +192,34 @@ func longestQuiet(times []time.Time) string {
 	return fmt.Sprintf("Longest time between two anchors: %s to %s.", from.UTC().Format(layout), from.Add(longest).UTC().Format(layout))
 }
 
+// drawExceptions gives each outcome a height of its own, so that none hides another.
 func (p *picture) drawExceptions(l *lane) {
+	y := lowestPin
+	for _, outcome := range slices.Backward(witness.Outcomes()) {
+		pins := p.pinsOf(l.rows, outcome, y)
+		if len(pins) == 0 {
+			continue
+		}
+		// The higher are drawn first, so that their stems pass behind the others.
+		l.Pins = append(pins, l.Pins...)
+		l.Headroom = lowestPin - y
+		y -= pinSpacing
+	}
+}
+
+func (p *picture) pinsOf(rows []witness.AuditRow, outcome witness.Outcome, y int) (pins []pin) {
 	bySlice := make([][]witness.AuditRow, pinSlices)
-	for _, row := range l.rows {
-		if row.Outcome != witness.RowMet {
+	for _, row := range rows {
+		if row.Outcome == outcome && outcome != witness.RowMet {
 			i := p.slice(timeOf(row), pinSlices)
 			bySlice[i] = append(bySlice[i], row)
 		}
 	}
-	rank := func(row witness.AuditRow) int { return slices.Index(witness.Outcomes(), row.Outcome) }
-	for _, rows := range bySlice {
-		slices.SortStableFunc(rows, func(a, b witness.AuditRow) int { return rank(a) - rank(b) })
-		alike := slices.CompactFunc(slices.Clone(rows), func(a, b witness.AuditRow) bool { return a.Outcome == b.Outcome })
-		// The gravest comes last, so that it is drawn on top.
-		for _, row := range slices.Backward(alike) {
-			tip := fmt.Sprintf("%s: %s. Exceptions near here: %d.", row.Outcome, view.RowName(row), len(rows))
-			l.Pins = append(l.Pins, pin{X: 100 * p.fraction(timeOf(row)), Outcome: row.Outcome, Tip: tip})
+	for _, near := range bySlice {
+		if len(near) > 0 {
+			tip := fmt.Sprintf("%s: %s. Such rows near here: %d.", outcome, view.RowName(near[0]), len(near))
+			pins = append(pins, pin{X: 100 * p.fraction(timeOf(near[0])), Y: y, Outcome: outcome, Tip: tip})
 		}
 	}
+	return pins
 }

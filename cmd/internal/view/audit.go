@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/nostranchor/nostr-anchor/cmd/internal/cli"
 	"github.com/nostranchor/nostr-anchor/witness"
@@ -16,7 +15,7 @@ var meanings = map[witness.Outcome]string{
 	witness.RowDeleted:    "the signer asked relays to delete it",
 	witness.RowMissing:    "on the list, and a complete search did not find it",
 	witness.RowFailed:     "not the expected root, or a finding failed",
-	witness.RowLate:       "not shown to have existed in time",
+	witness.RowLate:       "its evidence of time is after a deadline, or after a gap",
 	witness.RowUnsettled:  "something that is required could not be shown",
 	witness.RowUnexpected: "anchored, and not on the list",
 	witness.RowMet:        "meets the policy",
@@ -29,7 +28,11 @@ func Meaning(outcome witness.Outcome) string { return meanings[outcome] }
 func Opinion(r *witness.AuditReport) (word, sentence string) {
 	switch r.Opinion() {
 	case witness.Pass:
-		return "NO EXCEPTIONS", fmt.Sprintf("Every row meets the policy (%d in all), and the search was complete.", len(r.Rows))
+		sentence = fmt.Sprintf("Every row meets the policy (%d in all), and the search was complete.", len(r.Rows))
+		if r.Expected == nil {
+			sentence += " No list was given, so nothing could be found missing."
+		}
+		return "NO EXCEPTIONS", sentence
 	case witness.Fail:
 		return "FAULTS FOUND", "Found " + Exceptions(r) + "."
 	default:
@@ -155,9 +158,9 @@ func RowFacts(row witness.AuditRow) (facts []string) {
 		facts = append(facts, "source "+string(row.Source))
 	}
 	labels := []string{"dated ", "existed by ", "due "}
-	for i, t := range []time.Time{row.CreatedAt, row.ExistedBy, row.Due} {
-		if !t.IsZero() {
-			facts = append(facts, labels[i]+moment(t))
+	for i, t := range []string{timeCell(row.CreatedAt), boundCell(row.ExistedBy), timeCell(row.Due)} {
+		if t != "" {
+			facts = append(facts, labels[i]+t)
 		}
 	}
 	return facts

@@ -28,7 +28,7 @@ func AuditCSV(w io.Writer, r *witness.AuditReport) error {
 		}
 		err := out.Write([]string{
 			textCell(row.Scope), id, string(row.Outcome), textCell(row.Detail), textCell(string(row.Source)), textCell(row.Series),
-			numberCell(row.LeafCount), root, row.EventID, timeCell(row.CreatedAt), timeCell(row.ExistedBy), timeCell(row.Due), numberCell(uint64(row.Line)),
+			numberCell(row.LeafCount), root, row.EventID, timeCell(row.CreatedAt), boundCell(row.ExistedBy), timeCell(row.Due), numberCell(uint64(row.Line)),
 		})
 		if err != nil {
 			return err
@@ -57,6 +57,15 @@ func timeCell(t time.Time) string {
 		return ""
 	}
 	return moment(t)
+}
+
+// boundCell keeps a bound's fraction of a second. Without it, the anchor would seem to
+// have existed earlier than was shown, and a late one could seem to be in time.
+func boundCell(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format(time.RFC3339Nano)
 }
 
 // IsAuditCSV reports whether a file is empty, or is one that [AuditCSV] wrote.
