@@ -44,7 +44,8 @@ type Options struct {
 	Logger *slog.Logger
 	// Ready is called by [Run] once the daemon takes requests.
 	Ready func(Info)
-	// Reload makes [Run] read the relays and the quorum again.
+	// Reload makes [Run] read the relays, the quorum, and the HTTP API's clients and
+	// certificate again.
 	Reload <-chan os.Signal
 	// AskPassphrase, if set, is the last resort for an encrypted key.
 	AskPassphrase func() (string, error)
@@ -62,6 +63,8 @@ type Info struct {
 	NATSURL, HTTPURL string
 	Signer           relay.PublicKey
 	Relays           []relay.URL
+	// APIURL is that of the HTTP API, or empty if it is off. HTTPURL is the status page's.
+	APIURL string
 }
 
 // ErrConfig is wrapped by errors in the configuration or the key file.

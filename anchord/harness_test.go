@@ -164,7 +164,7 @@ func (r *rig) options() anchord.Options {
 		ConfigFile: filepath.Join(r.dir, "anchord.toml"),
 		Logger:     slog.New(slog.NewTextHandler(&r.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
 		Getenv: func(name string) string {
-			if strings.HasSuffix(name, "_LISTEN") {
+			if strings.HasSuffix(name, "_LISTEN") && name != "ANCHORD_API_LISTEN" {
 				return cmp.Or(r.listen[name], "127.0.0.1:0")
 			}
 			return map[string]string{"XDG_STATE_HOME": r.dir}[name]

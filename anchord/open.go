@@ -21,6 +21,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/anchord/internal/bunker"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/config"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/health"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/httpapi"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/index"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/integrity"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
@@ -46,7 +47,8 @@ type daemon struct {
 	// present holds the terms in force, which a reload replaces.
 	present  atomic.Pointer[lifecycle.Terms]
 	http     net.Listener
-	embedded *broker.Server // nil if NATS is external
+	httpAPI  *httpapi.Server // nil if it is off
+	embedded *broker.Server  // nil if NATS is external
 	natsURL  string
 	nc       *nats.Conn
 	journal  *journal.Journal
@@ -64,7 +66,7 @@ type daemon struct {
 
 func (d *daemon) open(ctx context.Context) error {
 	return inOrder(ctx,
-		d.lockDataDir, d.openSigner, d.listen, d.chooseRelays, d.connect, d.openStreams,
+		d.lockDataDir, d.openSigner, d.listen, d.listenForCalls, d.chooseRelays, d.connect, d.openStreams,
 		d.heedNote, d.heedPreservedBlocks, d.makeFirstKey, d.openInputs, d.openIndex, d.refillLocalRelay,
 	)
 }

@@ -28,8 +28,8 @@ func (d *daemon) reloadOnRequest(ctx context.Context, workers *delivery.Delivery
 	}
 }
 
-// reload applies the relays, quorum and require of the file as it is now: all of
-// them, or with an error, none.
+// reload applies the relays, quorum and require of the file as it is now, and the HTTP
+// API's clients and certificate: all of them, or with an error, none.
 func (d *daemon) reload(workers *delivery.Delivery) error {
 	next, _, err := d.opts.load()
 	if err != nil {
@@ -40,6 +40,9 @@ func (d *daemon) reload(workers *delivery.Delivery) error {
 		if relays = d.relays; d.terms().LocalRelay != d.terms().Policy.Relays[0].URL {
 			return errors.New("the configuration lists no relay; if anchors really should go only to the daemon's own, restart it")
 		}
+	}
+	if err := d.reloadClients(next); err != nil {
+		return err
 	}
 	// Workers first, so that no new anchor names a relay that has none.
 	workers.SetRelays(relays)

@@ -79,10 +79,15 @@ func (d *daemon) serve(ctx context.Context) error {
 		return d.index.Follow(following, func(r record.Record) {
 			workers.Observe(r)
 			batches.Observe(r)
+			calls.Observe(r)
 		})
 	})
 	g.Go(func() error { return peers.Run(stop) })
 	g.Go(func() error { return d.serveHTTP(stop, view, alive, meters) })
+	if d.httpAPI != nil {
+		// The extra second is for the replies to calls that were given up.
+		g.Go(func() error { return d.httpAPI.Serve(stop, calls, drainTimeout+time.Second, d.log) })
+	}
 
 	// These write records, so they end once the journal is known to be damaged.
 	writing := d.untilDamaged(stop)
@@ -167,6 +172,10 @@ func (d *daemon) announce() {
 	info, policy := Info{NATSURL: d.natsURL, HTTPURL: d.httpURL(), Signer: d.key.Public()}, d.terms().Policy
 	for _, r := range d.relays {
 		info.Relays = append(info.Relays, r.URL.URL)
+	}
+	if d.httpAPI != nil {
+		info.APIURL = d.httpAPI.URL()
+		d.log.Info("serving the HTTP API", "api", info.APIURL, "clients", len(d.cfg.API.Clients))
 	}
 	d.log.Info("ready", "signer", info.Signer, "nats", info.NATSURL, "http", info.HTTPURL,
 		"relays", len(d.relays), "quorum", policy.Quorum, "require", policy.Require, "data_dir", d.cfg.DataDir)

@@ -106,7 +106,7 @@ func startDaemon() (natsURL string, stop func()) {
 		check(anchord.Run(ctx, anchord.Options{
 			Ready: func(info anchord.Info) { ready <- info },
 			Getenv: func(name string) string {
-				if strings.HasSuffix(name, "_LISTEN") {
+				if strings.HasSuffix(name, "_LISTEN") && name != "ANCHORD_API_LISTEN" {
 					return "127.0.0.1:0"
 				}
 				return map[string]string{"ANCHORD_DATA_DIR": dir}[name]

@@ -25,7 +25,7 @@ Exit codes: 0 done; 1 something failed; 2 bad usage or unreadable input;
 3 not settled.`,
 		Example: "  anchord demo",
 	}
-	root.AddCommand(demoCommand(), initCommand(), keyCommand(), doctorCommand(), runCommand(), submitCommand(), tailCommand(), statusCommand(), listCommand(),
+	root.AddCommand(demoCommand(), initCommand(), keyCommand(), tokenCommand(), doctorCommand(), runCommand(), submitCommand(), tailCommand(), statusCommand(), listCommand(),
 		followCommand(), retryCommand(), cancelCommand(), retireCommand(), useCommand(), doneCommand(), exportCommand(), restoreCommand(), recoverCommand())
 	os.Exit(cli.Main(root))
 }

@@ -18,8 +18,9 @@ func runCommand() *cobra.Command {
 		Use:   "run",
 		Short: "Run the daemon",
 		Long: `Run the daemon until SIGTERM or SIGINT. It logs to standard error. SIGHUP makes
-it read the relays and the quorum again. Each key of the configuration can also
-come from a variable, such as ANCHORD_NATS_URL for nats.url.
+it read the relays, the quorum, and the HTTP API's clients and certificate again.
+Each key of the configuration can also come from a variable, such as
+ANCHORD_NATS_URL for nats.url.
 
 With no configuration it makes a key, embeds a NATS server, and runs a relay of
 its own, all on loopback. That relay is no outside witness.`,

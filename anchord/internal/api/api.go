@@ -1,4 +1,5 @@
-// Package api answers the daemon's calls over NATS, as a "micro" service.
+// Package api answers the daemon's calls: over NATS, as a "micro" service, and through
+// [API.Call] for those that come over HTTP.
 package api
 
 import (
@@ -7,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strconv"
 	"strings"
 	"time"
 
@@ -37,6 +39,11 @@ type API struct {
 	Journal *journal.Journal
 	Index   *index.Index
 	Log     *slog.Logger
+
+	// direct has the calls that a source may make, and running ends when a stop begins.
+	direct  map[names.Call]directCall
+	running context.Context
+	waiters waiters
 }
 
 // An endpoint is one kind of call.
@@ -58,7 +65,7 @@ const flushTimeout = 2 * time.Second
 func (a *API) Start(work context.Context) (stop func(), err error) {
 	return a.start(work,
 		// Requests wait together for one commit, or one window, so only room bounds them.
-		endpoint{"submit", a.Prefix.Submit(">"), queueBytes, callTimeout + 2*a.Intake.Batch.Window.Duration, a.submit, 0},
+		endpoint{string(Submit), a.Prefix.Submit(">"), queueBytes, callTimeout + 2*a.Intake.Batch.Window.Duration, a.submit, 0},
 		a.call(names.Status, a.status), a.call(names.Find, a.find), a.call(names.Overview, a.overview),
 		a.call(names.List, a.list), a.call(names.Bundle, a.bundle),
 		// A cancellation stops the sending at once, and then waits for relays. No other may wait behind that.
@@ -84,6 +91,7 @@ func (a *API) start(work context.Context, endpoints ...endpoint) (stop func(), e
 		return nil, fmt.Errorf("start the API: %w", err)
 	}
 	queues := make([]queue, len(endpoints))
+	a.direct = map[names.Call]directCall{}
 	for i, e := range endpoints {
 		queues[i] = newQueue(e)
 		handler := a.handler(work, queues[i], e)
@@ -92,11 +100,17 @@ func (a *API) start(work context.Context, endpoints ...endpoint) (stop func(), e
 			subject := a.Prefix.SourceCall(names.Any, call)
 			err = errors.Join(err, service.AddEndpoint("source-"+e.name, handler, micro.WithEndpointSubject(subject)))
 		}
+		if call := names.Call(e.name); call == Submit || call.HasSourceSubject() {
+			a.direct[call] = a.directCall(work, queues[i], e)
+		}
 	}
 	if err = errors.Join(err, a.Conn.Flush()); err != nil {
 		return nil, errors.Join(fmt.Errorf("start the API: %w", err), service.Stop())
 	}
+	running, endRunning := context.WithCancel(work)
+	a.running = running
 	return func() {
+		endRunning()
 		_ = service.Stop() // fails only if the connection is gone
 		a.awaitArrivals(work)
 		for _, q := range queues {
@@ -130,11 +144,13 @@ func (a *API) handler(work context.Context, q queue, e endpoint) micro.HandlerFu
 	}
 }
 
-// statusCodes are the HTTP-like codes that micro's clients expect. The rest
-// are refusals, which get 409.
-var statusCodes = map[record.Code]string{
-	record.CodeInvalidRequest: "400", record.CodeNotFound: "404", record.CodeReplyTooLarge: "413", record.CodeUnavailable: "503",
+var statusCodes = map[record.Code]int{
+	record.CodeInvalidRequest: 400, record.CodeNotFound: 404, record.CodeReplyTooLarge: 413, record.CodeUnavailable: 503,
 }
+
+// StatusOf returns the HTTP status of a failed call, which micro's clients expect too.
+// A refusal gets 409.
+func StatusOf(code record.Code) int { return cmp.Or(statusCodes[code], 409) }
 
 // reply goes around micro, whose Respond may be called only inside the handler.
 func (a *API) reply(subject string, body []byte, err error) {
@@ -147,19 +163,25 @@ func (a *API) reply(subject string, body []byte, err error) {
 	}
 	msg := &nats.Msg{Subject: subject, Data: body}
 	if err != nil {
-		problem, ok := errors.AsType[*record.Error](err)
-		if loss, damaged := errors.AsType[integrity.LossError](err); damaged {
-			problem = record.Errorf(record.CodeUnavailable, "%s", loss)
-		} else if !ok {
-			a.Log.Warn("call failed", "err", err)
-			problem = unavailable(err.Error())
-		}
+		problem := a.problem(err)
 		msg.Data, _ = json.Marshal(wire.Failure{Error: problem}) // Errorf makes the text valid
-		msg.Header = nats.Header{micro.ErrorCodeHeader: {cmp.Or(statusCodes[problem.Code], "409")}, micro.ErrorHeader: {string(problem.Code)}}
+		msg.Header = nats.Header{micro.ErrorCodeHeader: {strconv.Itoa(StatusOf(problem.Code))}, micro.ErrorHeader: {string(problem.Code)}}
 	}
 	if err := a.Conn.PublishMsg(msg); err != nil {
 		a.Log.Warn("reply not sent", "err", err)
 	}
+}
+
+// problem returns what the caller is told of an error.
+func (a *API) problem(err error) *record.Error {
+	if loss, damaged := errors.AsType[integrity.LossError](err); damaged {
+		return record.Errorf(record.CodeUnavailable, "%s", loss)
+	}
+	if problem, ok := errors.AsType[*record.Error](err); ok {
+		return problem
+	}
+	a.Log.Warn("call failed", "err", err)
+	return unavailable(err.Error())
 }
 
 func unavailable(reason string) *record.Error {

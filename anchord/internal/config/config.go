@@ -38,6 +38,8 @@ type Config struct {
 		// Hosts are other names under which it is reached.
 		Hosts []Host `toml:"hosts"`
 	} `toml:"http"`
+	// API serves the calls over HTTP, apart from the status page, which has no log-in.
+	API API `toml:"api"`
 	// LocalRelay runs only while Relays is empty.
 	LocalRelay struct {
 		Listen Address `toml:"listen"`
@@ -137,7 +139,7 @@ func Load(file string, getenv func(string) string) (*Config, error) {
 		if err := c.doc.decode(&c); err != nil {
 			return nil, err
 		}
-		for _, path := range []*string{&c.DataDir, &c.KeyFile, &c.PassphraseFile, &c.Signer.BunkerFile, &c.NATS.CredentialsFile, &c.NATS.TLSCA, &c.NATS.TLSCert, &c.NATS.TLSKey} {
+		for _, path := range []*string{&c.DataDir, &c.KeyFile, &c.PassphraseFile, &c.Signer.BunkerFile, &c.NATS.CredentialsFile, &c.NATS.TLSCA, &c.NATS.TLSCert, &c.NATS.TLSKey, &c.API.TLSCert, &c.API.TLSKey} {
 			*path = resolve(*path, filepath.Dir(file))
 		}
 	}
@@ -211,6 +213,9 @@ func (c *Config) validate() (key string, err error) {
 	}
 	if key, err := c.validateInputs(); err != nil {
 		return key, err
+	}
+	if key, err := c.API.validate(); err != nil {
+		return "api." + key, err
 	}
 	key, err = c.NATS.validate()
 	return "nats." + key, err

@@ -61,11 +61,18 @@ func (d *document) override(target reflect.Value, key string, getenv func(string
 // NeedsRestart lists the keys in which next differs, bar those that a reload
 // applies.
 func (c *Config) NeedsRestart(next *Config) (keys []string) {
+	reloaded := []string{"relays", "quorum", "require", "api"}
 	was := fieldsOf(reflect.ValueOf(*c))
 	for name, value := range fieldsOf(reflect.ValueOf(*next)) {
-		if name != "relays" && name != "quorum" && name != "require" && !reflect.DeepEqual(value.Interface(), was[name].Interface()) {
+		if !slices.Contains(reloaded, name) && !reflect.DeepEqual(value.Interface(), was[name].Interface()) {
 			keys = append(keys, name)
 		}
+	}
+	if c.API.Listen != next.API.Listen {
+		keys = append(keys, "api.listen")
+	}
+	if c.API.HasTLS() != next.API.HasTLS() {
+		keys = append(keys, "api.tls_cert")
 	}
 	slices.Sort(keys)
 	return keys

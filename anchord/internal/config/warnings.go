@@ -14,9 +14,12 @@ import (
 
 const variablePrefix = "ANCHORD_"
 
-// Warnings describes each ANCHORD_* variable that is set and has no effect, and
-// each input that may misread a root. It never repeats a value, which may be a secret.
-func (c *Config) Warnings() []string { return slices.Concat(c.doc.warnings, c.inputWarnings()) }
+// Warnings describes each ANCHORD_* variable that is set and has no effect, each
+// input that may misread a root, and an HTTP API that is of no use or exposes its tokens.
+// It never repeats a variable's value, which may be a secret.
+func (c *Config) Warnings() []string {
+	return slices.Concat(c.doc.warnings, c.inputWarnings(), c.API.warnings())
+}
 
 // unknownVariables takes the names from the process, since getenv cannot list
 // them, and keeps to those that getenv has too.

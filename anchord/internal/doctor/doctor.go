@@ -81,7 +81,7 @@ func (e Exam) Run(ctx context.Context) []Finding {
 	journal := e.journal(ctx, running)
 	wg.Wait()
 
-	findings := slices.Concat(e.configuration(), key, e.signerInUse(running), server, journal)
+	findings := slices.Concat(e.configuration(), key, e.signerInUse(running), e.httpAPI(), server, journal)
 	for _, v := range visits {
 		findings = append(findings, v.findings...)
 	}
