@@ -10,10 +10,10 @@ import (
 
 // API says where the calls are served over HTTP, and to whom.
 type API struct {
-	Listen  OptionalAddress `toml:"listen"`
-	TLSCert string          `toml:"tls_cert"`
-	TLSKey  string          `toml:"tls_key"`
-	Clients []Client        `toml:"clients"`
+	Listen  OptionalAddress
+	TLSCert string
+	TLSKey  string
+	Clients []Client
 }
 
 // IsOn reports whether the calls are served over HTTP.
@@ -24,9 +24,9 @@ func (a API) HasTLS() bool { return a.TLSCert != "" }
 
 // A Client is the holder of one bearer token.
 type Client struct {
-	Source    Source    `toml:"source"`
-	TokenHash TokenHash `toml:"token_sha256"`
-	Rate      Rate      `toml:"rate"`
+	Source    Source
+	TokenHash TokenHash
+	Rate      Rate
 }
 
 // defaultClientGap is a rate of 200 requests a second.

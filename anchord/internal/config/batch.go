@@ -17,10 +17,10 @@ const MaxWindow = 10 * time.Minute
 // Batch says which requests share an event, and how they are stored.
 type Batch struct {
 	// Window is how long requests are gathered under one event. Zero gives each its own.
-	Window Duration `toml:"window"`
+	Window Duration
 	// Except are the sources that keep one event for each root.
-	Except  []Source `toml:"except"`
-	Records Records  `toml:"records"`
+	Except  []Source
+	Records Records
 }
 
 // Batches reports whether a source's requests go into batches.

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,47 +20,47 @@ import (
 type Config struct {
 	// DataDir holds the embedded server's streams, the index, and the local
 	// relay's events. It is empty only if there is no home directory either.
-	DataDir string `toml:"data_dir"`
+	DataDir string
 	// KeyFile holds the signing key. Without it, one is made in DataDir.
-	KeyFile string `toml:"key_file"`
+	KeyFile string
 	// PassphraseFile opens the key, if that is encrypted.
-	PassphraseFile string `toml:"passphrase_file"`
+	PassphraseFile string
 	// Signer, if it is set, holds the key instead.
-	Signer Signer `toml:"signer"`
+	Signer Signer
 
-	Quorum  Quorum      `toml:"quorum"`
-	Require Requirement `toml:"require"`
+	Quorum  Quorum
+	Require Requirement
 
-	NATS NATS `toml:"nats"`
+	NATS NATS
 	HTTP struct {
-		Listen Address `toml:"listen"`
+		Listen Address
 		// Hosts are other names under which it is reached.
-		Hosts []Host `toml:"hosts"`
-	} `toml:"http"`
+		Hosts []Host
+	}
 	// API serves the calls over HTTP, apart from the status page, which has no log-in.
-	API API `toml:"api"`
+	API API
 	// LocalRelay runs only while Relays is empty.
 	LocalRelay struct {
-		Listen Address `toml:"listen"`
-	} `toml:"local_relay"`
-	Relays []Relay `toml:"relays"`
-	Inputs []Input `toml:"inputs"`
+		Listen Address
+	}
+	Relays []Relay
+	Inputs []Input
 
 	// Reread is how relays are asked whether they still serve old anchors.
-	Reread Reread `toml:"reread"`
+	Reread Reread
 	// Checkpoint is how often the journal itself is anchored. Zero is never.
 	Checkpoint struct {
-		Interval Duration `toml:"interval"`
-	} `toml:"checkpoint"`
+		Interval Duration
+	}
 
-	Batch Batch `toml:"batch"`
+	Batch Batch
 	// TSA is an RFC 3161 authority. Without one, anchors get no token.
 	TSA struct {
-		URL AuthorityURL `toml:"url"`
+		URL AuthorityURL
 		// Rate bounds the requests to it.
-		Rate Rate `toml:"rate"`
-	} `toml:"tsa"`
-	OTS OTS `toml:"ots"`
+		Rate Rate
+	}
+	OTS OTS
 
 	doc *document
 }
@@ -72,38 +71,38 @@ func (c *Config) Blame(key string, err error) error { return c.doc.errorAt(key, 
 // Reread is the schedule and the budget for reading old anchors again.
 type Reread struct {
 	// Interval is from the start of one pass to the next. Zero is never.
-	Interval Duration `toml:"interval"`
+	Interval Duration
 	// Rate bounds the requests to each relay.
-	Rate Rate `toml:"rate"`
+	Rate Rate
 }
 
 // NATS says which server to use, and under what names.
 type NATS struct {
 	// URL names an external server. Without it, one is embedded.
-	URL    ServerURL `toml:"url"`
-	Listen Address   `toml:"listen"` // embedded only
-	Sync   Sync      `toml:"sync"`   // embedded only
+	URL    ServerURL
+	Listen Address // embedded only
+	Sync   Sync    // embedded only
 	// Replicas is how many servers of a cluster keep each stream.
-	Replicas Replicas `toml:"replicas"`
+	Replicas Replicas
 	// MaxBytes limits each stream that the daemon makes. Zero sets no limit.
-	MaxBytes Size `toml:"max_bytes"`
+	MaxBytes Size
 
 	// The embedded server demands the token, or the user and password.
-	Token           string `toml:"token"`
-	User            string `toml:"user"`
-	Password        string `toml:"password"`
-	CredentialsFile string `toml:"credentials_file"`
-	TLSCA           string `toml:"tls_ca"`
-	TLSCert         string `toml:"tls_cert"`
-	TLSKey          string `toml:"tls_key"`
+	Token           string
+	User            string
+	Password        string
+	CredentialsFile string
+	TLSCA           string
+	TLSCert         string
+	TLSKey          string
 
-	Prefix           names.Prefix `toml:"prefix"`
-	Domain           names.Name   `toml:"domain"`
-	RootsStream      names.Name   `toml:"roots_stream"`
-	JournalStream    names.Name   `toml:"journal_stream"`
-	DeadLetterStream names.Name   `toml:"dead_letter_stream"`
+	Prefix           names.Prefix
+	Domain           names.Name
+	RootsStream      names.Name
+	JournalStream    names.Name
+	DeadLetterStream names.Name
 	// DeadLetterTTL is how long a rejected request's bytes are kept.
-	DeadLetterTTL Duration `toml:"dead_letter_ttl"`
+	DeadLetterTTL Duration
 }
 
 // Embedded reports whether the daemon runs its own server.
@@ -111,10 +110,10 @@ func (n NATS) Embedded() bool { return n.URL.Secret() == "" }
 
 // A Relay is one relay to publish to.
 type Relay struct {
-	URL RelayURL `toml:"url"`
+	URL RelayURL
 	// Operator is who runs it. Relays with one operator count once.
-	Operator string `toml:"operator"`
-	Rate     Rate   `toml:"rate"`
+	Operator string
+	Rate     Rate
 }
 
 func defaults() Config {
@@ -135,13 +134,8 @@ func defaults() Config {
 func Load(file string, getenv func(string) string) (*Config, error) {
 	c := defaults()
 	c.doc = &document{file: file, places: map[string]string{}}
-	if file != "" {
-		if err := c.doc.decode(&c); err != nil {
-			return nil, err
-		}
-		for _, path := range []*string{&c.DataDir, &c.KeyFile, &c.PassphraseFile, &c.Signer.BunkerFile, &c.NATS.CredentialsFile, &c.NATS.TLSCA, &c.NATS.TLSCert, &c.NATS.TLSKey, &c.API.TLSCert, &c.API.TLSKey} {
-			*path = resolve(*path, filepath.Dir(file))
-		}
+	if err := c.readFile(); err != nil {
+		return nil, err
 	}
 	if err := c.readEnvironment(getenv); err != nil {
 		return nil, err
@@ -155,17 +149,30 @@ func Load(file string, getenv func(string) string) (*Config, error) {
 	return &c, nil
 }
 
-// resolve makes a path in the file mean the same from any working directory.
-func resolve(path, dir string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		if home, err := os.UserHomeDir(); err == nil {
-			return filepath.Join(home, rest)
+// readFile lays the file, if there is one, over the defaults.
+func (c *Config) readFile() error {
+	if c.doc.file == "" {
+		return nil
+	}
+	f, err := c.doc.decode()
+	if err != nil {
+		return err
+	}
+	settings := slices.Concat(
+		f.settings(c),
+		tableSettings("relays", f.Relays, &c.Relays),
+		tableSettings("inputs", f.Inputs, &c.Inputs),
+		tableSettings("api.clients", f.API.Clients, &c.API.Clients),
+	)
+	if err := c.doc.apply(settings...); err != nil {
+		return err
+	}
+	for _, s := range settings {
+		if p, ok := s.target.(path); ok {
+			p.resolve(filepath.Dir(c.doc.file))
 		}
 	}
-	if path == "" || filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(dir, path)
+	return nil
 }
 
 // Policy returns the policy for new anchors over the given relays.

@@ -109,7 +109,7 @@ func TestFaultsNameTheFileLineAndKey(t *testing.T) {
 		"[nats]\nquorum = 2":                          ":2: nats.quorum: unknown key; it belongs above the first [table]",
 		"\n[[relay]]\nurl = 'wss://a'":                `:2: relay: unknown key; did you mean "relays"?`,
 		"\nnat.url = 'a'":                             `:2: nat: unknown key; did you mean "nats"?`,
-		"[relays]\nurl = 'wss://a'":                   ":1: relays: write each one as its own table",
+		"relays = 'wss://a'":                          ":1: relays: write each one as its own table",
 		"relays = ['wss://a']":                        ":1: relays[1]: write each one as its own table",
 		"quorum = 0":                                  ":1: quorum: must be a number from 1 up",
 		"quorum = 1.5":                                ":1: quorum: must be a number from 1 up",
@@ -142,6 +142,15 @@ func TestFaultsNameTheFileLineAndKey(t *testing.T) {
 		"[nats]\nreplicas = 0":         ":2: nats.replicas: must be a number from 1 to 5",
 		"[reread]\ninterval = 'daily'": `:2: reread.interval: "daily" is not a duration`,
 		"[batch]\nwindow = '1h'":       ":2: batch.window: is longer than the limit",
+
+		"quorum = 1\nQuorum = 2":                    `:2: Quorum: unknown key; did you mean "quorum"?`,
+		a + b + "opertor = 'x'":                     `:5: relays[2].opertor: unknown key; did you mean "operator"?`,
+		"relays = [\n{url = 'a'},\n{uri = 'b'},\n]": `:3: relays[2].uri: unknown key; did you mean "url"?`,
+		"nats = 'sesame'":                           ":1: nats: must be a table, headed [nats]",
+		"[[nats]]\ntoken = 'sesame'":                ":1: nats: must be a table, headed [nats]",
+		"[nats.token]\nvalue = 'sesame'":            ":1: nats.token: must be text in quotes",
+		"[ots]\ncalendars = 'https://a.example'":    ":2: ots.calendars: must be a list",
+		"[http]\nhosts = [\n'a.example',\n'*',\n]":  ":4: http.hosts[2]: must be one host's name",
 
 		"quorum = 2\n" + a + "operator = 'x y'\n" + b + "operator = 'X\u00a0Y'": ":1: quorum: 2 cannot be reached",
 	} {

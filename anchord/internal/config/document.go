@@ -1,18 +1,15 @@
 package config
 
 import (
-	"cmp"
-	"encoding"
+	"bytes"
 	"errors"
 	"fmt"
-	"maps"
 	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
-	"github.com/pelletier/go-toml/v2/unstable"
 
 	"github.com/nostranchor/nostr-anchor/witness/text"
 )
@@ -22,11 +19,10 @@ const maxFile = 1 << 20
 // A document remembers where each key was set. Keys are written as
 // "nats.listen" and "relays[2].url".
 type document struct {
-	file   string
-	places map[string]string
-	// variables are those that stand for a key, whether they are set or not.
-	variables []string
-	warnings  []string
+	file string
+	// places has a file and line, or a variable.
+	places   map[string]string
+	warnings []string
 }
 
 // errorAt blames the key, or if it was not set, the nearest table that was. It
@@ -46,131 +42,112 @@ func (d *document) errorAt(key string, err error) error {
 	return fmt.Errorf("%s: %s: %w", d.file, key, err)
 }
 
-// decode lays the file over c. go-toml checks the syntax. The values are placed
-// here, so that every fault names its line and key, and none repeats a secret.
-func (d *document) decode(c *Config) error {
+// decode reads the file with go-toml's strict decoder. It never passes on the decoder's
+// picture of a faulty line, which may hold a secret.
+func (d *document) decode() (f file, err error) {
 	data, err := text.ReadFile(d.file, maxFile)
 	if err != nil {
-		return err
+		return f, err
 	}
-	var table map[string]any
-	if err := toml.Unmarshal(data, &table); err != nil {
-		place := d.file
-		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ := syntax.Position()
-			place = fmt.Sprintf("%s:%d", place, line)
-			if key := leadingKey.FindStringSubmatch(strings.Split(string(data), "\n")[line-1]); key != nil {
-				place += ": " + key[1]
-			}
+	// With the syntax known to be good, any other fault can be traced to a key.
+	if err := toml.Unmarshal(data, new(map[string]any)); err != nil {
+		return f, d.syntaxError(data, err)
+	}
+	keys := locate(data)
+	for _, k := range slices.Backward(keys) {
+		d.places[k.name] = fmt.Sprintf("%s:%d", d.file, k.line)
+	}
+
+	err = toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(&f)
+	_, hasUnknown := errors.AsType[*toml.StrictMissingError](err)
+	// The decoder ignores case, so that a later "Quorum" would quietly replace "quorum".
+	if hasUnknown || slices.ContainsFunc(keys, hasCapitals) {
+		if err := d.unknownKey(keys); err != nil {
+			return f, err
 		}
-		return fmt.Errorf("%s: not valid TOML: %s", place, strings.TrimPrefix(err.Error(), "toml: "))
 	}
-	d.locate(data)
-	return d.set(reflect.ValueOf(c).Elem(), "", table)
+	if fault, ok := errors.AsType[*toml.DecodeError](err); ok {
+		return f, d.notATable(keys, fault)
+	}
+	if err != nil {
+		return f, fmt.Errorf("%s: %w", d.file, err)
+	}
+	return f, nil
 }
 
-var leadingKey = regexp.MustCompile(`^\s*([a-z_.]+)\s*=`)
+func hasCapitals(k locatedKey) bool { return k.name != strings.ToLower(k.name) }
 
-// locate finds the line of each key in a document that is known to parse.
-func (d *document) locate(data []byte) {
-	var p unstable.Parser
-	p.Reset(data)
-	mark := func(key string, line int) {
-		d.places[key] = cmp.Or(d.places[key], fmt.Sprintf("%s:%d", d.file, line))
-	}
-	table, seen := "", map[string]int{}
-	for p.NextExpression() {
-		node, key, line := p.Expression(), "", 0
-		if node.Kind == unstable.KeyValue {
-			key = table
-		}
-		for parts := node.Key(); parts.Next(); {
-			key, line = join(key, string(parts.Node().Data)), p.Shape(parts.Node().Raw).Start.Line
-			mark(key, line)
-		}
-		if node.Kind == unstable.ArrayTable {
-			seen[key]++
-			key = fmt.Sprintf("%s[%d]", key, seen[key])
-			mark(key, line)
-		}
-		if node.Kind != unstable.KeyValue {
-			table = key
+var leadingKey = regexp.MustCompile(`^\s*([a-z0-9_.]+)\s*=`)
+
+func (d *document) syntaxError(data []byte, err error) error {
+	place := d.file
+	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := syntax.Position()
+		place = fmt.Sprintf("%s:%d", place, line)
+		if key := leadingKey.FindStringSubmatch(strings.Split(string(data), "\n")[line-1]); key != nil {
+			place += ": " + key[1]
 		}
 	}
+	return fmt.Errorf("%s: not valid TOML: %s", place, strings.TrimPrefix(err.Error(), "toml: "))
 }
 
-func join(table, key string) string { return strings.TrimPrefix(table+"."+key, ".") }
-
-func parserOf(target reflect.Value) (encoding.TextUnmarshaler, bool) {
-	return reflect.TypeAssert[encoding.TextUnmarshaler](target.Addr())
-}
-
-func (d *document) set(target reflect.Value, key string, value any) error {
-	parser, parses := parserOf(target)
-	var err error
-	switch v := value.(type) {
-	case map[string]any:
-		if passport, ok := parser.(*Passport); ok {
-			return d.errorAt(key, passport.readTable(v))
+// unknownKey names the first key that its table lacks, and suggests another. The
+// decoder's own error does not say which part of a dotted key it means, or which
+// table of an array.
+func (d *document) unknownKey(keys []locatedKey) error {
+	for _, k := range keys {
+		table, name := k.parts[:len(k.parts)-1], k.parts[len(k.parts)-1]
+		known := keysOf(typeAt(table))
+		if known == nil || slices.Contains(known, name) {
+			continue
 		}
-		if !parses && target.Kind() == reflect.Struct {
-			return d.setTable(target, key, v)
+		hint := text.Suggest(name, known)
+		if slices.Contains(keysOf(typeAt(nil)), name) {
+			hint = "it belongs above the first [table]"
 		}
-	case []any:
-		if target.Kind() == reflect.Slice {
-			target.Set(reflect.MakeSlice(target.Type(), len(v), len(v)))
-			for i := 0; i < len(v) && err == nil; i++ {
-				err = d.set(target.Index(i), fmt.Sprintf("%s[%d]", key, i+1), v[i])
-			}
-			return err
-		}
-	case string, int64, float64:
-		if parses {
-			return d.errorAt(key, parser.UnmarshalText(fmt.Append(nil, v)))
-		}
-		if s, ok := v.(string); ok && target.Kind() == reflect.String {
-			target.SetString(s)
-			return nil
-		}
-	}
-	switch name, _, inList := strings.Cut(key, "["); {
-	case parses || target.Kind() == reflect.String:
-		return d.errorAt(key, errors.New("must be text in quotes"))
-	case target.Type() == reflect.TypeFor[[]Host]():
-		return d.errorAt(key, errors.New(`must be a list, such as ["anchors.example"]`))
-	case target.Type() == reflect.TypeFor[[]Source]():
-		return d.errorAt(key, errors.New(`must be a list, such as ["ledger"]`))
-	case inList || target.Kind() == reflect.Slice:
-		return d.errorAt(key, fmt.Errorf("write each one as its own table, headed [[%s]]", name))
-	default:
-		return d.errorAt(key, fmt.Errorf("must be a table, headed [%s]", key))
-	}
-}
-
-func (d *document) setTable(target reflect.Value, table string, values map[string]any) error {
-	fields := fieldsOf(target)
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		field, ok := fields[name]
-		if !ok {
-			hint := text.Suggest(name, slices.Sorted(maps.Keys(fields)))
-			if _, top := fieldsOf(reflect.ValueOf(Config{}))[name]; top {
-				hint = "it belongs above the first [table]"
-			}
-			return d.errorAt(join(table, name), errors.New("unknown key; "+hint))
-		}
-		if err := d.set(field, join(table, name), values[name]); err != nil {
-			return err
-		}
+		return d.errorAt(k.name, errors.New("unknown key; "+hint))
 	}
 	return nil
 }
 
-func fieldsOf(v reflect.Value) map[string]reflect.Value {
-	fields := map[string]reflect.Value{}
-	for field, value := range v.Fields() {
-		if field.IsExported() {
-			fields[field.Tag.Get("toml")] = value
-		}
+// notATable explains the one other fault that the decoder can find, since every key
+// but a table's takes any value.
+func (d *document) notATable(keys []locatedKey, fault *toml.DecodeError) error {
+	k := keyAt(keys, fault)
+	header := strings.Join(k.parts, ".")
+	if t := typeAt(k.parts); t != nil && t.Kind() == reflect.Slice {
+		return d.errorAt(k.name, fmt.Errorf("write each one as its own table, headed [[%s]]", header))
 	}
-	return fields
+	return d.errorAt(header, fmt.Errorf("must be a table, headed [%s]", header))
+}
+
+// typeAt returns the type that [file] has for a key, or nil.
+func typeAt(parts []string) reflect.Type {
+	t := reflect.TypeFor[file]()
+	for _, part := range parts {
+		i := slices.Index(keysOf(t), part)
+		if i < 0 {
+			return nil
+		}
+		t = tableOf(t).Field(i).Type
+	}
+	return t
+}
+
+// keysOf returns the keys of a table or of an array's tables, and otherwise nil.
+func keysOf(t reflect.Type) (keys []string) {
+	if t == nil || tableOf(t).Kind() != reflect.Struct {
+		return nil
+	}
+	for field := range tableOf(t).Fields() {
+		keys = append(keys, field.Tag.Get("toml"))
+	}
+	return keys
+}
+
+func tableOf(t reflect.Type) reflect.Type {
+	if t.Kind() == reflect.Slice {
+		return t.Elem()
+	}
+	return t
 }

@@ -17,17 +17,17 @@ import (
 
 // An Input is a subject on which a producer already publishes its roots.
 type Input struct {
-	Subject string `toml:"subject"`
+	Subject string
 	// Stream is someone else's that holds the subject, if there is one.
-	Stream   names.Name    `toml:"stream"`
-	Source   anchor.Source `toml:"source"`
-	Passport Passport      `toml:"passport"`
+	Stream   names.Name
+	Source   anchor.Source
+	Passport Passport
 	// Size and Scope may be empty, for none.
-	Root  Pointer `toml:"root"`
-	Size  Pointer `toml:"size"`
-	Scope Pointer `toml:"scope"`
+	Root  Pointer
+	Size  Pointer
+	Scope Pointer
 	// RootEncoding may be empty, for hex or base64.
-	RootEncoding inputs.RootEncoding `toml:"root_encoding"`
+	RootEncoding inputs.RootEncoding
 }
 
 // A Pointer is an RFC 6901 JSON pointer.
@@ -52,6 +52,13 @@ type Passport struct{ anchor.Passport }
 // UnmarshalText reads a built-in's name.
 func (p *Passport) UnmarshalText(value []byte) error {
 	return p.readTable(map[string]any{"construction": string(value)})
+}
+
+func (p *Passport) set(v value) error {
+	if table, ok := v.(map[string]any); ok {
+		return p.readTable(table)
+	}
+	return parsed{p}.set(v)
 }
 
 func (p *Passport) readTable(table map[string]any) error {

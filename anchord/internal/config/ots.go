@@ -11,11 +11,11 @@ import (
 // OTS says which OpenTimestamps calendars are used. With none, anchors get no Bitcoin proof.
 type OTS struct {
 	// Calendars are each given every window.
-	Calendars []CalendarURL `toml:"calendars"`
+	Calendars []CalendarURL
 	// UpgradeFrom may also be asked to finish a proof. A pool's answer names such a one.
-	UpgradeFrom []CalendarURL `toml:"upgrade_from"`
+	UpgradeFrom []CalendarURL
 	// Window is the least time between two submissions.
-	Window Duration `toml:"window"`
+	Window Duration
 }
 
 // maxCalendars keeps a proof within its limit of size.

@@ -10,9 +10,9 @@ import (
 // Signer names a remote signer (NIP-46), which then takes the place of the key file.
 type Signer struct {
 	// BunkerFile holds the signer's bunker:// URI, and is as secret as a key.
-	BunkerFile string `toml:"bunker_file"`
+	BunkerFile string
 	// PublicKey is the key that must sign.
-	PublicKey PublicKey `toml:"public_key"`
+	PublicKey PublicKey
 }
 
 // IsRemote reports whether a remote signer is configured.
