@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/nbd-wtf/go-nostr"
-	"github.com/nbd-wtf/go-nostr/nip19"
 
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
@@ -56,9 +55,14 @@ func (t Target) file() judge.File {
 
 // ParseTarget reads a root, an anchor id, or an event id as hex, note or nevent. A
 // root may also be in base64. Of a link to an event, it reads the id and fetches nothing.
+// It refuses a shortened one.
 func ParseTarget(s string) (Target, error) {
-	if root, err := digest.ParseRoot(s); err == nil {
-		return parseID(root.String())
+	if _, notHex := digest.ParsePrefix(s); notHex == nil {
+		d, err := digest.ParseWhole(s)
+		if err != nil {
+			return Target{}, err
+		}
+		return parseID(d.String())
 	}
 	if !isLink.MatchString(s) {
 		return parseID(s)
@@ -95,24 +99,13 @@ func parseID(s string) (Target, error) {
 	return Target{name: judge.Target{Root: &d, AnchorID: &d, EventID: &d}}, nil
 }
 
-func parsePointer(s string) (t Target, err error) {
-	damaged := fmt.Errorf("%s is damaged; copy it again", text.Quote(s))
-	defer func() {
-		if recover() != nil { // nip19 trusts the lengths inside an nevent
-			t, err = Target{}, damaged
-		}
-	}()
-	_, value, decodeErr := nip19.Decode(s)
-	id, _ := value.(string)
-	if pointer, ok := value.(nostr.EventPointer); ok {
-		id, t.hints = pointer.ID, pointer.Relays
-	}
-	d, err := digest.Parse(id)
+func parsePointer(s string) (Target, error) {
+	pointer, decodeErr := relay.ParsePointer(s)
+	d, err := digest.Parse(pointer.ID)
 	if decodeErr != nil || err != nil {
-		return Target{}, damaged
+		return Target{}, fmt.Errorf("%s is damaged; copy it again", text.Quote(s))
 	}
-	t.name.EventID = &d
-	return t, nil
+	return Target{name: judge.Target{EventID: &d}, hints: pointer.Relays}, nil
 }
 
 // ScopeTarget names the anchor that has exactly this scope.

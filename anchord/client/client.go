@@ -157,11 +157,13 @@ func (c *Client) Status(ctx context.Context, id anchor.ID) (Record, error) {
 	return c.askRecord(ctx, names.Status, target(id))
 }
 
-// A Search names a root or a scope, and optionally a source.
+// A Search names a root, a scope or a prefix, and optionally a source.
 type Search struct {
 	Root   *digest.Digest `json:"root,omitzero"`
 	Scope  string         `json:"scope,omitzero"`
 	Source anchor.Source  `json:"source,omitzero"`
+	// Prefix starts an anchor's id, its root, or its event's id.
+	Prefix digest.Prefix `json:"prefix,omitzero"`
 }
 
 // Find returns the latest records of up to 100 anchors and rejections that fit,

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -8,11 +9,12 @@ import (
 	"github.com/nostranchor/nostr-anchor/anchord/client"
 	"github.com/nostranchor/nostr-anchor/cmd/internal/view"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
+	"github.com/nostranchor/nostr-anchor/witness/digest"
 )
 
 // actOn runs a call about the anchor that arg names, and prints its record.
-func (f clientFlags) actOn(arg string, call func(*client.Client, anchor.ID) (client.Record, error)) error {
-	return f.withAnchor(arg, func(c *client.Client, id anchor.ID) error {
+func (f clientFlags) actOn(ctx context.Context, arg string, call func(*client.Client, anchor.ID) (client.Record, error)) error {
+	return f.withAnchor(ctx, arg, func(c *client.Client, id anchor.ID) error {
 		r, err := call(c, id)
 		if err == nil {
 			f.print(r, view.Record)
@@ -22,12 +24,18 @@ func (f clientFlags) actOn(arg string, call func(*client.Client, anchor.ID) (cli
 }
 
 // withAnchor gives a failure of use its exit code.
-func (f clientFlags) withAnchor(arg string, use func(*client.Client, anchor.ID) error) error {
-	id, err := anchor.ParseID(arg)
+func (f clientFlags) withAnchor(ctx context.Context, arg string, use func(*client.Client, anchor.ID) error) error {
+	prefix, err := digest.ParsePrefix(arg)
 	if err != nil {
 		return fmt.Errorf("not an anchor id: %w", err)
 	}
-	return f.with(func(c *client.Client) error { return callError(use(c, id)) })
+	return f.with(func(c *client.Client) error {
+		id, err := resolveID(ctx, c, prefix)
+		if err != nil {
+			return err
+		}
+		return callError(use(c, id))
+	})
 }
 
 func oneAnchor(cmd *cobra.Command, args []string) error {
@@ -51,7 +59,7 @@ have or may have the event. Nothing is recalled, and a cancellation is final.`,
 		Example: `  anchord cancel 5a00bbd7… --reason "built from the wrong run"`,
 		Args:    oneAnchor,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return flags.actOn(args[0], func(c *client.Client, id anchor.ID) (client.Record, error) {
+			return flags.actOn(cmd.Context(), args[0], func(c *client.Client, id anchor.ID) (client.Record, error) {
 				return c.Cancel(cmd.Context(), id, reason)
 			})
 		},
@@ -72,7 +80,7 @@ looks after it, and it authorises nothing.`,
 		Example: "  anchord retire 5a00bbd7…",
 		Args:    oneAnchor,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return flags.actOn(args[0], func(c *client.Client, id anchor.ID) (client.Record, error) { return c.Retire(cmd.Context(), id) })
+			return flags.actOn(cmd.Context(), args[0], func(c *client.Client, id anchor.ID) (client.Record, error) { return c.Retire(cmd.Context(), id) })
 		},
 	}
 	flags.registerForOperator(cmd)

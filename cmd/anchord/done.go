@@ -26,7 +26,7 @@ that asks again is told to resume. It works in any state, and is safe to repeat.
 			if execution == "" {
 				return errors.New("name the act that has happened, with --execution")
 			}
-			return flags.actOn(args[0], func(c *client.Client, id anchor.ID) (client.Record, error) {
+			return flags.actOn(cmd.Context(), args[0], func(c *client.Client, id anchor.ID) (client.Record, error) {
 				return c.Done(cmd.Context(), id, execution)
 			})
 		},

@@ -34,7 +34,7 @@ pace, and changes no quorum.`,
 			ctx := cmd.Context()
 			switch {
 			case len(args) == 1 && !all && backfill == "":
-				return flags.actOn(args[0], func(c *client.Client, id anchor.ID) (client.Record, error) { return c.Retry(ctx, id) })
+				return flags.actOn(ctx, args[0], func(c *client.Client, id anchor.ID) (client.Record, error) { return c.Retry(ctx, id) })
 			case len(args) > 0 || all == (backfill != ""):
 				return errors.New("give one anchor id, or --all, or --backfill")
 			case all:

@@ -63,6 +63,9 @@ complete, 1 if one cannot become so, and 3 if time runs out.`,
 			if flags.timeout <= 0 {
 				return errors.New("--timeout must be more than zero")
 			}
+			if err := flags.resolveSupersedes(cmd.Context()); err != nil {
+				return err
+			}
 			flags.request.isEmptyList = cmd.Flags().Changed("leaf-count") && flags.request.leafCount == 0
 			message, err := flags.request.message(cmd.Context(), source, args)
 			if err == nil && flags.save != "" {

@@ -48,7 +48,7 @@ anchor has been below its quorum since, or is retired.`,
 			case ttl < time.Second || ttl > time.Hour:
 				return errors.New("--ttl must be from 1s to 1h")
 			case token == "":
-				return flags.withAnchor(args[0], func(c *client.Client, id anchor.ID) error {
+				return flags.withAnchor(cmd.Context(), args[0], func(c *client.Client, id anchor.ID) error {
 					if forScope {
 						return flags.printToken(c.UseOnceForScope(cmd.Context(), id, execution, ttl))
 					}
@@ -62,7 +62,7 @@ anchor has been below its quorum since, or is retired.`,
 					return fmt.Errorf("standard input: %w", err)
 				}
 			}
-			return flags.actOn(args[0], func(c *client.Client, id anchor.ID) (client.Record, error) {
+			return flags.actOn(cmd.Context(), args[0], func(c *client.Client, id anchor.ID) (client.Record, error) {
 				return c.Redeem(cmd.Context(), id, execution, token)
 			})
 		},

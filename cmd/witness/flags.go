@@ -246,6 +246,9 @@ func readTarget(arg string) (witness.Target, error) {
 	if err == nil {
 		return target, nil
 	}
+	if _, notShortened := digest.ParsePrefix(arg); notShortened == nil {
+		return target, fmt.Errorf("the target %w; the operator's `anchord status` shows the whole one", err)
+	}
 	if strings.ContainsAny(arg, "./") && !strings.Contains(arg, "://") {
 		return cli.Read(arg, witness.ReadTarget)
 	}

@@ -57,7 +57,7 @@ witness check uses only the passport that was signed.`,
 }
 
 func (f *passportFlags) run(ctx context.Context, name string) error {
-	root, err := digest.ParseRoot(f.root)
+	root, err := digest.ParseWhole(f.root)
 	if err != nil {
 		return fmt.Errorf("--root: %w", err)
 	}

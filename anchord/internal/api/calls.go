@@ -113,14 +113,21 @@ func (a *API) find(ctx context.Context, req request) ([]byte, error) {
 
 func (a *API) search(ctx context.Context, f wire.Find, source anchor.Source) ([]journal.Entry, error) {
 	root, err := digest.Parse(f.Root)
+	prefix, prefixErr := digest.ParsePrefix(f.Prefix)
+	given := slices.DeleteFunc([]string{f.Root, f.Scope, f.Prefix}, func(s string) bool { return s == "" })
 	switch {
-	case (f.Root == "") == (f.Scope == ""):
-		return nil, record.Errorf(record.CodeInvalidRequest, `give either "root" or "scope"`)
+	case len(given) != 1:
+		return nil, record.Errorf(record.CodeInvalidRequest, `give either "root" or "scope", or else "prefix"`)
+	case f.Prefix != "" && prefixErr != nil:
+		return nil, record.Errorf(record.CodeInvalidRequest, "prefix: %v", prefixErr)
 	case f.Root != "" && err != nil:
 		return nil, record.Errorf(record.CodeInvalidRequest, "root: %v", err)
 	}
 	if err := a.Index.SyncForLookUp(ctx); err != nil {
 		return nil, err
+	}
+	if f.Prefix != "" {
+		return a.Index.ByPrefix(ctx, prefix, source, maxFound+1)
 	}
 	if f.Scope != "" {
 		return a.Index.ByScope(ctx, f.Scope, source, maxFound+1)

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -61,6 +62,7 @@ func (x *Index) readLeaves(ctx context.Context, a *arrival) error {
 		_ = json.Unmarshal(line, &claim) // a line that is no claim fails when its record is derived
 		a.leaves[i] = anchorKeys{id: members.IDs[i], source: claim.Source, root: new(claim.Root), scope: nameHash(claim.Scope), series: nameHash(claim.Series)}
 		a.leaves[i].head = headHash(claim.Series, claim.Passport.LeafCount)
+		a.leaves[i].label = label(claim.Source, claim.Scope, claim.Series)
 	}
 	x.listsRead.Add(a.AnchorID, true)
 	return nil
@@ -138,11 +140,14 @@ func (x *Index) addAnchor(w keyWriter, a *arrival, added map[anchor.ID]place) er
 	a.first = true
 	a.place = place{a.Seq, ownRecord}
 	added[a.AnchorID] = a.place
-	if err := w.addOrder(a); err != nil {
+	if err := cmp.Or(w.addOrder(a), w.addLabels(a)); err != nil {
 		return err
 	}
 	root, scope := subjectOf(a.Entry)
-	return w.add(anchorKeys{a.AnchorID, a.Source, root, nameHash(scope), nameHash(seriesOf(a.Entry)), headOf(a.Claim)}, a.place)
+	return w.add(anchorKeys{
+		id: a.AnchorID, source: a.Source, root: root, event: eventIDOf(a.Entry),
+		scope: nameHash(scope), series: nameHash(seriesOf(a.Entry)), head: headOf(a.Claim),
+	}, a.place)
 }
 
 func (x *Index) addLeaves(w keyWriter, a *arrival, added map[anchor.ID]place) error {

@@ -3,6 +3,7 @@ package index
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
@@ -80,6 +81,16 @@ func (x *Index) ByRoot(ctx context.Context, root digest.Digest, source anchor.So
 // ByScope is [Index.ByRoot] for a scope.
 func (x *Index) ByScope(ctx context.Context, scope string, source anchor.Source, limit int) ([]journal.Entry, error) {
 	return x.find(ctx, scopeTable, digest.Sum([]byte(scope)), source, limit, func(_ *digest.Digest, s string) bool { return s == scope })
+}
+
+// ByPrefix is [Index.ByRoot] for the start of an id, a root or an event's id.
+func (x *Index) ByPrefix(ctx context.Context, p digest.Prefix, source anchor.Source, limit int) (found []journal.Entry, err error) {
+	const untilDone = time.Hour // ctx bounds it
+	listed, _, err := x.List(ctx, Filter{Source: source, Search: Search{Prefix: p}}, Cursor{}, limit, untilDone)
+	for _, l := range listed {
+		found = append(found, l.Entry)
+	}
+	return found, err
 }
 
 func (x *Index) find(ctx context.Context, t table, d digest.Digest, source anchor.Source, limit int, fits func(*digest.Digest, string) bool) (found []journal.Entry, err error) {

@@ -65,9 +65,9 @@ type Index struct {
 var (
 	// cursorKey holds the sequence and digest of the last message applied. A change
 	// of layout takes a new key, which makes every older index rebuild.
-	cursorKey = []byte("cursor-v8")
+	cursorKey = []byte("cursor-v9")
 	// olderCursorKeys still say how far the journal had reached.
-	olderCursorKeys = [][]byte{[]byte("cursor-v5"), []byte("cursor-v6"), []byte("cursor-v7")}
+	olderCursorKeys = [][]byte{[]byte("cursor-v5"), []byte("cursor-v6"), []byte("cursor-v7"), []byte("cursor-v8")}
 	// furthestKey holds the last record that the daemon knew to be stored, which may
 	// be past the cursor.
 	furthestKey = []byte("furthest")

@@ -34,9 +34,10 @@ type table byte
 
 const (
 	idTable table = 'i' // start of the id: the place, the source
-	// hitTable has the next four, each after the number of a segment.
+	// hitTable has the next five, each after the number of a segment.
 	hitTable    table = 'x'
 	rootTable   table = 'r' // start of the root, inverted place: the source
+	eventTable  table = 'v' // the same for the id of the anchor's own event
 	scopeTable  table = 's' // the same for the scope's SHA-256
 	seriesTable table = 'e' // the same for that of the series
 	headTable   table = 'h' // the same for that of the series and its length
@@ -77,7 +78,8 @@ type anchorKeys struct {
 	id     anchor.ID
 	source anchor.Source
 	// Each of these is nil if it has none.
-	root, scope, series, head *digest.Digest
+	root, event, scope, series, head *digest.Digest
+	label                            string
 }
 
 // The sizes are for a daemon that shares its machine. Tables are mapped, so what is
@@ -258,6 +260,9 @@ func (w keyWriter) add(a anchorKeys, at place) error {
 	err := w.batch.Set(idKey(a.id), location)
 	if err == nil && a.root != nil {
 		err = w.batch.Set(hitKey(segment, rootTable, *a.root, at), source)
+	}
+	if err == nil && a.event != nil {
+		err = w.batch.Set(hitKey(segment, eventTable, *a.event, at), source)
 	}
 	if err == nil && a.scope != nil {
 		err = w.batch.Set(hitKey(segment, scopeTable, *a.scope, at), source)

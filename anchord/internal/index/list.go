@@ -26,6 +26,7 @@ type Filter struct {
 	Since, Until time.Time
 	// Unfinished keeps to anchors that have an execution which is redeemed and not done.
 	Unfinished bool
+	Search     Search
 }
 
 func (f Filter) fits(latest journal.Entry) bool {
@@ -33,7 +34,14 @@ func (f Filter) fits(latest journal.Entry) bool {
 	return (f.Source == "" || f.Source == latest.Source) &&
 		(f.State == "" || f.State == latest.State) &&
 		(f.Series == "" || f.Series == seriesOf(latest)) &&
-		(f.Scope == "" || f.Scope == scope)
+		(f.Scope == "" || f.Scope == scope) &&
+		f.Search.fits(latest)
+}
+
+// needsSearch is false if some other part of the filter has a table that leaves few anchors.
+func (f Filter) needsSearch() bool {
+	inRareState := f.State != "" && f.State != record.Complete
+	return f.Search != Search{} && !f.Unfinished && f.Scope == "" && f.Series == "" && !inRareState
 }
 
 func (f Filter) fitsTime(first journal.Entry) bool {
@@ -92,7 +100,7 @@ func (x *Index) List(ctx context.Context, f Filter, after Cursor, limit int, pat
 	}
 	for {
 		// The one place too many shows whether there is a next page.
-		places, err := x.places(ctx, f, before, within.first, limit+1)
+		places, reached, err := x.places(ctx, f, before, within.first, limit+1)
 		if err != nil {
 			return nil, Cursor{}, err
 		}
@@ -105,10 +113,14 @@ func (x *Index) List(ctx context.Context, f Filter, after Cursor, limit int, pat
 		if len(found) > limit {
 			return found[:limit], found[limit-1].Cursor, nil
 		}
-		if len(read) == len(places) {
+		switch {
+		case len(read) < len(places):
+			before = read[len(read)-1]
+		case reached.seq >= max(within.first, 1):
+			before = reached
+		default:
 			return found, Cursor{}, nil
 		}
-		before = read[len(read)-1]
 		if len(found) == limit || time.Now().After(deadline) {
 			return found, Cursor{before.packed()}, nil
 		}
@@ -116,9 +128,15 @@ func (x *Index) List(ctx context.Context, f Filter, after Cursor, limit int, pat
 }
 
 // places returns up to limit places of anchors that may fit, newest first, from
-// before the given one and down to a sequence. Fewer means that there are no more.
-func (x *Index) places(ctx context.Context, f Filter, before place, downTo uint64, limit int) (places []place, err error) {
-	candidates, err := x.candidates(f, before, limit)
+// before the given one and down to a sequence. Fewer means that there are no more,
+// unless a search stopped early. reached is then the last place that it looked at.
+func (x *Index) places(ctx context.Context, f Filter, before place, downTo uint64, limit int) (places []place, reached place, err error) {
+	var candidates []candidate
+	if f.needsSearch() {
+		candidates, reached, err = x.keys.search(f.Search, before, limit)
+	} else {
+		candidates, err = x.candidates(f, before, limit)
+	}
 	x.noteDamage(err)
 	for _, c := range candidates {
 		if c.seq < downTo || len(places) >= limit {
@@ -127,13 +145,13 @@ func (x *Index) places(ctx context.Context, f Filter, before place, downTo uint6
 		if c.withMembers {
 			members, err := x.memberPlaces(ctx, f, c.seq, before, limit-len(places))
 			if err != nil {
-				return nil, err
+				return nil, place{}, err
 			}
 			places = append(places, members...)
 		}
 		places = append(places, c.place)
 	}
-	return places[:min(len(places), limit)], err
+	return places[:min(len(places), limit)], reached, err
 }
 
 // candidates asks the table that leaves the fewest.

@@ -67,10 +67,12 @@ type Retried struct {
 	Next *anchor.ID `json:"next,omitzero"`
 }
 
-// A Find asks for the anchors of a root or of a scope.
+// A Find asks for the anchors of a root, of a scope, or of a prefix: the start of an
+// anchor's id, its root or its event's id.
 type Find struct {
 	Root   string `json:"root,omitzero"`
 	Scope  string `json:"scope,omitzero"`
+	Prefix string `json:"prefix,omitzero"`
 	Source string `json:"source,omitzero"`
 }
 

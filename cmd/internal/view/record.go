@@ -28,7 +28,10 @@ func RecordLine(r record.Record) {
 }
 
 // ListedRecord prints a record as one line of a list of anchors.
-func ListedRecord(r record.Record) {
+func ListedRecord(r record.Record) { line("%s", Listing(r)) }
+
+// Listing returns the line that [ListedRecord] prints.
+func Listing(r record.Record) string {
 	var name string
 	switch {
 	case r.Claim != nil && r.Claim.Series != "":
@@ -38,7 +41,7 @@ func ListedRecord(r record.Record) {
 	case r.Request != nil:
 		name = r.Request.Scope
 	}
-	line("%s  %-10s  %s  %s  %s", r.AnchorID, r.State, moment(r.At), r.Source, name)
+	return fmt.Sprintf("%s  %-10s  %s  %s  %s", r.AnchorID, r.State, moment(r.At), r.Source, name)
 }
 
 func progress(r record.Record) string {
