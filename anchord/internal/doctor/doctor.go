@@ -74,8 +74,9 @@ func (e Exam) Run(ctx context.Context) []Finding {
 	}
 	var key []Finding
 	wg.Go(func() { key = e.key(ctx) })
-	var authority []Finding
+	var authority, calendars []Finding
 	wg.Go(func() { authority = e.authority(ctx) })
+	wg.Go(func() { calendars = e.calendars(ctx) })
 	server, running := e.nats(ctx)
 	journal := e.journal(ctx, running)
 	wg.Wait()
@@ -84,7 +85,7 @@ func (e Exam) Run(ctx context.Context) []Finding {
 	for _, v := range visits {
 		findings = append(findings, v.findings...)
 	}
-	return slices.Concat(findings, clock(visits), authority, attesters(running), e.rates(running))
+	return slices.Concat(findings, clock(visits), authority, calendars, attesters(running), e.rates(running))
 }
 
 func (e Exam) configuration() []Finding {
