@@ -140,7 +140,7 @@ func TestDoctorNoticesARateThatWasNotConfigured(t *testing.T) {
 	busy := relaytest.Scripted(t, relaytest.Script{OnEvent: func(c *relaytest.Conn, ev *nostr.Event) { c.Send("OK", ev.ID, false, "rate-limited: slow") }})
 	r := start(t, relays(busy))
 	r.submit(requestFor(1))
-	r.shows("/", "rate-limited: slow", "Unfinished, oldest first</h2>\n<div")
+	r.shows("/", "rate-limited: slow", `id="unfinished-grid"`)
 	running := r.options()
 	running.NATSURL = r.info.NATSURL
 	r.examine(running, false, "rates warn .* has made the daemon slow down")

@@ -111,6 +111,13 @@ func TestThePagesOnlyReadAndOnlyUnderOurOwnNames(t *testing.T) {
 		{"GET", "", "/anchor?id=junk", 400},
 		{"GET", "", "/anchor?id=" + idOf(1).String(), 404},
 		{"GET", "", "/?q=%ff%00", 200},
+		{"GET", "", "/anchor?id=7c4817ca", 404},
+		{"GET", "", "/bundle?id=" + idOf(1).String(), 404},
+		{"GET", "", "/anchors?state=done", 400},
+		{"GET", "", "/anchors?since=2026-02-01&until=2026-01-01", 400},
+		{"GET", "", "/anchors?after=junk", 400},
+		{"GET", "", "/waiting?list=stuck&after=junk", 400},
+		{"GET", "", "/waiting?list=junk", 404},
 	} {
 		if got, body := r.request(c.method, c.host, c.path); got != c.want {
 			t.Errorf("%v: got %d: %s", c, got, body)
@@ -147,7 +154,7 @@ func TestABatchStandsForItsMembers(t *testing.T) {
 	}
 	late.SetOnline(true)
 	r.shows("/metrics", `{state="complete"} 31`+"\n", `{state="partial"} 0`+"\n", "anchord_time_to_complete_seconds_count 31\n")
-	r.shows("/anchor?id="+idOf(3).String(), "at index 3 of 30", "anchord status "+idOf(3).String()+" --json | witness check -")
+	r.shows("/anchor?id="+idOf(3).String(), "at index 3 of 30", "witness check anchor-"+short(idOf(3))+".bundle.json")
 }
 
 func TestIntakeLagIsTheAgeOfWhatWaits(t *testing.T) {
@@ -163,13 +170,7 @@ func TestIntakeLagIsTheAgeOfWhatWaits(t *testing.T) {
 func TestTheCountsFollowEveryKindOfTransition(t *testing.T) {
 	t.Parallel()
 	var refusing atomic.Bool
-	fickle := relaytest.Scripted(t, relaytest.Script{OnEvent: func(c *relaytest.Conn, ev *nostr.Event) {
-		if refusing.Load() {
-			c.Send("OK", ev.ID, false, "blocked: no")
-		} else {
-			c.Accept(ev)
-		}
-	}})
+	fickle := refusingWhile(t, &refusing)
 	r := start(t, relays(fickle))
 	expect := func(want string, unfinished int) {
 		t.Helper()

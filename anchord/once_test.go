@@ -169,6 +169,9 @@ func TestAnExecutionIsUnfinishedUntilItIsDone(t *testing.T) {
 		r.expectUnfinished(client.Filter{Source: "other"})
 		r.shows("/metrics", `anchord_unfinished_executions{once="scope"} 2`, `anchord_unfinished_executions{once="anchor"} 1`)
 		r.shows("/", "Executions that are redeemed and not done (3)")
+		if got := r.paged("/waiting?list=executions"); len(got) != 3 {
+			t.Errorf("the page lists %v", got)
+		}
 
 		successor := r.complete(claimFor("run/1", 3, superseding(old)))
 		must(r.Retire(t.Context(), old))

@@ -44,24 +44,40 @@ func printOverview(o client.Overview) {
 	line := cli.Stdout.Line
 	line("%s", strings.Join(append(counts, fmt.Sprint(o.Queued, " queued")), ", "))
 	line("%s", o.Meaning())
+	printProblems(o)
 	printRemoteSigner(o)
 	line("")
 	line("Relays (quorum %d, require %s, signer %s)", o.Quorum, o.Require, o.Signer)
 	for i, r := range o.Relays {
 		word, url := "down", r.URL
 		if r.Connected {
-			word = "connected"
+			word = cmp.Or(string(r.Condition), "connected") // an older daemon gives none
 		}
 		if r.Local {
 			url += " (the daemon's own; no outside witness)"
 		}
-		cli.Stdout.Toned(view.Tone(word), word, "  %-2d %-10s %s  owed %d  %s", i+1, word, url, r.Backlog, r.Trouble)
+		cli.Stdout.Toned(view.Tone(word), word, "  %-2d %-11s %s  owed %d  %s", i+1, word, url, r.Backlog, r.Trouble)
 	}
 	printAttesters(o)
 	printActing(o)
 	printSubscribers(o)
 	printGrid(o, "Unfinished, oldest first", o.Unfinished)
 	printGrid(o, "Recent", o.Recent)
+}
+
+func printProblems(o client.Overview) {
+	for _, p := range o.Problems {
+		var since string
+		if !p.Since.IsZero() {
+			since = fmt.Sprintf(" (since %s ago)", o.Age(p.Since))
+		}
+		cli.Stdout.Line("")
+		cli.Stdout.Toned(view.Tone(p.Urgency), string(p.Urgency), "%-4s  %s%s", p.Urgency, p.What, since)
+		if p.Detail != "" {
+			cli.Stdout.Line("      %s", p.Detail)
+		}
+		cli.Stdout.Line("      %s", strings.TrimSpace(p.Advice+" "+p.Command))
+	}
 }
 
 func printAttesters(o client.Overview) {
@@ -110,6 +126,9 @@ func printGrid(o client.Overview, title string, rows []client.Row) {
 		cli.Stdout.Line("  %-10s %s %s %s", "", &cells, row.Source, row.Scope)
 		if row.Why != "" {
 			cli.Stdout.Line("  %-10s %s", "", row.Why)
+		}
+		if row.Stuck {
+			cli.Stdout.Line("  %-10s %s %s", "", row.Advice, row.Command)
 		}
 	}
 }

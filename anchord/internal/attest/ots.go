@@ -71,7 +71,8 @@ func (b *bitcoin) Health() overview.Attester {
 	proofs := &overview.Bitcoin{}
 	proofs.Pending, proofs.PendingSince = b.Index.PendingBacklog()
 	for _, c := range b.allowed {
-		proofs.Calendars = append(proofs.Calendars, overview.Calendar{URL: c.URL.String(), Trouble: c.Trouble()})
+		trouble, since := c.Trouble()
+		proofs.Calendars = append(proofs.Calendars, overview.Calendar{URL: c.URL.String(), Trouble: trouble, TroubleSince: since})
 	}
 	if named := b.notAllowed.Load(); named != nil && proofs.Pending > 0 {
 		proofs.NotAllowed = *named

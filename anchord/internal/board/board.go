@@ -5,9 +5,6 @@ package board
 import (
 	"cmp"
 	"context"
-	"errors"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/attest"
@@ -20,8 +17,6 @@ import (
 	"github.com/nostranchor/nostr-anchor/anchord/internal/replicas"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/scopes"
 	"github.com/nostranchor/nostr-anchor/relay"
-	"github.com/nostranchor/nostr-anchor/witness/anchor"
-	"github.com/nostranchor/nostr-anchor/witness/digest"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
@@ -71,6 +66,7 @@ func (b *Board) figures(ctx context.Context) (overview.Figures, index.Tally, err
 	}
 	for i := range f.Relays {
 		f.Relays[i].Local = f.Relays[i].URL == terms.LocalRelay
+		f.Relays[i].Operator = OperatorOf(terms.Policy, f.Relays[i].URL)
 	}
 	for _, q := range b.Queues {
 		backlog, queueErr := b.Journal.Backlog(ctx, q)
@@ -90,6 +86,16 @@ func (b *Board) figures(ctx context.Context) (overview.Figures, index.Tally, err
 	return f, tally, cmp.Or(usageErr, err)
 }
 
+// OperatorOf returns who runs a relay, if the policy states that.
+func OperatorOf(p record.Policy, url string) string {
+	for _, r := range p.Relays {
+		if r.URL == url {
+			return r.Operator
+		}
+	}
+	return ""
+}
+
 func (b *Board) acting() (a overview.Acting, err error) {
 	if a.Contested, a.Stranded, err = b.Index.BlockedScopes(); err != nil {
 		return a, err
@@ -99,6 +105,7 @@ func (b *Board) acting() (a overview.Acting, err error) {
 }
 
 func (b *Board) journalHealth() (health overview.Journal) {
+	health.Stream = b.Journal.Stream()
 	select {
 	case <-b.Journal.Scanned():
 		health.Scanned = true
@@ -107,6 +114,7 @@ func (b *Board) journalHealth() (health overview.Journal) {
 	if loss := b.Journal.Loss(); loss.Err() != nil {
 		health.LostRecords = loss.Count()
 		health.Loss = loss.String()
+		health.LossFoundAt = b.Journal.LossFoundAt()
 		if !health.Scanned {
 			health.Loss += ", and it is still being read for more"
 		}
@@ -114,23 +122,39 @@ func (b *Board) journalHealth() (health overview.Journal) {
 	return health
 }
 
-// Overview adds the anchors most worth a look.
+// Overview adds the problems, and the anchors most worth a look. With an error, it
+// returns what it could read.
 func (b *Board) Overview(ctx context.Context) (overview.Overview, error) {
 	behind := !b.catchUp(ctx)
 	f, tally, err := b.figures(ctx)
-	o := overview.Overview{Figures: f, Behind: behind}
+	o := overview.Overview{Figures: f}
 	if f.Journal.Loss != "" {
-		return overview.Overview{Figures: f}, nil // no record can be read
-	} else if err != nil {
-		return o, err
+		err = nil // no record can be read, and the loss says why
+	} else if err == nil {
+		o.Behind = behind
+		err = b.addAnchors(ctx, &o, tally)
 	}
-	unfinished, err := b.read(ctx, tally.Unfinished)
-	if err != nil {
-		return o, err
-	}
-	recent, err := b.read(ctx, tally.Recent)
-	o.Unfinished, o.Recent = f.Rows(unfinished), f.Rows(recent)
+	o.Problems = overview.FindProblems(o, b.Intake.Batch.Window.Duration)
 	return o, err
+}
+
+func (b *Board) addAnchors(ctx context.Context, o *overview.Overview, tally index.Tally) (err error) {
+	o.UnfinishedCount, o.StuckCount = b.Index.CountUnfinished()
+	if o.Unfinished, err = b.read(ctx, o.Figures, tally.Unfinished); err != nil {
+		return err
+	}
+	if o.Recent, err = b.read(ctx, o.Figures, tally.Recent); err != nil {
+		return err
+	}
+	oldestStuck, _, err := b.Index.Waiting(overview.StuckAnchors, "", nil, 1)
+	if err != nil {
+		return err
+	}
+	rows, err := b.read(ctx, o.Figures, oldestStuck)
+	if len(rows) > 0 {
+		o.StuckSince = rows[0].At
+	}
+	return err
 }
 
 // catchUp lets the index show what was just stored, but does not wait out a rebuild.
@@ -138,90 +162,4 @@ func (b *Board) catchUp(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	return b.Index.Sync(ctx) == nil && b.Scopes.Review(ctx) == nil
-}
-
-func (b *Board) read(ctx context.Context, keys []journal.Key) ([]record.Record, error) {
-	var entries []journal.Entry
-	for _, key := range keys {
-		if e, err := b.Journal.Latest(ctx, key); err == nil {
-			entries = append(entries, e)
-		} else if !errors.Is(err, journal.ErrForeign) {
-			return nil, err
-		}
-	}
-	return b.current(ctx, entries)
-}
-
-// current gives members their batch's relays, since their own copies are not kept
-// up to date.
-func (b *Board) current(ctx context.Context, entries []journal.Entry) (records []record.Record, err error) {
-	for _, e := range entries {
-		carrier, err := b.Journal.Carrier(ctx, e)
-		if err != nil {
-			return nil, err
-		}
-		e.Policy, e.Relays = carrier.Policy, carrier.Relays
-		records = append(records, e.Record)
-	}
-	return records, nil
-}
-
-// pageSize bounds the journal reads of one search or one page of history.
-const pageSize = 50
-
-// Search finds the latest records that have an id, a root or a scope.
-func (b *Board) Search(ctx context.Context, query string) (found []record.Record, more bool, err error) {
-	if err := b.Index.SyncForLookUp(ctx); err != nil {
-		return nil, false, err
-	}
-	entries, err := b.Index.ByScope(ctx, query, "", pageSize+1)
-	if err == nil && len(entries) == 0 { // space may have been pasted along with it
-		entries, err = b.Index.ByScope(ctx, strings.TrimSpace(query), "", pageSize+1)
-	}
-	if d, notHex := digest.Parse(query); err == nil && notHex == nil {
-		entries, err = b.withDigest(ctx, entries, d)
-	}
-	if err == nil {
-		found, err = b.current(ctx, entries[:min(len(entries), pageSize)])
-	}
-	return found, len(entries) > pageSize, err
-}
-
-// withDigest puts the anchors that have d as their id or root ahead of the rest.
-func (b *Board) withDigest(ctx context.Context, rest []journal.Entry, d digest.Digest) ([]journal.Entry, error) {
-	entries, err := b.Index.ByRoot(ctx, d, "", pageSize+1)
-	if err == nil && b.Index.Has(anchor.ID(d)) {
-		var e journal.Entry
-		e, err = b.Index.ByID(ctx, anchor.ID(d))
-		entries = slices.Insert(entries, 0, e)
-	}
-	for _, e := range rest {
-		if !slices.ContainsFunc(entries, func(listed journal.Entry) bool { return listed.AnchorID == e.AnchorID }) {
-			entries = append(entries, e)
-		}
-	}
-	return entries, err
-}
-
-// Latest returns an anchor's last record, or nil if it has none.
-func (b *Board) Latest(ctx context.Context, id anchor.ID) (*record.Record, error) {
-	e, err := b.Index.ByID(ctx, id)
-	if errors.Is(err, journal.ErrNotFound) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	return &e.Record, nil
-}
-
-// History returns a page of the records of r's anchor, and where the next begins.
-func (b *Board) History(ctx context.Context, r record.Record, from uint64) (page []record.Record, next uint64, err error) {
-	entries, err := b.Journal.History(ctx, journal.KeyOf(r), from, pageSize+1)
-	if len(entries) > pageSize {
-		entries, next = entries[:pageSize], entries[pageSize].Seq
-	}
-	for _, e := range entries {
-		page = append(page, e.Record)
-	}
-	return page, next, err
 }

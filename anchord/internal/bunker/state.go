@@ -1,6 +1,7 @@
 package bunker
 
 import (
+	"cmp"
 	"errors"
 	"log/slog"
 	"maps"
@@ -24,6 +25,8 @@ type state struct {
 	session int
 	// away says why there is no connection, and is nil while there is one.
 	away error
+	// awaySince is when it last had one, or when the daemon started.
+	awaySince time.Time
 	// failures has the latest failure of each kind of event since one was last signed.
 	// A signer may permit one kind and refuse another.
 	failures map[int]failure
@@ -35,13 +38,15 @@ type state struct {
 
 type failure struct {
 	err error
-	at  time.Time
+	// since is the first of a run of failures, and at the latest.
+	since, at time.Time
 }
 
 // An approval is a request that a person must approve at a link.
 type approval struct {
-	kind int
-	link string
+	kind  int
+	link  string
+	since time.Time
 }
 
 // everyKind is the kind of an approval without which nothing is signed.
@@ -55,12 +60,13 @@ var (
 
 func newState(log *slog.Logger) *state {
 	s := &state{
-		log:      log,
-		known:    make(chan struct{}),
-		warnings: rate.Sometimes{Interval: time.Minute},
-		away:     errConnecting,
-		failures: map[int]failure{},
-		improved: make(chan struct{}),
+		log:       log,
+		known:     make(chan struct{}),
+		warnings:  rate.Sometimes{Interval: time.Minute},
+		away:      errConnecting,
+		awaySince: time.Now(),
+		failures:  map[int]failure{},
+		improved:  make(chan struct{}),
 	}
 	s.markKnown = sync.OnceFunc(func() { close(s.known) })
 	return s
@@ -95,6 +101,9 @@ func (s *state) goAway(reason error) {
 	if s.away == nil || s.away.Error() != reason.Error() {
 		s.log.Warn("the remote signer is unavailable, so new roots wait; will retry", "err", reason)
 	}
+	if s.away == nil {
+		s.awaySince = time.Now()
+	}
 	s.away = reason
 }
 
@@ -124,7 +133,8 @@ func (s *state) lost(session int, reason error) {
 func (s *state) failed(kind int, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.failures[kind] = failure{err, time.Now()}
+	now := time.Now()
+	s.failures[kind] = failure{err: err, since: cmp.Or(s.failures[kind].since, now), at: now}
 	if s.away == nil {
 		s.warnings.Do(func() { s.log.Warn("the remote signer did not sign; will retry", "err", err) })
 	}
@@ -143,6 +153,7 @@ func (s *state) beginApproval(a *approval, link string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	a.link = link
+	a.since = time.Now()
 	s.approvals = append(s.approvals, a)
 	s.log.Warn("the remote signer waits for your approval; open the link only if it is your signer's", "link", link)
 	s.markKnown()
@@ -187,19 +198,19 @@ func (s *state) obstacle(kind int) error { return s.outlook(kind).obstacle }
 const failureShownFor = time.Minute
 
 // trouble returns what the operator should know, or nil.
-func (s *state) trouble() (approvalLink string, err error) {
+func (s *state) trouble() (approvalLink string, since time.Time, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
 	case len(s.approvals) > 0:
-		return s.approvals[0].link, errAwaitsApproval
+		return s.approvals[0].link, s.approvals[0].since, errAwaitsApproval
 	case s.away != nil:
-		return "", s.away
+		return "", s.awaySince, s.away
 	}
 	for _, kind := range slices.Sorted(maps.Keys(s.failures)) {
 		if f := s.failures[kind]; time.Since(f.at) < failureShownFor {
-			return "", f.err
+			return "", f.since, f.err
 		}
 	}
-	return "", nil
+	return "", time.Time{}, nil
 }

@@ -68,8 +68,9 @@ func (s *Signer) Health() overview.RemoteSigner {
 	for _, url := range s.cfg.URI.Relays {
 		health.Relays = append(health.Relays, url.String())
 	}
-	if link, err := s.state.trouble(); err != nil {
+	if link, since, err := s.state.trouble(); err != nil {
 		health.Trouble = err.Error()
+		health.TroubleSince = since.UTC()
 		health.ApprovalLink = link
 	}
 	return health

@@ -73,15 +73,16 @@ func (c *Calendar) Upgrade(ctx context.Context, commitment []byte, check func(an
 	})
 }
 
-// Trouble says why the latest request of either kind failed, or is empty.
-func (c *Calendar) Trouble() string {
-	if err := c.submissions.lastFailure(); err != nil {
-		return "it did not take a digest: " + err.Error()
+// Trouble says why the latest request of either kind failed, and since when that kind
+// has been failing. It is empty if neither did.
+func (c *Calendar) Trouble() (trouble string, since time.Time) {
+	if since, err := c.submissions.lastFailure(); err != nil {
+		return "it did not take a digest: " + err.Error(), since
 	}
-	if err := c.upgrades.lastFailure(); err != nil {
-		return "it did not answer about a pending proof: " + err.Error()
+	if since, err := c.upgrades.lastFailure(); err != nil {
+		return "it did not answer about a pending proof: " + err.Error(), since
 	}
-	return ""
+	return "", time.Time{}
 }
 
 func (c *Calendar) request(ctx context.Context, method, path string, body []byte, limit int) ([]byte, error) {
@@ -114,9 +115,10 @@ func (c *Calendar) request(ctx context.Context, method, path string, body []byte
 type health struct {
 	mu sync.Mutex
 	// failure and rests are nil unless the latest request failed.
-	failure   error
-	rests     *backoff.ExponentialBackOff
-	notBefore time.Time
+	failure      error
+	rests        *backoff.ExponentialBackOff
+	notBefore    time.Time
+	failingSince time.Time
 }
 
 func (h *health) try(ctx context.Context, check func([]byte) error, request func() ([]byte, error)) ([]byte, error) {
@@ -148,14 +150,15 @@ func (h *health) note(err error) {
 		return
 	}
 	if h.rests == nil {
+		h.failingSince = time.Now().UTC()
 		h.rests = backoff.NewExponentialBackOff(backoff.WithMaxInterval(longestRest), backoff.WithMaxElapsedTime(0))
 	}
 	h.failure = err
 	h.notBefore = time.Now().Add(h.rests.NextBackOff())
 }
 
-func (h *health) lastFailure() error {
+func (h *health) lastFailure() (since time.Time, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.failure
+	return h.failingSince, h.failure
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/lifecycle"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/overview"
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
@@ -92,7 +93,7 @@ func (a *attempt) run(ctx context.Context) {
 	if a.needsRecord() {
 		latest, err := w.Journal.Latest(ctx, a.key)
 		if err != nil {
-			a.complain(ctx, "cannot read an anchor that is owed; will retry", slog.Any("err", err))
+			a.logSetback(ctx, "cannot read an anchor that is owed; will retry", slog.Any("err", err))
 			return
 		}
 		a.track(latest, false)
@@ -122,7 +123,7 @@ func (a *attempt) deliverAnchor(ctx context.Context, known record.Relay) {
 
 	answer := a.send(ctx, ev)
 	for answer.Class == relay.RateLimited { // the client paces the retry
-		a.complain(ctx, "relay asks us to slow down", slog.String("text", answer.Text))
+		a.complain(ctx, overview.Throttling, "relay asks us to slow down", slog.String("text", answer.Text))
 		a.emit(ctx, record.Relay{URL: w.url, Status: record.Waiting, Message: answer.Text})
 		answer = a.send(ctx, ev)
 	}
@@ -143,10 +144,10 @@ func (a *attempt) deliverAnchor(ctx context.Context, known record.Relay) {
 	case relay.Unanswered:
 		// Silence is neither yes nor no, so there is nothing to record.
 		if a.wanted.Err() == nil {
-			a.complain(ctx, "no answer from relay", slog.Any("err", answer.Err))
+			a.complain(ctx, overview.Silent, "no answer from relay", slog.Any("err", answer.Err))
 		}
 	default:
-		a.complain(ctx, "relay turned an event away for now", slog.String("text", answer.Text))
+		a.complain(ctx, overview.NotServing, "relay turned an event away for now", slog.String("text", answer.Text))
 		a.emit(ctx, heard)
 	}
 }
@@ -180,10 +181,10 @@ func (a *attempt) confirm(ctx context.Context, heard record.Relay) {
 
 func (a *attempt) emitIfServed(ctx context.Context, heard record.Relay, presence relay.Presence) (served bool) {
 	if presence.Status != relay.Served {
-		a.complain(ctx, "relay did not serve an event", slog.Any("status", presence.Status), slog.Any("err", presence.Err))
+		a.complain(ctx, overview.NotServing, "relay did not serve an event", slog.Any("status", presence.Status), slog.Any("err", presence.Err))
 		return false
 	}
-	a.worker.trouble.Store(nil)
+	a.worker.condition.served()
 	heard.Status = record.Served
 	heard.ServedAt = presence.At
 	a.emit(ctx, heard)
@@ -210,9 +211,10 @@ func (a *attempt) deliverEvidence(ctx context.Context, evidence lifecycle.TimeEv
 		w.Log.Warn("relay refused a "+evidence.Name, "relay", w.url, "id", a.key.ID, "text", answer.Text)
 		a.emit(ctx, evidence.Result(record.Refused))
 	case taken && a.read(ctx, evidence.Event).Status == relay.Served:
+		w.condition.served()
 		a.emit(ctx, evidence.Result(record.Served))
 	case a.wanted.Err() == nil:
-		a.complain(ctx, "relay does not serve a "+evidence.Name+" yet", slog.String("text", answer.Text), slog.Any("err", answer.Err))
+		a.complain(ctx, overview.NotServing, "relay does not serve a "+evidence.Name+" yet", slog.String("text", answer.Text), slog.Any("err", answer.Err))
 	}
 }
 
@@ -233,7 +235,7 @@ func (a *attempt) send(ctx context.Context, ev *nostr.Event) relay.Answer {
 		w.meter.Publish.Observe(answer.At.Sub(began).Seconds())
 	}
 	if answer.Class == relay.Refused {
-		w.trouble.Store(new("relay refused an event: " + answer.Text))
+		w.condition.failed(overview.Refusing, "relay refused an event: "+answer.Text, w.Journal.Now())
 	}
 	return answer
 }
@@ -267,8 +269,8 @@ func (a *attempt) emit(ctx context.Context, heard record.Relay) {
 	a.entry = stored
 }
 
-// complain logs a setback, since a record keeps few of them.
-func (a *attempt) complain(ctx context.Context, message string, details ...slog.Attr) {
+// complain shows and logs a setback that is the relay's doing, since a record keeps few of them.
+func (a *attempt) complain(ctx context.Context, how overview.Condition, message string, details ...slog.Attr) {
 	w := a.worker
 	trouble := message
 	for _, detail := range details {
@@ -276,8 +278,12 @@ func (a *attempt) complain(ctx context.Context, message string, details ...slog.
 			trouble += ": " + detail.Value.String()
 		}
 	}
-	w.trouble.Store(&trouble)
+	w.condition.failed(how, trouble, w.Journal.Now())
+	a.logSetback(ctx, message, details...)
+}
 
+func (a *attempt) logSetback(ctx context.Context, message string, details ...slog.Attr) {
+	w := a.worker
 	level := slog.LevelDebug
 	w.warnings.Do(func() { level = slog.LevelWarn })
 	about := []slog.Attr{slog.String("relay", w.url), slog.Any("id", a.key.ID)}

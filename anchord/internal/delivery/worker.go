@@ -12,6 +12,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/lifecycle"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/metrics"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/overview"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/pause"
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
@@ -59,8 +60,7 @@ type relayWorker struct {
 	// steps moves whenever an attempt has heard from the relay or has finished.
 	steps atomic.Uint64
 
-	// trouble is the latest setback since the relay last served an event.
-	trouble atomic.Pointer[string]
+	condition condition
 	// warnings keeps a troubled relay to one warning a minute.
 	warnings rate.Sometimes
 }
@@ -68,16 +68,17 @@ type relayWorker struct {
 // newRelayWorker starts connecting to the relay.
 func newRelayWorker(cfg Config, rec *recorder, r config.Relay) *relayWorker {
 	w := &relayWorker{
-		Config:   cfg,
-		recorder: rec,
-		relay:    r,
-		url:      r.URL.String(),
-		client:   relay.NewClient(r.URL.URL, relay.Options{Signer: cfg.Key, Gap: r.Rate.Gap, Logger: cfg.Log}),
-		meter:    cfg.Metrics.Relay(r.URL.String()),
-		queue:    newFairQueue(),
-		wake:     pause.NewSignal(),
-		attempts: map[anchor.ID]*attempt{},
-		warnings: rate.Sometimes{Interval: time.Minute},
+		Config:    cfg,
+		recorder:  rec,
+		relay:     r,
+		url:       r.URL.String(),
+		client:    relay.NewClient(r.URL.URL, relay.Options{Signer: cfg.Key, Gap: r.Rate.Gap, Logger: cfg.Log}),
+		meter:     cfg.Metrics.Relay(r.URL.String()),
+		queue:     newFairQueue(),
+		wake:      pause.NewSignal(),
+		attempts:  map[anchor.ID]*attempt{},
+		condition: condition{latest: overview.Idle, connectedUntil: cfg.Journal.Now()},
+		warnings:  rate.Sometimes{Interval: time.Minute},
 	}
 	w.sweeper = newSweeper(w)
 	w.readBack = &readBack{client: w.client}
@@ -117,6 +118,7 @@ func (w *relayWorker) runSession(work context.Context, relayLost, journalLost <-
 
 	select {
 	case <-relayLost:
+		w.condition.disconnected(w.Journal.Now())
 	case <-journalLost:
 		if w.running.Err() == nil {
 			w.Log.Warn("the journal cannot be read, so nothing is sent until it can", "relay", w.url)

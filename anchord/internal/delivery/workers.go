@@ -96,11 +96,7 @@ func (d *Delivery) Health() (relays []overview.Relay) {
 			Throttled: w.client.Gap() > w.relay.Rate.Gap,
 			Backlog:   d.cfg.Index.Backlog(w.url),
 		}
-		if trouble := w.trouble.Load(); err != nil {
-			r.Trouble = err.Error()
-		} else if trouble != nil {
-			r.Trouble = *trouble
-		}
+		w.condition.describe(&r, err)
 		relays = append(relays, r)
 	}
 	return relays

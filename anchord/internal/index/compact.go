@@ -67,7 +67,7 @@ func (c *counts) noteCompactBatch(tx *bolt.Tx, a *arrival) error {
 	b.State = a.State
 	c.States[b.State] += b.Derived
 	if a.FirstComplete {
-		c.Completions.AddMany(a.At.Sub(made(a.Entry)), b.Members)
+		c.Completions.AddMany(a.At.Sub(Made(a.Entry)), b.Members)
 	}
 	return errors.Join(
 		saveCompact(tx, a.AnchorID, b),

@@ -82,7 +82,7 @@ var (
 var buckets = [][]byte{
 	metaBucket, eventBucket, compactBucket, uncountedBucket, detachedBucket, owedBucket, cancellingBucket, unstampedBucket,
 	grantBucket, redeemedBucket, memberBucket, batchBucket, laggingBucket, unfinishedBucket, othersBucket,
-	incompleteBucket, minuteBucket,
+	incompleteBucket, minuteBucket, stuckBucket,
 	scopeRedeemedBucket, executionBucket, scopeExecutionBucket, anchorExecutionBucket,
 	filterBucket, reviewBucket, contestedBucket, strandedBucket,
 }

@@ -45,7 +45,7 @@ func (f Filter) needsSearch() bool {
 }
 
 func (f Filter) fitsTime(first journal.Entry) bool {
-	second := made(first).Unix()
+	second := Made(first).Unix()
 	return (f.Since.IsZero() || second >= f.Since.Unix()) && (f.Until.IsZero() || second <= f.Until.Unix())
 }
 

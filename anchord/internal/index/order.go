@@ -87,7 +87,7 @@ func applyOrder(tx *bolt.Tx, group []*arrival) error {
 		}
 		latest[a.place.packed()] = a
 		if a.first {
-			minute := made(a.Entry).Unix() / 60
+			minute := Made(a.Entry).Unix() / 60
 			minutes[minute] = minutes[minute].join(seqRange{a.Seq, a.Seq})
 		}
 	}

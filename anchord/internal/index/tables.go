@@ -8,6 +8,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/overview"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
@@ -45,8 +46,11 @@ func apply(tx *bolt.Tx, a *arrival) error {
 	if err := setIf(tx.Bucket(cancellingBucket), id, source, a.State == record.Cancelling); err != nil {
 		return err
 	}
+	key := slices.Concat(timeKey(a.Event.CreatedAt.Time()), id)
+	if err := setIf(tx.Bucket(stuckBucket), key, source, overview.IsStuck(a.Record)); err != nil {
+		return err
+	}
 	if a.Timestamp != nil {
-		key := slices.Concat(timeKey(a.Event.CreatedAt.Time()), id)
 		if err := setIf(tx.Bucket(unstampedBucket), key, source, a.AwaitsTimestamp()); err != nil {
 			return err
 		}

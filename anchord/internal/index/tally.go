@@ -122,11 +122,11 @@ func standingKeyOf(e journal.Entry) string {
 	if e.Batch != nil {
 		return string(memberKey(*e.Batch))
 	}
-	return string(append(timeKey(made(e)), e.AnchorID[:]...))
+	return string(append(timeKey(Made(e)), e.AnchorID[:]...))
 }
 
-// made is the same in each record of an anchor that has an event.
-func made(e journal.Entry) time.Time {
+// Made returns when an anchor was made. That is the same in each record of an anchor that has an event.
+func Made(e journal.Entry) time.Time {
 	if e.Event == nil {
 		return e.At
 	}
@@ -142,7 +142,7 @@ func storedStanding(tx *bolt.Tx, key string, a *arrival) standing {
 			return decodeStanding(bucket, v)
 		}
 	}
-	return standing{made: made(a.Entry), state: record.Complete}
+	return standing{made: Made(a.Entry), state: record.Complete}
 }
 
 func bucketFor(r record.Record) []byte {

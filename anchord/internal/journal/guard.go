@@ -46,8 +46,9 @@ type guard struct {
 	furthest     Mark
 	furthestData *[]byte
 	// reconnects is how many the connection had made when furthest was last verified.
-	reconnects uint64
-	loss       integrity.Loss
+	reconnects  uint64
+	loss        integrity.Loss
+	lossFoundAt time.Time
 }
 
 func newGuard() *guard {
@@ -65,6 +66,13 @@ func (j *Journal) Loss() integrity.Loss {
 	return j.guard.loss
 }
 
+// LossFoundAt returns when this run first knew of a loss, or the zero time.
+func (j *Journal) LossFoundAt() time.Time {
+	j.guard.mu.Lock()
+	defer j.guard.mu.Unlock()
+	return j.guard.lossFoundAt
+}
+
 // Damaged is closed once a loss is known. That lasts until a recovery.
 func (j *Journal) Damaged() <-chan struct{} { return j.guard.damaged }
 
@@ -75,6 +83,7 @@ func (g *guard) declare(loss integrity.Loss) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.loss.Err() == nil && loss.Err() != nil {
+		g.lossFoundAt = time.Now().UTC()
 		close(g.damaged)
 	}
 	g.loss = g.loss.With(loss)

@@ -20,6 +20,9 @@ func (j *Journal) Subscribers(ctx context.Context) (durable []*jetstream.Consume
 	return durable, list.Err()
 }
 
+// Stream returns the journal's name in JetStream.
+func (j *Journal) Stream() string { return string(j.cfg.JournalStream) }
+
 // StoredAfter returns when the first message after a sequence was stored, of those
 // that have a subject. It returns the zero time if there is none.
 func (j *Journal) StoredAfter(ctx context.Context, seq uint64, subject string) (time.Time, error) {

@@ -42,6 +42,8 @@ type Scope struct {
 	LeafCount uint64        `json:"leaf_count,omitzero"`
 	// Anchors are two rivals, or else the last anchor that the scope had.
 	Anchors []anchor.ID `json:"anchors"`
+	// Since is when the later rival was made, or when that last anchor ended.
+	Since time.Time `json:"since,omitzero"`
 }
 
 // Name returns the scope, or the series and its length.

@@ -18,5 +18,6 @@ type Bitcoin struct {
 type Calendar struct {
 	URL string `json:"url"`
 	// Trouble says why its latest request failed, or is empty.
-	Trouble string `json:"trouble,omitzero"`
+	Trouble      string    `json:"trouble,omitzero"`
+	TroubleSince time.Time `json:"trouble_since,omitzero"`
 }

@@ -4,14 +4,11 @@ package overview
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/integrity"
-	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/record"
-	"github.com/nostranchor/nostr-anchor/witness/text"
 )
 
 // Rows is the most anchors that each list holds.
@@ -26,6 +23,13 @@ type Overview struct {
 	// Behind means that the counts and lists lack the newest records, as while
 	// the index is rebuilt.
 	Behind bool `json:"behind,omitzero"`
+	// UnfinishedCount counts all unfinished anchors, and StuckCount those of them that
+	// refusals keep from their quorum. StuckSince is the oldest such one's last change.
+	UnfinishedCount int       `json:"unfinished_count"`
+	StuckCount      int       `json:"stuck_count"`
+	StuckSince      time.Time `json:"stuck_since,omitzero"`
+	// Problems has the most urgent first.
+	Problems []Problem `json:"problems,omitempty"`
 }
 
 // Figures are a daemon's counts. None needs a scan of the journal.
@@ -82,6 +86,10 @@ type Journal struct {
 	// LostRecords counts those that are known to be lost, and Loss names them.
 	LostRecords uint64 `json:"lost_records"`
 	Loss        string `json:"loss,omitzero"`
+	// LossFoundAt is when this run first knew of a loss.
+	LossFoundAt time.Time `json:"loss_found_at,omitzero"`
+	// Stream is its name in JetStream.
+	Stream string `json:"-"`
 }
 
 // Advice says what a loss means, and what to do.
@@ -117,88 +125,26 @@ type Relay struct {
 	// Trouble is its latest setback since it last served an event. It may hold
 	// the relay's own words.
 	Trouble string `json:"trouble,omitzero"`
+	// TroubleSince is when its condition turned bad, or when this run began.
+	TroubleSince time.Time `json:"trouble_since,omitzero"`
+	Condition    Condition `json:"condition,omitzero"`
+	// Operator is who runs it, if that is configured. Relays with one operator count once.
+	Operator string `json:"operator,omitzero"`
 }
 
-// A Row is an anchor's latest record in brief.
-type Row struct {
-	AnchorID anchor.ID                     `json:"anchor_id"`
-	Source   anchor.Source                 `json:"source"`
-	Root     string                        `json:"root,omitzero"`
-	Scope    string                        `json:"scope,omitzero"`
-	State    record.State                  `json:"state"`
-	At       time.Time                     `json:"at"`
-	Relays   map[string]record.RelayStatus `json:"relays,omitempty"`
-	// Why says, for people, what keeps it from being complete.
-	Why string `json:"why,omitzero"`
-}
+// A Condition is what a relay does for anchors. It completes "the relay is …".
+type Condition string
 
-// Row sums up a record in the light of the relays' present health.
-func (f Figures) Row(r record.Record) Row {
-	row := Row{AnchorID: r.AnchorID, Source: r.Source, State: r.State, At: r.At, Why: f.why(r), Relays: map[string]record.RelayStatus{}}
-	if r.Claim != nil {
-		row.Root, row.Scope = r.Claim.Root.String(), r.Claim.Scope
-	} else if r.Request != nil {
-		row.Root, row.Scope = r.Request.Root, r.Request.Scope
-	}
-	for _, relay := range r.Relays {
-		row.Relays[relay.URL] = relay.Status
-	}
-	return row
-}
-
-// Rows is [Figures.Row] for many.
-func (f Figures) Rows(records []record.Record) (rows []Row) {
-	for _, r := range records {
-		rows = append(rows, f.Row(r))
-	}
-	return rows
-}
-
-// maxReasons keeps a row to a line or two.
-const maxReasons = 3
-
-func (f Figures) why(r record.Record) string {
-	var reasons []string
-	switch {
-	case r.State == record.Complete:
-		return ""
-	case r.Cancellation != nil:
-		return strings.TrimSuffix("an operator stopped it: "+r.Cancellation.Reason, ": ")
-	case r.State == record.Retired:
-		return "its successor has taken over"
-	case r.Error != nil:
-		reasons = []string{r.Error.Message}
-	case r.Policy != nil:
-		reasons = []string{fmt.Sprintf("has %d of the %d relays that it needs", r.Policy.Count(r.Relays), r.Policy.Quorum)}
-	}
-	for _, relay := range r.Relays {
-		if r.Policy.Names(relay.URL) && !r.Policy.Counts(relay.Status) {
-			reasons = append(reasons, Host(relay.URL)+" "+f.holdUp(relay))
-		}
-	}
-	if more := len(reasons) - 1 - maxReasons; more > 0 {
-		reasons = append(reasons[:1+maxReasons], fmt.Sprintf("and %d more", more))
-	}
-	return strings.Join(reasons, "; ")
-}
-
-func (f Figures) holdUp(r record.Relay) string {
-	switch i := slices.IndexFunc(f.Relays, func(health Relay) bool { return health.URL == r.URL }); {
-	case r.Status == record.Refused:
-		return "refused it: " + text.Quote(r.Message)
-	case i < 0:
-		return "is no longer configured (see anchord retry)"
-	case !f.Relays[i].Connected:
-		return "is not connected"
-	case r.Status == record.Acked:
-		return "said OK but has not served it"
-	case r.Status == record.Lost:
-		return "has lost it"
-	case r.Message != "":
-		return "said " + text.Quote(r.Message)
-	}
-	return "has not answered yet"
-}
+// The conditions. All but the first come of the last event that the relay was sent.
+const (
+	Down       Condition = "down"        // it is not connected
+	Idle       Condition = "idle"        // it is connected, and this run has no answer from it yet
+	Serving    Condition = "serving"     // it returned the event when asked
+	Refusing   Condition = "refusing"    // it refused the event for good
+	Silent     Condition = "silent"      // it did not answer
+	NotServing Condition = "not serving" // it put the event off, or took it and did not return it
+	Throttling Condition = "throttling"  // it asked for a slower pace
+)
 
 // Host shortens a relay's URL for a column or a sentence.
 func Host(url string) string {

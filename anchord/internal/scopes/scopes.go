@@ -106,6 +106,7 @@ func (r *Reviewer) review(ctx context.Context, review *index.Review) error {
 	}
 	if rivals := rivalsAmong(anchors); rivals != nil {
 		review.Contested = describe(review.Name, rivals...)
+		review.Contested.Since = index.Made(rivals[1]).UTC()
 		return nil
 	}
 	if !review.Name.IsScope() || slices.ContainsFunc(anchors, isLive) {
@@ -115,6 +116,7 @@ func (r *Reviewer) review(ctx context.Context, review *index.Review) error {
 	acted, err := r.index.WasActedOn(last.Source, last.Claim.Scope)
 	if !acted {
 		review.Stranded = describe(review.Name, last)
+		review.Stranded.Since = last.At
 	}
 	return err
 }

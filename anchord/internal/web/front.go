@@ -11,13 +11,16 @@ import (
 // A grid is anchors by relays.
 type grid struct {
 	overview.Figures
+	// Name starts the element id of each row, by which a live update knows it.
+	Name string
 	Rows []overview.Row
 	// Columns are the configured relays, and then any other that a row names.
 	Columns []string
 }
 
-func newGrid(f overview.Figures, rows []overview.Row) grid {
-	g := grid{Figures: f, Rows: rows}
+// Grid lays rows out for the template of that name.
+func (f frame) Grid(name string, rows []overview.Row) grid {
+	g := grid{Figures: f.Figures, Name: name, Rows: rows}
 	for _, r := range f.Relays {
 		g.Columns = append(g.Columns, r.URL)
 	}
@@ -32,35 +35,39 @@ func newGrid(f overview.Figures, rows []overview.Row) grid {
 	return g
 }
 
-func (s *Site) front(w http.ResponseWriter, r *http.Request) {
-	if query := r.URL.Query().Get("q"); strings.TrimSpace(query) != "" {
-		s.search(w, r, query)
-		return
-	}
-	o, err := s.Daemon.Overview(r.Context())
-	f := frame{Figures: o.Figures, Title: "Status"}
-	if err != nil {
-		f.unavailable(w, err)
-		return
-	}
-	render(w, http.StatusOK, "front.html", struct {
-		frame
-		Behind             bool
-		Unfinished, Recent grid
-	}{f, o.Behind, newGrid(o.Figures, o.Unfinished), newGrid(o.Figures, o.Recent)})
+// A table is the rows of another kind, with the figures that date them.
+type table[T any] struct {
+	overview.Figures
+	Rows []T
 }
 
-func (s *Site) search(w http.ResponseWriter, r *http.Request, query string) {
-	figures, _ := s.Daemon.Figures(r.Context()) // only the queue's can be missing
-	f := frame{Figures: figures, Title: "Search", Query: query}
-	found, more, err := s.Daemon.Search(r.Context(), query)
-	if err != nil {
-		f.unavailable(w, err)
+// ScopeTable lays scopes out for the template "scopes".
+func (f frame) ScopeTable(rows []overview.Scope) table[overview.Scope] {
+	return table[overview.Scope]{f.Figures, rows}
+}
+
+// ExecutionTable lays executions out for the template "executions".
+func (f frame) ExecutionTable(rows []overview.Execution) table[overview.Execution] {
+	return table[overview.Execution]{f.Figures, rows}
+}
+
+// HasAnchors is false if the journal cannot be read, so that no count or list would be true.
+func (f frame) HasAnchors() bool { return f.unread == nil && f.Journal.Loss == "" }
+
+// HasOperators reports whether it is stated who runs any of the relays.
+func (f frame) HasOperators() bool {
+	return slices.ContainsFunc(f.Relays, func(r overview.Relay) bool { return r.Operator != "" })
+}
+
+func (s *Site) front(w http.ResponseWriter, r *http.Request) {
+	if strings.TrimSpace(r.URL.Query().Get("q")) != "" {
+		s.anchors(w, r)
 		return
 	}
-	render(w, http.StatusOK, "search.html", struct {
-		frame
-		Found grid
-		More  bool
-	}{f, newGrid(figures, figures.Rows(found)), more})
+	f := s.frame(r, "")
+	status := http.StatusOK
+	if f.unread != nil {
+		status = http.StatusServiceUnavailable
+	}
+	render(w, status, "front.html", f)
 }

@@ -5,6 +5,7 @@ import (
 	"embed"
 	"html/template"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/overview"
@@ -13,6 +14,9 @@ import (
 )
 
 var (
+	// The files assets/idiomorph.* are unchanged from idiomorph 0.8.0, where the script
+	// is dist/idiomorph.esm.js.
+	//
 	//go:embed assets
 	assets embed.FS
 	//go:embed templates
@@ -20,17 +24,36 @@ var (
 
 	templates = template.Must(template.New("").Funcs(template.FuncMap{
 		"host":   overview.Host,
+		"short":  overview.Short,
 		"states": record.States,
 		"moment": func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05Z") },
 	}).ParseFS(templateFiles, "templates/*.html"))
 )
 
-// A frame is what every page has.
+// A frame is what every page has. Each says whether all is well, since an operator may
+// leave any of them open.
 type frame struct {
-	overview.Figures
-	Title, Query string
-	// Problem is why the page could not be filled.
-	Problem string
+	overview.Overview
+	Urgency overview.Urgency
+	Verdict string
+	// Title is empty on the front page.
+	Title string
+	// HasOwnSearch leaves the search out of the header.
+	HasOwnSearch bool
+	// Failure is why the page could not be filled.
+	Failure string
+
+	// unread is why the overview is not whole.
+	unread error
+}
+
+func (s *Site) frame(r *http.Request, title string) frame {
+	f := frame{Title: title}
+	if f.Overview, f.unread = s.Daemon.Overview(r.Context()); f.unread != nil {
+		f.Problems = slices.Insert(f.Problems, 0, overview.Unreadable(f.unread))
+	}
+	f.Urgency, f.Verdict = overview.Verdict(f.Problems)
+	return f
 }
 
 func render[T any](w http.ResponseWriter, status int, name string, page T) {
@@ -50,9 +73,9 @@ func render[T any](w http.ResponseWriter, status int, name string, page T) {
 	_, _ = w.Write(escaped)
 }
 
-func (f frame) fail(w http.ResponseWriter, status int, problem string) {
-	f.Problem = problem
-	render(w, status, "problem.html", f)
+func (f frame) fail(w http.ResponseWriter, status int, failure string) {
+	f.Failure = failure
+	render(w, status, "failure.html", f)
 }
 
 func (f frame) unavailable(w http.ResponseWriter, err error) {

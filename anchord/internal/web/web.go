@@ -12,27 +12,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nostranchor/nostr-anchor/anchord/internal/overview"
-	"github.com/nostranchor/nostr-anchor/witness/anchor"
-	"github.com/nostranchor/nostr-anchor/witness/record"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/board"
 )
-
-// A Daemon is what the pages show.
-type Daemon interface {
-	Figures(context.Context) (overview.Figures, error)
-	Overview(context.Context) (overview.Overview, error)
-	// Search finds the latest records that have an id, a root or a scope.
-	Search(ctx context.Context, query string) (found []record.Record, more bool, err error)
-	// Latest returns an anchor's last record, or nil if it has none.
-	Latest(context.Context, anchor.ID) (*record.Record, error)
-	// History returns a page of the records of r's anchor, from a place in the
-	// journal. next is where the following page begins, or zero.
-	History(ctx context.Context, r record.Record, from uint64) (page []record.Record, next uint64, err error)
-}
 
 // A Site is everything that is served.
 type Site struct {
-	Daemon         Daemon
+	Daemon         *board.Board
 	Healthy, Ready func(context.Context) error
 	Metrics        http.Handler
 	// Hosts are the names, besides its own addresses, under which it is reached.
@@ -53,7 +38,11 @@ func (s *Site) Handler() http.Handler {
 	mux.Handle("GET /metrics", s.Metrics)
 	mux.Handle("GET /assets/{file}", http.FileServerFS(assets))
 	mux.HandleFunc("GET /{$}", s.front)
+	mux.HandleFunc("GET /anchors", s.anchors)
+	mux.HandleFunc("GET /waiting", s.waiting)
 	mux.HandleFunc("GET /anchor", s.anchor)
+	mux.HandleFunc("GET /bundle", s.download(bundleFile, "application/json", s.Daemon.Bundle))
+	mux.HandleFunc("GET /policy", s.download(policyFile, "application/toml", s.policy))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", contentPolicy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
