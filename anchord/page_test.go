@@ -135,7 +135,7 @@ func TestEveryListOfThePageGoesOnToItsEnd(t *testing.T) {
 
 func TestTheSearchTakesWhatPeopleCopy(t *testing.T) {
 	t.Parallel()
-	for name, batch := range map[string]string{"single": "", "compact": compactly} {
+	for name, batch := range map[string]string{"single": "", "compact": compact} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			const anchors = 130 // their labels fill more than one block
@@ -185,7 +185,7 @@ func TestTheDownloadsApplyTheAnchorsOwnQuorum(t *testing.T) {
 	third := relaytest.Scripted(t, relaytest.Script{})
 	third.SetOnline(false)
 	const twin = "operator = 'Twin \"Ltd\"'\n"
-	r := start(t, "quorum = 2\n"+compactly+relays(honest(t))+twin+relays(honest(t))+twin+relays(third))
+	r := start(t, "quorum = 2\n"+compact+relays(honest(t))+twin+relays(honest(t))+twin+relays(third))
 	r.submit(requestsFor(0, 3))
 	id := idOf(1).String()
 	r.shows("/anchor?id="+id, "has 1 of the 2 relays", "count as one")
@@ -193,7 +193,7 @@ func TestTheDownloadsApplyTheAnchorsOwnQuorum(t *testing.T) {
 	witnessed := func() witness.Status {
 		target := must(witness.ReadTarget(strings.NewReader(r.shows("/bundle?id="+id, id))))
 		trust := must(policy.Read(strings.NewReader(r.shows("/policy?id="+id, "quorum = 2"))))
-		return must(witness.Check(t.Context(), witness.Query{Target: target, Policy: trust})).Finding(witness.Witnessed).Status
+		return must(witness.Check(t.Context(), witness.Query{Target: target, Policy: trust})).Meets(witness.Witnessed)
 	}
 	if witnessed() == witness.Pass {
 		t.Error("one operator's two relays make the quorum")
