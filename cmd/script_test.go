@@ -27,6 +27,7 @@ func TestInterop(t *testing.T) {
 	}
 	runScripts(t, "testdata/interop", func(env *testscript.Env) error {
 		env.Setenv("SCREENSHOTS", cmp.Or(os.Getenv("NOSTR_ANCHOR_SCREENSHOTS"), env.WorkDir))
+		env.Setenv("CHECKER", os.Getenv("NOSTR_ANCHOR_CHECKER"))
 		return os.Symlink(modules, filepath.Join(env.WorkDir, "node_modules"))
 	})
 }

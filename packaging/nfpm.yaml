@@ -27,6 +27,7 @@ contents:
   - {src: "${STAGE}/zsh/*", dst: /usr/share/zsh/vendor-completions/, expand: true}
   - {src: "${STAGE}/fish/*", dst: /usr/share/fish/vendor_completions.d/, expand: true}
   - {src: "${STAGE}/changelog.gz", dst: "/usr/share/doc/nostr-anchor/${CHANGELOG}", expand: true}
+  - {src: "${STAGE}/checker/*", dst: /usr/share/nostr-anchor/checker/, expand: true}
   - {src: packaging/lintian-overrides, dst: /usr/share/lintian/overrides/nostr-anchor}
   - {src: README.md, dst: /usr/share/doc/nostr-anchor/README.md}
   - {src: docs, dst: /usr/share/doc/nostr-anchor/docs, type: tree}

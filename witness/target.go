@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/nbd-wtf/go-nostr"
@@ -139,6 +140,30 @@ func (t Target) WithSeries(series string) Target {
 
 // EventTarget names an event that is in hand.
 func EventTarget(ev *nostr.Event) Target { return Target{event: ev} }
+
+// String says what the target names, as in `the scope "run/17"`.
+func (t Target) String() string {
+	var parts []string
+	switch name := t.name; {
+	case name.Member != nil:
+		parts = append(parts, "the root "+name.Member.Claim.Root.String()+" in a batch")
+	case t.bundle != nil:
+		parts = append(parts, "the anchor in a bundle")
+	case t.event != nil:
+		parts = append(parts, "the event in a file")
+	case name.Root != nil:
+		parts = append(parts, "the root or id "+name.Root.String())
+	case name.EventID != nil:
+		parts = append(parts, "the event "+name.EventID.String())
+	}
+	if t.name.Scope != "" {
+		parts = append(parts, "the scope "+strconv.Quote(t.name.Scope))
+	}
+	if t.name.Series != "" {
+		parts = append(parts, "the series "+strconv.Quote(t.name.Series))
+	}
+	return strings.Join(parts, ", with ")
+}
 
 const maxHints = 16
 

@@ -105,7 +105,7 @@ func (o *outputFlags) writePage(r *witness.Report, q witness.Query) error {
 	if o.html == "" {
 		return nil
 	}
-	data, err := page.Report(r, q.Reveal)
+	data, err := page.Report(r, q)
 	if err != nil {
 		return cli.Failed(err)
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/nostranchor/nostr-anchor/witness"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
@@ -15,9 +16,10 @@ import (
 // A drawing is a tree or chain, laid out with one step to a row.
 type drawing struct {
 	Title, Caption string
-	Width, Height  int
-	Edges          []edge
-	Boxes          []box
+	// Left is where the longest label starts. Nothing is drawn before it.
+	Left, Right, Height int
+	Edges               []edge
+	Boxes               []box
 }
 
 type box struct {
@@ -44,23 +46,31 @@ const (
 
 // The layout, in pixels.
 const (
-	labelWidth = 210
-	boxWidth   = 76
-	boxHeight  = 20
-	rowHeight  = 28
-	columnGap  = 26
+	labelGap    = 10
+	letterWidth = 8
+	boxWidth    = 76
+	boxHeight   = 20
+	rowHeight   = 28
+	columnGap   = 16
 	// wholeUpTo is the most steps that are all drawn.
 	wholeUpTo = 24
 )
 
-func column(i int) int { return labelWidth + i*(boxWidth+columnGap) }
+func column(i int) int { return i * (boxWidth + columnGap) }
 
 // add places a box, and returns the middle of its right side.
 func (d *drawing) add(b box) (x, y int) {
 	d.Boxes = append(d.Boxes, b)
-	d.Width, d.Height = max(d.Width, b.X+boxWidth+2), max(d.Height, b.Y+boxHeight+4)
+	start := b.X - labelGap - letterWidth*utf8.RuneCountInString(asText(b.Label))
+	if len(d.Boxes) == 1 || start < d.Left {
+		d.Left = start
+	}
+	d.Right = max(d.Right, b.X+boxWidth+2)
+	d.Height = max(d.Height, b.Y+boxHeight+4)
 	return b.X + boxWidth, b.Y + boxHeight/2
 }
+
+func (d *drawing) Width() int { return d.Right - d.Left }
 
 func (d *drawing) join(x1, y1, x2, y2 int, m mark) {
 	d.Edges = append(d.Edges, edge{fmt.Sprintf("M%d %dH%dV%dH%d", x1, y1, x2-columnGap/2, y2, x2), m})
@@ -76,9 +86,12 @@ func hashBox(x, y int, node digest.Digest, m mark) box {
 
 // compare puts the anchored root under the computed one, in the last column.
 func (d *drawing) compare(r *witness.Report, x, y int) {
-	m, label := proved, "= anchored"
-	if r.Findings[witness.Root].Status != witness.Pass {
-		m, label = failed, "anchored"
+	m, label := faint, "anchored (not settled)"
+	switch r.Findings[witness.Root].Status {
+	case witness.Pass:
+		m, label = proved, "anchored (matches)"
+	case witness.Fail:
+		m, label = failed, "anchored (failed)"
 	}
 	b := hashBox(x, y, r.Claim.Root, m)
 	b.Label = label
@@ -122,7 +135,7 @@ func drawChain(r *witness.Report, steps *manifest.Manifest) *drawing {
 	}
 	d := &drawing{Title: "The chain", Caption: "Each step's hash, recomputed, covers the one above it."}
 	if r.FirstBroken > 0 {
-		d.Caption += " Red marks the first step that does not fit; nothing after it was read."
+		d.Caption += " The filled box is the first step that does not fit; nothing after it was read."
 	} else if r.Findings[witness.Root].Status == witness.Fail {
 		d.Caption += " The chain agrees with itself and still misses the anchored head, so no one step can be blamed."
 	}

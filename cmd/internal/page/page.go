@@ -8,16 +8,23 @@ import (
 	"fmt"
 	"html/template"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/nostranchor/nostr-anchor/cmd/internal/view"
+	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness"
 	"github.com/nostranchor/nostr-anchor/witness/text"
 )
 
-//go:embed report.html
-var source string
+var (
+	//go:embed report.html
+	source string
+	// The checker's site has a copy of this file.
+	//go:embed report.css
+	style string
+)
 
 // maxRows bounds a table. Rows that need attention come past it.
 const maxRows = 500
@@ -25,29 +32,39 @@ const maxRows = 500
 // asText stops text from reordering its neighbours. html/template stops only markup.
 func asText(v any) string { return text.Escape(fmt.Sprint(v)) }
 
+// inWords writes a time as a letter would.
+func inWords(t time.Time) string { return t.UTC().Format("2 January 2006, 15:04:05 UTC") }
+
 var reportPage = template.Must(template.New("report").Funcs(template.FuncMap{
-	"text":      asText,
-	"moment":    func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
-	"questions": witness.Questions,
-	"asks":      view.Asks,
-	"summary":   view.Summary,
-	"marked":    view.Marked,
-	"shown":     view.Shown,
-	"stated":    view.Stated,
-	"relative":  view.Relative,
-	"instant":   view.Instant,
-	"speaker":   view.Speaker,
-	"said":      view.Said,
-	"notes":     view.Notes,
-	"troubled":  view.Troubled,
+	"style":      func() template.CSS { return template.CSS(style) },
+	"text":       asText,
+	"moment":     inWords,
+	"questions":  witness.Questions,
+	"status":     statusBadge,
+	"relayBadge": relayBadge,
+	"stepBadge":  stepBadge,
+	"used":       view.WhatWasUsed,
+	"marked":     view.Marked,
+	"shown":      view.Shown,
+	"stated":     view.Stated,
+	"relative":   view.Relative,
+	"instant":    view.Instant,
+	"speaker":    view.Speaker,
+	"said":       view.Said,
+	"notes":      view.Notes,
 }).Parse(source))
 
 type reportData struct {
 	*witness.Report
-	Drawing  *drawing
-	Chart    *chart
-	StepRows table[witness.Step]
-	HeadRows table[witness.Head]
+	Asked       witness.Target
+	Trusted     []relay.PublicKey
+	Outcome     outcome
+	Answers     []answer
+	Established []string
+	Drawing     *drawing
+	Chart       *chart
+	StepRows    table[witness.Step]
+	HeadRows    table[witness.Head]
 }
 
 // A table is the rows that are shown, and how many are not.
@@ -66,15 +83,28 @@ func newTable[T any](items []T, needsAttention func(T) bool) (t table[T]) {
 	return t
 }
 
-// Report returns the page. It shows the text of leaves only if reveal is set.
-func Report(r *witness.Report, reveal bool) ([]byte, error) {
+// Report returns the page for the report that a query gave.
+func Report(r *witness.Report, q witness.Query) ([]byte, error) { return render("report", r, q) }
+
+// ReportContent returns the part of that page which another page can show, under report.css.
+func ReportContent(r *witness.Report, q witness.Query) ([]byte, error) {
+	return render("content", r, q)
+}
+
+func render(name string, r *witness.Report, q witness.Query) ([]byte, error) {
+	trusted, _ := q.Named()
 	var out bytes.Buffer
-	err := reportPage.Execute(&out, reportData{
-		Report:   r,
-		Drawing:  draw(r, reveal),
-		Chart:    chartOf(r),
-		StepRows: newTable(r.Steps, view.Troubled),
-		HeadRows: newTable(r.Heads, view.TroubledHead),
+	err := reportPage.ExecuteTemplate(&out, name, reportData{
+		Report:      r,
+		Asked:       q.Target,
+		Trusted:     slices.Compact(trusted),
+		Outcome:     outcomeOf(r, q),
+		Answers:     answersOf(r),
+		Established: established(r, q),
+		Drawing:     draw(r, q.Reveal),
+		Chart:       chartOf(r),
+		StepRows:    newTable(r.Steps, view.Troubled),
+		HeadRows:    newTable(r.Heads, view.TroubledHead),
 	})
 	return out.Bytes(), err
 }

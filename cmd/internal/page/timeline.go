@@ -1,6 +1,7 @@
 package page
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -8,24 +9,22 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness"
 )
 
-// A chart places the statements about time on one axis, a source to a row.
+// A chart places the statements about time on one axis, a source to a row. Each
+// place is a percentage of the axis, so the chart fits any width without shrinking its text.
 type chart struct {
-	Width, Height int
-	Rows          []chartRow
-	// Bound is the x of "existed no later than", or zero.
-	Bound       int
-	Left, Right int
-	Start, End  string
+	Rows []chartRow
+	// Bound is the place of "existed no later than", or empty.
+	Bound      string
+	Start, End time.Time
 }
 
 type chartRow struct {
-	Y     int
 	Label string
 	Dots  []dot
 }
 
 type dot struct {
-	X    int
+	X    string
 	Mark mark
 	Tip  string
 }
@@ -41,26 +40,27 @@ func chartOf(r *witness.Report) *chart {
 	if len(scale) == 0 {
 		return nil
 	}
-	start, end := scale[0].At, scale[len(scale)-1].At
-	c := &chart{Width: 940, Left: labelWidth, Right: 920, Start: view.Instant(start), End: view.Instant(end)}
-	x := func(t time.Time) int {
-		share := t.Sub(start).Seconds() / max(end.Sub(start).Seconds(), 1e-3)
-		return c.Left + int(min(max(share, 0), 1)*float64(c.Right-c.Left))
-	}
+	c := &chart{Start: scale[0].At, End: scale[len(scale)-1].At}
 	for _, m := range dated {
 		label := view.Speaker(m)
 		i := slices.IndexFunc(c.Rows, func(row chartRow) bool { return row.Label == label })
 		if i < 0 {
-			i, c.Rows = len(c.Rows), append(c.Rows, chartRow{Y: 34 + len(c.Rows)*24, Label: label})
+			i = len(c.Rows)
+			c.Rows = append(c.Rows, chartRow{Label: label})
 		}
-		d := dot{X: x(m.At), Mark: faint, Tip: view.Instant(m.At) + " " + view.Said(m)}
+		d := dot{X: c.place(m.At), Mark: faint, Tip: view.Instant(m.At) + " " + view.Said(m)}
 		if m.Trusted {
 			d.Mark = proved
 		}
 		c.Rows[i].Dots = append(c.Rows[i].Dots, d)
 	}
-	if c.Height = 34 + len(c.Rows)*24 + 14; !r.ExistedBy.IsZero() {
-		c.Bound = x(r.ExistedBy)
+	if !r.ExistedBy.IsZero() {
+		c.Bound = c.place(r.ExistedBy)
 	}
 	return c
+}
+
+func (c *chart) place(t time.Time) string {
+	share := t.Sub(c.Start).Seconds() / max(c.End.Sub(c.Start).Seconds(), 1e-3)
+	return fmt.Sprintf("%.1f%%", 100*min(max(share, 0), 1))
 }

@@ -47,7 +47,7 @@ func drawTree(r *witness.Report, steps *manifest.Manifest, reveal bool) *drawing
 	top := tree.Place{Level: len(l.levels) - 1}
 	switch {
 	case len(faults) > 0:
-		l.Caption += " Red marks the path from each step that fails."
+		l.Caption += " Filled boxes mark the path from each step that fails."
 	case t.Root() != r.Claim.Root:
 		l.marked[top] = true
 		l.Caption += " The root differs from the anchored one. A root alone cannot show which step is at fault."

@@ -93,6 +93,18 @@ func Troubled(s witness.Step) bool {
 	return s.Fit == witness.Broken || s.Fault+s.Mismatch+s.Doubt != "" || s.State == content.Missing
 }
 
+// Content is one word for a step's content. Bytes that are there, but wrong, are not "present".
+func Content(s witness.Step) string {
+	switch {
+	case s.Fault+s.Mismatch != "":
+		return "wrong"
+	case s.Doubt != "" && s.State == content.Present:
+		return "unclear"
+	default:
+		return string(s.State)
+	}
+}
+
 // Notes returns what a step's row has to say beyond its columns.
 func Notes(s witness.Step) []string {
 	notes := append([]string{s.Fault, s.Mismatch, s.Doubt}, s.Caveats...)
@@ -117,7 +129,7 @@ func steps(steps []witness.Step) {
 		}
 		columns := []string{Marked(s, "provenance"), Marked(s, "name"), Marked(s, "ref")}
 		columns = slices.DeleteFunc(columns, func(column string) bool { return column == "" })
-		line("  %-4s %-10s  %-7s  %s", number, s.Fit, s.State, strings.Join(columns, "  "))
+		line("  %-4s %-10s  %-7s  %s", number, s.Fit, Content(s), strings.Join(columns, "  "))
 		for _, note := range Notes(s) {
 			line("         %s", note)
 		}

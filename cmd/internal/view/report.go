@@ -12,23 +12,6 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/text"
 )
 
-var asks = map[witness.Question]string{
-	witness.Signature:    "Is the event well formed and well signed?",
-	witness.Signer:       "Did a key that the auditor trusts sign what they asked about?",
-	witness.Witnessed:    "Did enough relays serve this very event?",
-	witness.Time:         "Does anyone but the signer bound when it existed?",
-	witness.History:      "Do these relays show no rival and no deletion request?",
-	witness.Receipts:     "Do each step's bytes match a commitment that the anchor holds?",
-	witness.Manifest:     "Do the steps match their receipts, and the signed count and digest?",
-	witness.Construction: "Do the steps follow the construction that the passport names?",
-	witness.Root:         "Does our own computation reach the anchored root?",
-	witness.Consistency:  "Are all heads of the series prefixes of one log?",
-	witness.Effect:       "Did the action happen in the world?",
-}
-
-// Asks returns the question that a finding answers.
-func Asks(q witness.Question) string { return asks[q] }
-
 // Report prints what a check showed. It opens with a summary, and ends with what
 // was not shown.
 func Report(r *witness.Report) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/text"
@@ -13,7 +14,7 @@ import (
 // Summary returns the sentences that open a report: what was checked, against
 // what, and what failed or was not settled.
 func Summary(r *witness.Report) []string {
-	sentences := []string{fmt.Sprintf("Checked %s at %s.", whatWasChecked(r), moment(r.CheckedAt)), whatWasUsed(r)}
+	sentences := []string{fmt.Sprintf("Checked %s at %s.", whatWasChecked(r), moment(r.CheckedAt)), WhatWasUsed(r)}
 	if r.Choice != "" {
 		sentences = append(sentences, r.Choice)
 	}
@@ -27,7 +28,7 @@ func Summary(r *witness.Report) []string {
 		sentences = append(sentences, "Nothing failed, but what you require was not shown.")
 	case len(r.Heads) > 1:
 		passed := fmt.Sprintf("No finding failed, and all that you require passed: %s.", Names(r.Required))
-		sentences = append(sentences, passed+" "+shortfallOfHeads(r.Heads))
+		sentences = append(sentences, passed+" "+ShortfallOfHeads(r.Heads))
 	default:
 		sentences = append(sentences, fmt.Sprintf("Nothing failed, and all that you require passed: %s.", Names(r.Required)))
 	}
@@ -36,9 +37,15 @@ func Summary(r *witness.Report) []string {
 	if len(optional) > 0 && r.Event != nil {
 		sentences = append(sentences, fmt.Sprintf("These were tried and not settled, and you do not require them: %s.", Names(optional)))
 	}
-	sentences = append(sentences, warnings(r)...)
+	return append(sentences, Cautions(r)...)
+}
+
+// Cautions returns what a reader must know, though it changed no finding.
+func Cautions(r *witness.Report) []string {
+	sentences := warnings(r)
 	if r.Statements != nil {
 		stated := WithStatus(witness.Fail, r.Statements.Findings, witness.Questions())
+		failed := WithStatus(witness.Fail, r.Findings, witness.Questions())
 		if others := without(stated, failed); len(others) > 0 {
 			const format = "The bundle says that these failed for its author, who may have had other evidence or asked more: %s."
 			sentences = append(sentences, fmt.Sprintf(format, Names(others)))
@@ -51,8 +58,8 @@ func without(questions, others []witness.Question) []witness.Question {
 	return slices.DeleteFunc(slices.Clone(questions), func(q witness.Question) bool { return slices.Contains(others, q) })
 }
 
-// shortfallOfHeads keeps a series' outcome from being read as that of each head.
-func shortfallOfHeads(heads []witness.Head) string {
+// ShortfallOfHeads keeps a series' outcome from being read as that of each head.
+func ShortfallOfHeads(heads []witness.Head) string {
 	const scope = "The findings signer, witnessed and time are about one head alone"
 	unwitnessed := 0
 	for _, h := range heads {
@@ -118,6 +125,8 @@ func whatWasChecked(r *witness.Report) string {
 	switch c := r.Claim; {
 	case len(r.Candidates) > 0:
 		return fmt.Sprintf("a target, which has %s,", plural(len(r.Candidates), "candidate", "candidates"))
+	case r.Event == nil && NoRelayAnswered(r):
+		return "a target, about which no relay answered,"
 	case r.Event == nil:
 		return "a target, for which no anchor was found,"
 	case c == nil && r.Event.Kind != anchor.Kind:
@@ -133,7 +142,8 @@ func whatWasChecked(r *witness.Report) string {
 	}
 }
 
-func whatWasUsed(r *witness.Report) string {
+// WhatWasUsed says how many relays were asked, and what evidence was given.
+func WhatWasUsed(r *witness.Report) string {
 	asked := "No relay was asked"
 	if len(r.Relays) > 0 {
 		asked = plural(len(r.Relays), "relay was asked", "relays were asked")
@@ -150,6 +160,21 @@ func whatWasUsed(r *witness.Report) string {
 		used += " The anchored root was recomputed from " + Covered(r.Covered) + "."
 	}
 	return used
+}
+
+// SilentRelays counts the relays that could not be reached, or gave no full answer.
+func SilentRelays(r *witness.Report) (n int) {
+	for _, answer := range r.Relays {
+		if answer.Status == relay.Unknown {
+			n++
+		}
+	}
+	return n
+}
+
+// NoRelayAnswered reports whether relays were asked, and all were silent.
+func NoRelayAnswered(r *witness.Report) bool {
+	return len(r.Relays) > 0 && SilentRelays(r) == len(r.Relays)
 }
 
 // Covered says which steps an anchor covers.

@@ -1,0 +1,76 @@
+package page
+
+import (
+	"fmt"
+
+	"github.com/nostranchor/nostr-anchor/cmd/internal/view"
+	"github.com/nostranchor/nostr-anchor/witness"
+)
+
+// An outcome opens a report. Its status is what the exit code says, and it is no
+// verdict on anything that was not required.
+type outcome struct {
+	badge
+	// Sentences say what failed, or why nothing was settled.
+	Sentences []string
+	// Cautions are what a reader could otherwise take the outcome to cover.
+	Cautions []string
+}
+
+func outcomeOf(r *witness.Report, q witness.Query) outcome {
+	o := outcome{badge: statusBadge(r.Meets()), Sentences: whyNoAnchor(r, q), Cautions: cautions(r, q)}
+	switch {
+	case o.Status == witness.Pass:
+		o.Word = "Nothing failed"
+		o.Sentences = []string{"All that was required was shown."}
+	case r.Event == nil:
+	case o.Status == witness.Unknown:
+		o.Sentences = []string{"Something that was required could not be shown, so do not rely on this yet."}
+	default:
+		for _, name := range view.WithStatus(witness.Fail, r.Findings, witness.Questions()) {
+			o.Sentences = append(o.Sentences, wordings[name].Failed)
+		}
+	}
+	return o
+}
+
+// whyNoAnchor keeps "nobody answered" apart from "it is not there". It returns nil if there is an anchor.
+func whyNoAnchor(r *witness.Report, q witness.Query) []string {
+	signers, _ := q.Named()
+	switch {
+	case r.Event != nil:
+		return nil
+	case view.NoRelayAnswered(r) && len(r.Candidates) == 0:
+		return []string{"No relay could be reached, or none gave a full answer, so the anchor may or may not exist."}
+	case len(signers) == 0:
+		return []string{"No key was named as trusted, and anyone can publish an anchor."}
+	case len(r.Candidates) > 0:
+		return []string{"Several anchors fit what was asked for, and none was chosen."}
+	case r.Findings[witness.Witnessed].Status == witness.Fail:
+		return []string{"No anchor was found that a trusted key had signed."}
+	default:
+		return []string{"No anchor was found, but the search could not rule one out."}
+	}
+}
+
+func cautions(r *witness.Report, q witness.Query) (sentences []string) {
+	if silent := view.SilentRelays(r); silent > 0 && silent < len(r.Relays) {
+		sentences = append(sentences, fmt.Sprintf("Of %d relays, %d could not be reached or gave no full answer.", len(r.Relays), silent))
+	} else if silent > 0 && r.Event != nil && r.Findings[witness.Signature].Status != witness.Fail {
+		sentences = append(sentences, "No relay could be reached, or none gave a full answer.")
+	}
+	switch {
+	case r.Event == nil:
+	case !hasOwnData(q) && q.Receipts == nil && q.Content == nil:
+		sentences = append(sentences, "No file or data of yours was compared with the anchor.")
+	case isPartlyCovered(r, q):
+		sentences = append(sentences, "Only part of the data is covered: "+view.Covered(r.Covered)+".")
+	}
+	if r.Choice != "" {
+		sentences = append(sentences, r.Choice)
+	}
+	if len(r.Heads) > 1 {
+		sentences = append(sentences, view.ShortfallOfHeads(r.Heads))
+	}
+	return append(sentences, view.Cautions(r)...)
+}
