@@ -80,7 +80,7 @@ async function assertSameAsCommand(code, args) {
   assert.equal(command.status, code, `${args}: ${command.stderr}`);
   await settled();
   assert.equal(await page.innerText("#state"), "", `${args}: ${await page.locator(".problem").allInnerTexts()}`);
-  assert.equal(await page.innerText("#outcome h1"), { 0: "Nothing failed", 1: "FAILED", 3: "Not settled" }[code], args);
+  assert.equal(await page.innerText("#outcome h1"), { 0: "Requirements met", 1: "FAILED", 3: "Not settled" }[code], args);
   const expected = JSON.parse(command.stdout);
   assert.deepEqual({ ...JSON.parse(await saved("save-json")), checked_at: expected.checked_at }, expected, args);
   for (const [name, { status }] of Object.entries(expected.findings)) {

@@ -26,8 +26,8 @@ const shape = () =>
   page.locator("#outcome").evaluate((e) => [getComputedStyle(e).borderTopStyle + getComputedStyle(e).borderTopWidth, e.querySelector(".mark")?.innerHTML]);
 const shapes = [];
 
-assert.match(await open("passed"), /^Nothing failed\s+All that was required was shown/);
-assert.match(await page.title(), /^Nothing failed/);
+assert.match(await open("passed"), /^Requirements met\s+All that was required was shown/);
+assert.match(await page.title(), /^Requirements met/);
 shapes.push(...(await shape()));
 assert.match(await page.innerText("#established"), /your data matches/);
 assert.match(await page.innerText("#unproven"), /that anything happened in the world/);
@@ -35,7 +35,7 @@ assert.match(await page.innerText("#unproven"), /that anything happened in the w
 const looks = (list) => page.locator(`${list} li`).first().evaluate((e) => [getComputedStyle(e).font, getComputedStyle(e).color]);
 assert.deepEqual(await looks("#unproven"), await looks("#established"));
 
-assert.match(await open("unmet"), /^Not settled.*Not checked\s+Does anyone but the signer show when/s);
+assert.match(await open("unmet"), /^Not settled\s+This was required, and could not be shown: that it existed by a known time/);
 assert.match(await page.innerText("#findings li"), /time, required and not met/);
 shapes.push(...(await shape()));
 

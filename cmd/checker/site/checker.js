@@ -69,7 +69,7 @@ async function answerFor(signal) {
     });
     const file = answer.missing && (await supply(answer.missing));
     signal.throwIfAborted();
-    if (!file || !answer.missing) return answer;
+    if (!file || !answer.missing || job.files.has(answer.missing.path)) return answer;
     job.files.set(answer.missing.path, file);
   }
 }

@@ -8,6 +8,12 @@
 const readAheadBytes = 4 << 20;
 
 /**
+ * Go also spells the path "a/b" as "a/./b", "a/b/." and "a/b/".
+ * @param {string} path
+ */
+const clean = (path) => path.replace(/\/\.?(?=\/|$)/g, "");
+
+/**
  * Returns the names in each folder that the paths imply.
  * @param {Iterable<string>} paths
  */
@@ -36,13 +42,10 @@ function fileSystem(files) {
   let ahead = { path: "", start: 0, bytes: new Uint8Array() };
   let bytesRead = 0;
 
-  /** @param {string} path */
-  const clean = (path) => path.replace(/\/\.?$/, "");
-
   /** @type {(path: string, done: Callback) => void} */
   const stat = (path, done) => {
     const isFolder = folders.has(clean(path));
-    const file = files.get(path);
+    const file = files.get(clean(path));
     if (!isFolder && !file) return done({ code: "ENOENT" });
     const unknown = { dev: 0, ino: 0, nlink: 0, uid: 0, gid: 0, rdev: 0, blksize: 0, blocks: 0, atimeMs: 0, mtimeMs: 0, ctimeMs: 0 };
     done(null, { ...unknown, mode: isFolder ? 0o40555 : 0o100444, size: file?.size ?? 0, isDirectory: () => isFolder });
@@ -67,7 +70,7 @@ function fileSystem(files) {
     fstat: (fd, done) => stat(opened[fd - firstDescriptor]?.path ?? "", done),
     /** @type {(path: string, flags: number, mode: number, done: Callback) => void} */
     open: (path, _flags, _mode, done) =>
-      stat(path, (error) => (error ? done(error) : done(null, firstDescriptor + opened.push({ path, position: 0 }) - 1))),
+      stat(path, (error) => (error ? done(error) : done(null, firstDescriptor + opened.push({ path: clean(path), position: 0 }) - 1))),
     /** @type {(fd: number, done: Callback) => void} */
     close: (_fd, done) => done(null),
     /** @type {(path: string, done: Callback) => void} */

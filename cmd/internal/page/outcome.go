@@ -2,6 +2,7 @@ package page
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/nostranchor/nostr-anchor/cmd/internal/view"
 	"github.com/nostranchor/nostr-anchor/witness"
@@ -21,11 +22,15 @@ func outcomeOf(r *witness.Report, q witness.Query) outcome {
 	o := outcome{badge: statusBadge(r.Meets()), Sentences: whyNoAnchor(r, q), Cautions: cautions(r, q)}
 	switch {
 	case o.Status == witness.Pass:
-		o.Word = "Nothing failed"
-		o.Sentences = []string{"All that was required was shown."}
+		o.Word = "Requirements met"
+		o.Sentences = []string{"All that was required was shown, and nothing failed."}
 	case r.Event == nil:
 	case o.Status == witness.Unknown:
-		o.Sentences = []string{"Something that was required could not be shown, so do not rely on this yet."}
+		var unmet []string
+		for _, name := range view.Unsettled(r) {
+			unmet = append(unmet, wordings[name].Shown)
+		}
+		o.Sentences = []string{"This was required, and could not be shown: " + strings.Join(unmet, "; ") + "."}
 	default:
 		for _, name := range view.WithStatus(witness.Fail, r.Findings, witness.Questions()) {
 			o.Sentences = append(o.Sentences, wordings[name].Failed)

@@ -27,7 +27,7 @@ var wordings = map[witness.Question]wording{
 	witness.Witnessed: {
 		"Do enough relays hold a copy?",
 		"Too few relays had a copy of the anchor.",
-		"that enough relays served it",
+		"that enough relays had a copy",
 	},
 	witness.Time: {
 		"Does anyone but the signer show when it existed?",
@@ -35,9 +35,9 @@ var wordings = map[witness.Question]wording{
 		"that it existed by a known time",
 	},
 	witness.History: {
-		"Has the signer left it without a rival, and not asked to delete it?",
+		"Is it free of rival versions, and of requests to delete it?",
 		"The signer published a rival version, a request to delete it, or a replacement that you do not allow.",
-		"that the relays which were asked show nothing against it",
+		"that a search of the relays shows nothing against it",
 	},
 	witness.Receipts: {
 		"Is each step's content what was anchored for it?",
@@ -45,7 +45,7 @@ var wordings = map[witness.Question]wording{
 		"that no content which was examined is wrong",
 	},
 	witness.Manifest: {
-		"Is this the list of steps that was signed?",
+		"Do the steps agree with the signed count or digest, and with their receipts?",
 		"The list of steps does not agree with what was signed, or with its receipts.",
 		"that the steps agree with the signed count or digest",
 	},
@@ -64,7 +64,7 @@ var wordings = map[witness.Question]wording{
 		"The anchors of this series do not show one log that was only added to.",
 		"that the anchors of the series are of one log, which was only added to",
 	},
-	witness.Effect: {Question: "Did it happen in the world?"},
+	witness.Effect: {Question: "Did it happen in the world?", Shown: "that it happened in the world"},
 }
 
 // An answer is a finding with its wording.
