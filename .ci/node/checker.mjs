@@ -134,6 +134,9 @@ writeFileSync("esplora.toml", `${readFileSync("policy.toml")}\nesplora = "${orig
 await pick({ policy: "esplora.toml" });
 await assertSameAsCommand(0, "invoice.json --file invoice.txt --policy policy.toml");
 assert.match(await page.innerText("#trust"), /which this page does not ask/);
+await pick({ headers: "headers" });
+await assertSameAsCommand(0, "invoice.json --file invoice.txt --policy esplora.toml --bitcoin-headers headers");
+assert.match(await page.innerText("#timeline"), /block 1, dated/);
 assert.deepEqual(requests, []);
 await page.context().setOffline(false);
 
