@@ -22,6 +22,9 @@ func (r *Report) Checked() (*manifest.Manifest, *manifest.Proof) {
 	return r.basis().Steps, r.basis().Proof
 }
 
+// IsOfOneFile reports whether the findings speak of one file, and not of a list of steps.
+func (r *Report) IsOfOneFile() bool { return r.basis().IsOfOneFile }
+
 // Meets holds the report to a bar. It returns Fail if any finding failed, Pass if
 // each required one passed, and otherwise Unknown. With no argument, the required
 // ones are those of [Query.Required], [History] if a rival was found, and

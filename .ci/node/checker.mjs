@@ -147,6 +147,7 @@ const policy = "--policy policy.toml";
 await pick({ bundle: "invoice.json", file: "invoice.txt" });
 await assertSameAsCommand(0, `invoice.json --file invoice.txt ${policy}`);
 await assertReadable(page);
+assert.doesNotMatch(await page.innerText("#report"), /\b(manifest|steps?|leaves|list)\b/i);
 await shoot("passed");
 await pick({ file: "workflow.json" });
 await assertSameAsCommand(1, `invoice.json --file workflow.json ${policy}`);

@@ -102,7 +102,7 @@ func (d *drawing) compare(r *witness.Report, x, y int) {
 func draw(r *witness.Report, reveal bool) *drawing {
 	steps, proof := r.Checked()
 	switch {
-	case r.Claim == nil:
+	case r.Claim == nil || r.IsOfOneFile():
 		return nil
 	case proof != nil:
 		return drawProof(r, proof)

@@ -28,12 +28,12 @@ func outcomeOf(r *witness.Report, q witness.Query) outcome {
 	case o.Status == witness.Unknown:
 		var unmet []string
 		for _, name := range view.Unsettled(r) {
-			unmet = append(unmet, wordings[name].Shown)
+			unmet = append(unmet, wordingOf(r, name).Shown)
 		}
 		o.Sentences = []string{"This was required, and could not be shown: " + strings.Join(unmet, "; ") + "."}
 	default:
 		for _, name := range view.WithStatus(witness.Fail, r.Findings, witness.Questions()) {
-			o.Sentences = append(o.Sentences, wordings[name].Failed)
+			o.Sentences = append(o.Sentences, wordingOf(r, name).Failed)
 		}
 	}
 	return o

@@ -15,6 +15,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/cmd/internal/view"
 	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/witness"
+	"github.com/nostranchor/nostr-anchor/witness/digest"
 	"github.com/nostranchor/nostr-anchor/witness/text"
 )
 
@@ -39,7 +40,6 @@ var reportPage = template.Must(template.New("report").Funcs(template.FuncMap{
 	"style":      func() template.CSS { return template.CSS(style) },
 	"text":       asText,
 	"moment":     inWords,
-	"questions":  witness.Questions,
 	"status":     statusBadge,
 	"relayBadge": relayBadge,
 	"stepBadge":  stepBadge,
@@ -60,7 +60,9 @@ type reportData struct {
 	Trusted     []relay.PublicKey
 	Outcome     outcome
 	Answers     []answer
+	FileSum     *digest.Digest
 	Established []string
+	Unproven    []string
 	Drawing     *drawing
 	Chart       *chart
 	StepRows    table[witness.Step]
@@ -100,7 +102,9 @@ func render(name string, r *witness.Report, q witness.Query) ([]byte, error) {
 		Trusted:     slices.Compact(trusted),
 		Outcome:     outcomeOf(r, q),
 		Answers:     answersOf(r),
+		FileSum:     q.File,
 		Established: established(r, q),
+		Unproven:    notEstablished(r),
 		Drawing:     draw(r, q.Reveal),
 		Chart:       chartOf(r),
 		StepRows:    newTable(r.Steps, view.Troubled),

@@ -67,6 +67,36 @@ var wordings = map[witness.Question]wording{
 	witness.Effect: {Question: "Did it happen in the world?", Shown: "that it happened in the world"},
 }
 
+// oneFileWordings replace those that speak of steps, for a reader who has one file.
+var oneFileWordings = map[witness.Question]wording{
+	witness.Receipts: {
+		Question: "Does any content that came with it match?",
+		Shown:    "that the content which came with it matches",
+	},
+	witness.Manifest: {
+		"Is the anchor of one file alone?",
+		"What was signed is not this one file.",
+		"that the anchor is of one item alone",
+	},
+	witness.Construction: {
+		"Were the rules that the signer declared followed?",
+		wordings[witness.Construction].Failed,
+		"that the signer's declared rules were followed",
+	},
+	witness.Root: {
+		"Is your file the one that was anchored?",
+		"Your file does not match what was anchored.",
+		"that your file is the one that was anchored",
+	},
+}
+
+func wordingOf(r *witness.Report, q witness.Question) wording {
+	if w, ok := oneFileWordings[q]; ok && r.IsOfOneFile() {
+		return w
+	}
+	return wordings[q]
+}
+
 // An answer is a finding with its wording.
 type answer struct {
 	wording
@@ -78,7 +108,7 @@ type answer struct {
 // answersOf puts failures first, and then what is required and was not shown.
 func answersOf(r *witness.Report) (answers []answer) {
 	for _, q := range witness.Questions() {
-		answers = append(answers, answer{wordings[q], r.Findings[q], q, slices.Contains(r.Required, q)})
+		answers = append(answers, answer{wordingOf(r, q), r.Findings[q], q, slices.Contains(r.Required, q)})
 	}
 	slices.SortStableFunc(answers, func(a, b answer) int { return cmp.Compare(b.urgency(), a.urgency()) })
 	return answers
@@ -97,10 +127,19 @@ func (a answer) urgency() int {
 
 func (a answer) IsUnmet() bool { return a.IsRequired && a.Status != witness.Pass }
 
+// notEstablished ends with what no anchor shows, which the report says of leaves.
+func notEstablished(r *witness.Report) []string {
+	lines := slices.Clone(r.NotEstablished)
+	if r.IsOfOneFile() {
+		lines[len(lines)-1] = "that what the file says is true, or that anything happened in the world"
+	}
+	return lines
+}
+
 // established is the counterpart of a report's NotEstablished.
 func established(r *witness.Report, q witness.Query) (lines []string) {
 	for _, name := range view.WithStatus(witness.Pass, r.Findings, witness.Questions()) {
-		line := wordings[name].Shown
+		line := wordingOf(r, name).Shown
 		if name == witness.Time && !r.ExistedBy.IsZero() {
 			line = "that it existed by " + inWords(r.ExistedBy)
 		}

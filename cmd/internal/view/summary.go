@@ -152,7 +152,12 @@ func WhatWasUsed(r *witness.Report) string {
 	for _, e := range r.Evidence {
 		given = append(given, e.Ref)
 	}
-	if len(given) == 0 {
+	switch {
+	case r.IsOfOneFile() && len(given) == 0:
+		return asked + ", and no file was given."
+	case r.IsOfOneFile():
+		return asked + ", and one file was given."
+	case len(given) == 0:
 		return asked + ", and no steps were given."
 	}
 	used := fmt.Sprintf("%s, and this evidence was given: %s.", asked, strings.Join(given, ", "))

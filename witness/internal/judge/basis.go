@@ -20,12 +20,14 @@ type Basis struct {
 	// manifest that was held to the claim.
 	Manifest, Steps *manifest.Manifest
 	Proof           *manifest.Proof
+	// IsOfOneFile is set if the findings speak of a file, and not of steps.
+	IsOfOneFile bool
 
 	check *check
 }
 
 func (c *check) basis() Basis {
-	b := Basis{Manifest: c.Manifest, Proof: c.Proof, check: c}
+	b := Basis{Manifest: c.Manifest, Proof: c.Proof, IsOfOneFile: c.isOfOneFile(), check: c}
 	if c.Proof == nil {
 		b.Steps = c.steps.list
 	}

@@ -133,6 +133,9 @@ func Judge(asked Case, e evidence.Evidence, t *Trust, now time.Time) (*Report, e
 	}
 	r := c.describe()
 	r.Findings = c.findings()
+	if c.isOfOneFile() {
+		c.wordForOneFile(r.Findings)
+	}
 	r.NotEstablished = c.unproven(r)
 	r.basis = c.basis()
 	return r, nil

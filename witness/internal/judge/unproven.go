@@ -7,6 +7,9 @@ import (
 	"github.com/nostranchor/nostr-anchor/witness/content"
 )
 
+// neverShown ends every list.
+const neverShown = "that the leaves are true, or that anything happened in the world"
+
 // unproven lists what the report did not show. A line is left out only if all
 // that it says was shown, which can take more than one finding's pass.
 func (c *check) unproven(r *Report) (lines []string) {
@@ -40,6 +43,11 @@ func (c *check) unproven(r *Report) (lines []string) {
 		unless(claim.Series == "" || passed(Consistency), "that every head of its series fits one log")
 	}
 
+	if c.isOfOneFile() {
+		unless(passed(Root), "that your copy is the file that was anchored")
+		return append(lines, neverShown)
+	}
+
 	unless(passed(Receipts) && !c.isPartial(), "that the steps' content matches their commitments")
 	erased := c.stepsIn(content.Erased)
 	unless(erased == 0, "that the erased content of %s ever matched its commitment", Count(erased, "step"))
@@ -55,5 +63,5 @@ func (c *check) unproven(r *Report) (lines []string) {
 	}
 	unless(passed(Construction) && !c.isPartial(), "that the steps follow the passport's rules")
 	unless(passed(Root), "that any particular steps give this root")
-	return append(lines, "that the leaves are true, or that anything happened in the world")
+	return append(lines, neverShown)
 }
