@@ -24,13 +24,15 @@ func TestAFailingCalendarIsAskedSeldomAndIsNotGivenUp(t *testing.T) {
 		down := errors.New("down")
 		requestsIn(time.Hour, down)
 		// A rest is within half of longestRest, either way.
-		if n := requestsIn(time.Hour, down); n < 7 || n > 25 || h.lastFailure() == nil {
-			t.Errorf("its second hour had %d requests, and the failure is %v", n, h.lastFailure())
+		n := requestsIn(time.Hour, down)
+		if since, failure := h.lastFailure(); n < 7 || n > 25 || failure == nil || time.Since(since) != 2*time.Hour {
+			t.Errorf("its second hour had %d requests, and the failure since %v is %v", n, since, failure)
 		}
 		// To have no block yet is no failure.
 		requestsIn(2*longestRest, ErrNotYet)
-		if n := requestsIn(time.Minute, ErrNotYet); n != 60 || h.lastFailure() != nil {
-			t.Errorf("once it was back, a minute had %d requests, and the failure is %v", n, h.lastFailure())
+		n = requestsIn(time.Minute, ErrNotYet)
+		if _, failure := h.lastFailure(); n != 60 || failure != nil {
+			t.Errorf("once it was back, a minute had %d requests, and the failure is %v", n, failure)
 		}
 	})
 }
