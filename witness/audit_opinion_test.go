@@ -126,7 +126,7 @@ func TestASuccessorDoesNotHideAnUnlistedRun(t *testing.T) {
 
 	// One of an earlier period was for that period's list.
 	r = audited(t, firstDay(t, "scope\na", honest(t, signAt(unlisted, -day), successor)), "a=met; coverage pass; pass")
-	mentions(t, notEstablished(r), "that the steps of 1 anchor are those that were first anchored")
+	mentions(t, notEstablished(r), `that the data of 1 anchor is what was first anchored: each supersedes another anchor ("a")`)
 }
 
 func TestADateToComeDoesNotExcuseARelayThatLeavesAnAnchorOut(t *testing.T) {
@@ -142,6 +142,7 @@ func TestWhatAnAuditPassedOverIsPointedOut(t *testing.T) {
 	mentions(t, notEstablished(r), "only the signer's date puts 1 anchor outside")
 	mentions(t, notEstablished(r), "that the list has no item above its header on line 3")
 	mentions(t, r.Coverage.Detail, fmt.Sprint(signer.Public()))
+	mentions(t, fmt.Sprint(r.UnreadColumns), "[Root hash]")
 }
 
 func TestARowIsTrueAlone(t *testing.T) {

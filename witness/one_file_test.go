@@ -43,6 +43,10 @@ func TestOneFileIsToldFromAnAnchoredList(t *testing.T) {
 	says(t, r, witness.Manifest, witness.Fail, "a list of 3 items, and you gave one file")
 	says(t, r, witness.Root, witness.Fail, "If your file is that list, give it as the manifest")
 
+	uncounted := claimOf(must(manifest.ReadAs(strings.NewReader("one\ntwo\n"), manifest.Lines)), anchor.RFC6962)
+	uncounted.Passport.LeafCount = 0
+	says(t, offline(t, uncounted, witness.Query{File: &sum}), witness.Root, witness.Fail, "If your file is that list, give it as the manifest")
+
 	// Here the file's hash really is a step, so what is said of lists applies.
 	r = against(sum.String())
 	says(t, r, witness.Root, witness.Pass, "The one step is the file's SHA-256")

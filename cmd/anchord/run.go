@@ -32,6 +32,10 @@ its own, all on loopback. That relay is no outside witness.`,
 				return fmt.Errorf("--log-level: %q is not debug, info, warn or error", levelName)
 			}
 			opts := daemonOptions(config, level)
+			if opts.ConfigFile == "" {
+				// Started in the wrong folder, it would otherwise sign with another key unnoticed.
+				opts.Logger.Warn("this folder has no " + defaultConfig + ", so only the defaults and any ANCHORD_* variables apply")
+			}
 			opts.Reload = hangup.Signals()
 			return daemonError(anchord.Run(cli.UntilSignal(cmd.Context()), opts))
 		},

@@ -59,6 +59,7 @@ code is 0 if there is any, whatever its state, and 1 if there is none.`,
 					return cli.Failed(errors.New("the daemon has no such anchor"))
 				}
 				flags.printFound(records, search.Prefix)
+				warnOfRivals(cmd.Context(), c, records)
 				return nil
 			})
 		},

@@ -140,7 +140,8 @@ func (f submitFlags) report(ctx context.Context, c *client.Client, records []cli
 		}
 	}
 	if len(records) == 1 { // a search for each of many would slow the array
-		warnOfRival(ctx, c, records[0])
+		warnOfRivals(ctx, c, records)
+		warnOfChangedScope(ctx, c, records[0])
 	}
 	if f.save != "" { // also after a wait that ran out, and of a migration, the successor
 		err = f.saveBundle(context.WithoutCancel(ctx), c, records[len(records)-1])

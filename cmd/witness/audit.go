@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -161,6 +162,11 @@ func (a *auditFlags) repeat(cmd *cobra.Command, name string, progress witness.Au
 	if err != nil {
 		return nil, err
 	}
+	hash := sha256.New()
+	if _, err := io.Copy(hash, io.NewSectionReader(file, 0, info.Size())); err != nil {
+		return nil, err
+	}
+	cli.Stderr.Line("compare the SHA-256 of %s with the one that the first auditor noted: %x", name, hash.Sum(nil))
 	report, err := witness.RepeatAudit(cmd.Context(), file, info.Size(), p, progress)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)

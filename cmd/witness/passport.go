@@ -118,6 +118,7 @@ func whyNotFound(result manifest.SearchResult, root digest.Digest) error {
 	case len(result.Left) > 0:
 		return cli.Failed(errors.New("the search was stopped before it found a passport; give fewer steps with their root, the rules that you know, or a longer --timeout"))
 	default:
-		return cli.Failed(errors.New("no passport that was tried gives this root; the steps may differ, their values may need --leaf-types, or the tree has a rule that is not searched for"))
+		return cli.Failed(errors.New("no passport that was tried gives this root; the steps may differ, their values may need --leaf-types, " +
+			"or the tree has a rule that is not searched for; if each leaf is a whole record, give the exact text that was hashed, one to a line"))
 	}
 }

@@ -109,7 +109,7 @@ func readMembers(o strictjson.Object) (r Request, err error) {
 		return r, err
 	}
 	if !o.Has("passport") {
-		return r, errors.New(`passport: missing; a root does not say how it was built, so add one, such as {"construction": "rfc6962"}`)
+		return r, errors.New(`passport: missing; a root does not say how it was built, so add one, such as {"construction": "rfc6962"}; witness passport finds that of your own tree`)
 	}
 	r.Passport, err = anchor.ParsePassport(o["passport"])
 	return r, strictjson.In("passport", err)

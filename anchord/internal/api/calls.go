@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -47,9 +48,28 @@ func decode[T any](req request, example string) (body T, err error) {
 		err = json.Unmarshal(data, &body, json.RejectUnknownMembers(true))
 	}
 	if err != nil {
-		return body, record.Errorf(record.CodeInvalidRequest, "the request must look like %s: %v", example, err)
+		return body, record.Errorf(record.CodeInvalidRequest, "the request must look like %s: %v", example, withoutGoTypes(err))
 	}
 	return body, nil
+}
+
+// withoutGoTypes rewords the decoder's errors that name a type which no caller knows.
+func withoutGoTypes(err error) error {
+	fault, ok := errors.AsType[*json.SemanticError](err)
+	if !ok {
+		return err
+	}
+	member := text.Quote(fault.JSONPointer.LastToken())
+	switch {
+	case fault.JSONPointer == "":
+		return errors.New("it is not a JSON object")
+	case errors.Is(fault.Err, json.ErrUnknownName):
+		return fmt.Errorf("this call takes no member %s", member)
+	case fault.Err != nil:
+		return fmt.Errorf("the member %s: %w", member, fault.Err)
+	default:
+		return fmt.Errorf("the member %s has the wrong type", member)
+	}
 }
 
 const exampleTarget = `{"anchor_id": "…"}`

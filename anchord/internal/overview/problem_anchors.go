@@ -57,7 +57,7 @@ func (f Figures) actingProblems() (problems []Problem) {
 		problems = append(problems, Problem{
 			Key: "rivals", Urgency: Act, List: ContestedScopes, Since: slices.MinFunc(rivals.Some, bySince).Since,
 			What:    counted(rivals.Count, "scope has", "scopes have") + " rival anchors",
-			Advice:  "Rivals anchor different lists under one name. Auditors' checks fail for both, and no service acts on either. Cancel the wrong one if it is unfinished, and otherwise submit the right root again with",
+			Advice:  "Rivals anchor different lists under one name. Auditors' checks fail for both, and no service acts on either. Cancel the wrong one if it is unfinished, and otherwise submit the right root again, under the same source and scope, with",
 			Command: "--supersedes WRONG_ID",
 		})
 	}

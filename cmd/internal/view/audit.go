@@ -32,6 +32,10 @@ func Opinion(r *witness.AuditReport) (word, sentence string) {
 		if r.Expected == nil {
 			sentence += " No list was given, so nothing could be found missing."
 		}
+		// A column that the auditor believes was compared could hide any fault.
+		if len(r.UnreadColumns) > 0 {
+			sentence += fmt.Sprintf(" But these columns of the list were not read: %s.", quotedList(r.UnreadColumns))
+		}
 		return "NO EXCEPTIONS", sentence
 	case witness.Fail:
 		return "FAULTS FOUND", "Found " + Exceptions(r) + "."
@@ -58,6 +62,14 @@ func Exceptions(r *witness.AuditReport) string {
 		clauses = append(clauses, "the search was not complete")
 	}
 	return strings.Join(clauses, "; ")
+}
+
+func quotedList(names []string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = text.Quote(name)
+	}
+	return strings.Join(quoted, ", ")
 }
 
 func counted(n int, noun string) string {
@@ -110,6 +122,7 @@ func Scope(r *witness.AuditReport) []string {
 	if r.Expected != nil {
 		add(true, "The list has %s.", counted(*r.Expected, "item"))
 	}
+	add(len(r.UnreadColumns) > 0, "Only columns named scope, source, root, manifest, file and due are read.")
 	add(hasDue, "A due time with no zone is in UTC, and a date alone means the end of that day.")
 	add(own > 0, "Rows for the daemon's own batches and checkpoints, which no list need have: %d.", own)
 	add(true, "Anchors outside the period, which have no row: %d.", r.Outside)
@@ -207,10 +220,13 @@ func exceptions(rows []witness.AuditRow) {
 		if outcome.Fails() {
 			tone = cli.Bad
 		}
-		for _, row := range alike[:min(len(alike), maxOfOutcome)] {
+		for i, row := range alike[:min(len(alike), maxOfOutcome)] {
 			cli.Stdout.Toned(tone, string(outcome), "  %-10s %s (%s)", outcome, RowName(row), strings.Join(RowFacts(row), ", "))
 			if row.AnchorID != nil {
 				line("  %-10s anchor %s", "", row.AnchorID)
+			}
+			if i > 0 && row.Detail == alike[i-1].Detail {
+				row.Detail = "As above."
 			}
 			line("  %-10s %s", "", row.Detail)
 		}

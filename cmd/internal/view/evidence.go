@@ -48,7 +48,7 @@ func relatives(related []witness.Relative) {
 // Relative describes an event of an anchor's history.
 func Relative(r witness.Relative) string {
 	if r.Event == nil {
-		return fmt.Sprintf("anchor %s, which was not found", r.AnchorID)
+		return fmt.Sprintf("anchor %s, which is not in the evidence that was read", r.AnchorID)
 	}
 	dated := moment(r.Event.CreatedAt.Time())
 	described := fmt.Sprintf("event %s of kind %d, dated %s", r.Event.ID, r.Event.Kind, dated)

@@ -27,7 +27,7 @@ func (a *Audit) absentRows(absent []*expect.Item, lines []judge.Line, entries []
 	for _, item := range absent {
 		row := Row{Scope: item.Scope, Source: a.sourceOf(item), Line: item.Line, Due: item.Due}
 		row.Outcome = Missing
-		row.Detail = "It is on the list, and a complete search found no anchor of it."
+		row.Detail = "It is on the list, and a complete search found no anchor of it under the keys that you trust."
 		if !isComplete {
 			row.Outcome = Unsettled
 			row.Detail = "It is on the list, and no anchor of it was found. The search was not complete, so it may never have been anchored, or its anchor may have been removed or hidden."

@@ -91,6 +91,7 @@ func (a *Audit) Run(ctx context.Context) (*Report, error) {
 	}
 	if a.List != nil {
 		r.Expected = new(len(a.List.Items))
+		r.UnreadColumns = a.List.Unused
 	}
 	r.NotEstablished = slices.Concat(unprovenOutside(all), a.unprovenStarts(series), a.unproven(r, selected))
 	return r, nil

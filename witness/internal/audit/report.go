@@ -80,6 +80,8 @@ type Report struct {
 	Counts   map[Outcome]int `json:"counts"`
 	// Expected counts the items of the auditor's list. It is nil if there was no list.
 	Expected *int `json:"expected"`
+	// UnreadColumns names the first few columns of the list that have no meaning here.
+	UnreadColumns []string `json:"unread_columns,omitempty"`
 	// Outside counts the lines that lie outside the period, and so have no row. Untrusted
 	// counts the anchors whose key the policy does not trust for their date or source.
 	Outside   int `json:"outside"`

@@ -200,7 +200,7 @@ func (a *Audit) finish(e *entry, isComplete bool) Row {
 	if !row.Due.IsZero() && row.ExistedBy.IsZero() && row.CreatedAt.After(row.Due) {
 		row.Detail += " The signer's own date for it is after its due time."
 	}
-	row.Detail += a.describeLine(e)
+	row.Detail += e.describeCopy(row.Outcome) + a.describeLine(e)
 	return row
 }
 
@@ -227,6 +227,25 @@ func (e *entry) outcome() (Outcome, string) {
 		return Unsettled, "It was not shown that the operator signed this anchor, so what follows may not be their fault. " + detail
 	}
 	return e.problems[0].outcome, detail
+}
+
+// describeCopy tells the auditor which of two rivals is theirs, and which file to look
+// at. It returns a sentence with a space before it, or "".
+func (e *entry) describeCopy(outcome Outcome) string {
+	if outcome == Met || !e.isHeldToItem() {
+		return ""
+	}
+	path := cmp.Or(e.item.Manifest, e.item.File)
+	switch {
+	case e.passed.recomputedRoot:
+		return fmt.Sprintf(" Your copy %s gives this anchor's root.", text.Quote(path))
+	case e.passed.expectedRoot:
+		return " This anchor has the root on the list."
+	case path != "":
+		return fmt.Sprintf(" Your copy is %s.", text.Quote(path))
+	default:
+		return ""
+	}
 }
 
 // maxEarlierNamed bounds a detail, since a line may be very long.

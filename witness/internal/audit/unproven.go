@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,7 +11,7 @@ import (
 )
 
 // A tally counts the rows of which each thing was not shown.
-type tally struct{ withoutRoot, notRecomputed, partlyBound, replaced, undated, withoutDue, heads, unjoinedSeries int }
+type tally struct{ withoutRoot, notRecomputed, partlyBound, undated, withoutDue, heads, unjoinedSeries int }
 
 func tallyOf(entries []*entry) (t tally) {
 	count := func(n *int, holds bool) {
@@ -23,7 +24,6 @@ func tallyOf(entries []*entry) (t tally) {
 		count(&t.withoutDue, e.item != nil && e.item.Due.IsZero())
 		count(&t.notRecomputed, !e.passed.recomputedRoot)
 		count(&t.partlyBound, e.passed.recomputedRoot && !e.passed.wholeSteps)
-		count(&t.replaced, e.Last.Claim != nil && e.Last.Claim.Supersedes != nil)
 		count(&t.undated, e.existedBy.IsZero())
 		count(&t.heads, e.series != nil)
 		count(&t.unjoinedSeries, e.series != nil && e.series.last == e && e.series.verdict.Consistency.Status != judge.Pass)
@@ -74,6 +74,27 @@ func (a *Audit) unprovenStarts(all []*series) []string {
 	return []string{fmt.Sprintf(format, text.Quote(name), moment(late[0].began()), len(late))}
 }
 
+// maxSuccessorsNamed keeps a line short. Each row's detail names what it supersedes.
+const maxSuccessorsNamed = 10
+
+// unprovenOriginals names the corrections, whose rows may be met and so are easily missed.
+func unprovenOriginals(entries []*entry) []string {
+	var names []string
+	for _, e := range entries {
+		if claim := e.Last.Claim; claim != nil && claim.Supersedes != nil {
+			names = append(names, text.Quote(cmp.Or(claim.Scope, e.Last.AnchorID.String())))
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	count := judge.Count(len(names), "anchor")
+	if more := len(names) - maxSuccessorsNamed; more > 0 {
+		names = append(names[:maxSuccessorsNamed], fmt.Sprint("and ", more, " more"))
+	}
+	return []string{fmt.Sprintf("that the data of %s is what was first anchored: each supersedes another anchor (%s)", count, strings.Join(names, ", "))}
+}
+
 // unproven lists what the audit did not show.
 func (a *Audit) unproven(r *Report, entries []*entry) (lines []string) {
 	unless := func(shown bool, format string, args ...any) {
@@ -98,11 +119,11 @@ func (a *Audit) unproven(r *Report, entries []*entry) (lines []string) {
 	if a.List != nil && a.List.HeaderBelowTitle > 0 {
 		lines = append(lines, fmt.Sprintf("that the list has no item above its header on line %d: what is there was taken for a title", a.List.HeaderBelowTitle))
 	}
-	unless(t.replaced == 0, "that the steps of %s are those that were first anchored: each supersedes another anchor", anchors(t.replaced))
+	lines = append(lines, unprovenOriginals(entries)...)
 	unless(t.undated == 0, "that %s existed when the signer says: no evidence of time that you trust was found", anchors(t.undated))
 	unless(t.heads == 0 || a.Trust.MaxGap > 0, "that a series had no gap: your policy sets no max_gap")
 	unless(t.unjoinedSeries == 0, "that the heads of %d series are each of one log", t.unjoinedSeries)
-	unless(t.notRecomputed == 0, "that any particular steps give the root of %s", anchors(t.notRecomputed))
+	unless(t.notRecomputed == 0, "that any particular data gives the root of %s", anchors(t.notRecomputed))
 	unless(t.partlyBound == 0, "that the steps of %s are as they were anchored in all that they hold: the root does not bind all of each step", anchors(t.partlyBound))
 	return append(lines,
 		"that nothing was removed from these relays earlier, or was published only elsewhere or under another key",

@@ -40,6 +40,8 @@ func (c *check) rootOfFile(f Finding) Finding {
 		return finding(Fail, "This is the anchor of a log's lines, and not of a file's SHA-256. Give the log as the manifest.")
 	case f.Status == Fail && c.steps.passport.LeafCount > 1:
 		return finding(Fail, "This is the anchor of a list, and not of a file's SHA-256. If your file is that list, give it as the manifest.")
+	case f.Status == Fail && c.steps.passport.LeafCount == 0:
+		return finding(Fail, "This is the anchor of a list, and your file's SHA-256 alone does not give its root. If your file is that list, give it as the manifest.")
 	default:
 		return f.and("The one step is the file's SHA-256, %s.", c.FileSum)
 	}

@@ -90,7 +90,7 @@ func (c *check) describePredecessor() string {
 	case id == nil:
 		return ""
 	case !found:
-		return fmt.Sprintf("It supersedes anchor %s, which was not found.", id)
+		return fmt.Sprintf("It supersedes anchor %s, which is not in the evidence that was read.", id)
 	case isMigration(earlier.Claim, c.subject.Claim):
 		return fmt.Sprintf("It supersedes anchor %s of %s, which has another construction.", id, date(earlier.Date()))
 	case !rival.BindOtherSteps(earlier.Claim, c.subject.Claim):
