@@ -26,6 +26,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/anchord/internal/integrity"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/lifecycle"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/overview"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/pause"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/recovery"
 	"github.com/nostranchor/nostr-anchor/relay"
@@ -55,6 +56,8 @@ type daemon struct {
 	requests jetstream.Consumer
 	inputs   []jetstream.Consumer // in the configuration's order
 	index    *index.Index
+
+	lastReload atomic.Pointer[overview.Reload]
 
 	// firstSeries, if set, names the checkpoints of a journal that has none yet.
 	firstSeries string

@@ -133,6 +133,33 @@ func TestEveryListOfThePageGoesOnToItsEnd(t *testing.T) {
 	}
 }
 
+func TestTheFormKeepsAFilterHoweverItIsSpelled(t *testing.T) {
+	t.Parallel()
+	r := start(t, relays(honest(t)))
+	r.shows("/anchors?state=Complete&since=2026-01-01T12:00:00Z&until=2099-01-01",
+		"<option selected>complete", `type="text" name="since" value="2026-01-01T12:00:00Z"`, `type="date" name="until" value="2099-01-01"`)
+}
+
+func TestRetryingAllPublishesNoRival(t *testing.T) {
+	t.Parallel()
+	var refusing atomic.Bool
+	refusing.Store(true)
+	r := start(t, relays(refusingWhile(t, &refusing)))
+	r.submit(requestsFor(1, 3))
+	r.await(idOf(1), "failed all_refused refused")
+	r.await(idOf(2), "failed all_refused refused")
+	refusing.Store(false)
+	right := r.submit(strings.Replace(requestFor(1), rootOf(1).String(), rootOf(9).String(), 1))[0].AnchorID
+	r.await(right, "complete served")
+	r.shows("/", "leaves it unsent", "--supersedes "+short(idOf(1)))
+
+	if changed := must(r.RetryAll(t.Context())); changed != 1 {
+		t.Errorf("%d anchors were retried", changed)
+	}
+	r.await(idOf(2), "complete served")
+	r.await(idOf(1), "failed all_refused refused")
+}
+
 func TestTheSearchTakesWhatPeopleCopy(t *testing.T) {
 	t.Parallel()
 	for name, batch := range map[string]string{"single": "", "compact": compact} {

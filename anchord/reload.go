@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/delivery"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/overview"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/replicas"
 )
 
@@ -19,6 +20,7 @@ func (d *daemon) reloadOnRequest(ctx context.Context, workers *delivery.Delivery
 		}
 		d.systemd.Reloading()
 		if err := d.reload(workers); err != nil {
+			d.lastReload.Store(&overview.Reload{At: d.journal.Now().UTC(), Refusal: err.Error()})
 			d.log.Error("not reloaded; the running configuration stays", "err", err)
 			d.systemd.Ready(fmt.Sprintf("%s; not reloaded: %v", d.status(), err))
 		} else {
@@ -50,8 +52,10 @@ func (d *daemon) reload(workers *delivery.Delivery) error {
 	terms.Policy = next.Policy(relays)
 	d.present.Store(&terms)
 
+	keys := d.cfg.NeedsRestart(next)
+	d.lastReload.Store(&overview.Reload{At: d.journal.Now().UTC(), NeedRestart: keys})
 	d.log.Info("reloaded", "relays", len(relays), "quorum", terms.Policy.Quorum, "require", terms.Policy.Require)
-	if keys := d.cfg.NeedsRestart(next); len(keys) > 0 {
+	if len(keys) > 0 {
 		d.log.Warn("other changes wait for a restart", "keys", keys)
 	}
 	return nil

@@ -64,6 +64,7 @@ func (d *daemon) serve(ctx context.Context) error {
 	view := &board.Board{
 		Journal: d.journal, Index: d.index, Delivery: workers, Attesters: attesters, Queues: d.queues(),
 		Terms: d.terms, Signer: d.key.Public(), RemoteSigner: d.signerHealth, Intake: in, Peers: peers, Scopes: reviewer,
+		Reload: d.lastReload.Load,
 	}
 	alive := d.aliveness(workers)
 	calls := &api.API{Conn: d.nc, Prefix: d.cfg.NATS.Prefix, Intake: in, Control: acts, Board: view, Journal: d.journal, Index: d.index, Log: d.log}

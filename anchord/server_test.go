@@ -66,17 +66,25 @@ func withOperator(opts *server.Options) (credentials []byte) {
 	return must(jwt.FormatUserConfig(token, must(user.Seed())))
 }
 
+// lendCertificate saves a certificate for loopback, and its key. The lender's client trusts it.
+func lendCertificate(t *testing.T) (lender *httptest.Server, certFile, keyFile string) {
+	t.Helper()
+	lender = httptest.NewTLSServer(http.NotFoundHandler())
+	t.Cleanup(lender.Close)
+	cert := lender.TLS.Certificates[0]
+	certFile = tempFile(t, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert.Certificate[0]}))
+	keyFile = tempFile(t, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(cert.PrivateKey))}))
+	return lender, certFile, keyFile
+}
+
 // withTLS makes the server demand a client certificate, and returns the keys
 // that configure one.
 func withTLS(t *testing.T, opts *server.Options) string {
 	t.Helper()
-	lender := httptest.NewTLSServer(http.NotFoundHandler())
-	defer lender.Close()
+	lender, certFile, keyFile := lendCertificate(t)
 	cert := lender.TLS.Certificates[0]
 	opts.TLSConfig = &tls.Config{Certificates: []tls.Certificate{cert}, ClientAuth: tls.RequireAnyClientCert, MinVersion: tls.VersionTLS12}
 	opts.TLSTimeout = patience.Seconds()
-	certFile := tempFile(t, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert.Certificate[0]}))
-	keyFile := tempFile(t, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(cert.PrivateKey))}))
 	return fmt.Sprintf("nats.tls_ca = %q\nnats.tls_cert = %q\nnats.tls_key = %q\n", certFile, certFile, keyFile)
 }
 

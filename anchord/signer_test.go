@@ -183,7 +183,10 @@ func rootsWait(t *testing.T, mode string) {
 	r.expectUnavailable(requestFor(6), reason)
 	r.expectUnavailable(successorOf(idOf(1), 7), reason)
 	r.examine(r.optionsWhileRunning(), false, "signer fail the remote signer is unavailable", "signer fail the running daemon cannot use it: .*"+reason)
-	eventually(t, "the watchdog is fed twice running", func() bool { return r.isHealthy() && r.isHealthy() })
+	eventually(t, "the watchdog is fed twice running", func() bool {
+		wasFed := r.isHealthy()
+		return wasFed && r.isHealthy()
+	})
 
 	remote.Return()
 	for _, id := range []anchor.ID{idOf(2), idOf(3), idOf(4), successor} {

@@ -129,8 +129,13 @@ func await(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 // signal NAME TERM|KILL CODE ends a started program and requires that exit code.
+// signal NAME HUP leaves it running.
 func signal(ts *testscript.TestScript, _ bool, args []string) {
 	cmd := worldOf(ts).programs[args[0]]
+	if args[1] == "HUP" {
+		ts.Check(cmd.Process.Signal(syscall.SIGHUP))
+		return
+	}
 	ts.Check(cmd.Process.Signal(map[string]os.Signal{"TERM": syscall.SIGTERM, "KILL": syscall.SIGKILL}[args[1]]))
 	err := cmd.Wait()
 	ts.Logf("%s", ts.ReadFile(args[0]+".log"))

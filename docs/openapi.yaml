@@ -200,11 +200,12 @@ paths:
   /v1/find:
     get:
       operationId: find
-      summary: Find the anchors of a root or of a scope
-      description: Give exactly one of the two parameters.
+      summary: Find the anchors of a root, of a scope, or of the start of an id
+      description: Give exactly one of the parameters.
       parameters:
         - {name: root, in: query, schema: {type: string}}
         - {name: scope, in: query, schema: {type: string}}
+        - {name: prefix, in: query, schema: {type: string}, description: "The first 4 to 64 digits of an anchor's id, its root or its event's id."}
       responses:
         "200":
           description: The latest records of up to 100 anchors, newest first.

@@ -50,7 +50,7 @@ async function pick(files) {
  * @param {string} selector
  * @param {string[]} paths
  */
-async function drop(selector, ...paths) {
+async function release(selector, paths) {
   await page.locator(selector).scrollIntoViewIfNeeded();
   const box = await page.locator(selector).boundingBox();
   assert(box);
@@ -58,6 +58,11 @@ async function drop(selector, ...paths) {
   for (const type of /** @type {const} */ (["dragEnter", "dragOver", "drop"])) {
     await devtools.send("Input.dispatchDragEvent", { type, x: box.x + box.width / 2, y: box.y + box.height / 2, data });
   }
+}
+
+/** @type {(selector: string, ...paths: string[]) => Promise<void>} */
+async function drop(selector, ...paths) {
+  await release(selector, paths);
   await page.locator(".chosen bdi").getByText(basename(paths[0]), { exact: true }).waitFor();
 }
 
@@ -149,6 +154,13 @@ await assertSameAsCommand(0, `invoice.json --file invoice.txt ${policy}`);
 await assertReadable(page);
 assert.doesNotMatch(await page.innerText("#report"), /\b(manifest|steps?|leaves|list)\b/i);
 await shoot("passed");
+
+// A drop that is refused leaves no earlier result standing.
+await release("#outcome h1", ["monday.log", "tuesday.log"]);
+await page.getByText("These files were not added").waitFor();
+await assertRefused("bundle", /Drop one at a time/);
+assert.doesNotMatch(await page.title(), /Requirements met/);
+
 await pick({ file: "workflow.json" });
 await assertSameAsCommand(1, `invoice.json --file workflow.json ${policy}`);
 await page.setViewportSize(desktop);
@@ -171,8 +183,15 @@ await drop("#file-slot", "release");
 await assertSameAsCommand(0, `release.json --dir release ${policy}`);
 await pick({ "file-folder": "altered" });
 await assertSameAsCommand(1, `release.json --dir altered ${policy}`);
-await pick({ file: "release/bin/app", proof: "app.json" });
+await pick({ file: "release/bin/app" });
+await assertSameAsCommand(1, `release.json --file release/bin/app ${policy}`);
+assert.match(await page.innerText("#outcome header"), /^FAILED\s+This anchor is of a folder or a list, and you gave one file[^\n]*$/);
+await pick({ proof: "app.json" });
 await assertSameAsCommand(0, `release.json --file release/bin/app --proof app.json ${policy}`);
+await remove("file");
+await assertSameAsCommand(0, `release.json --proof app.json ${policy}`);
+assert.match(await page.innerText("#cautions"), /no file of yours/);
+assert.doesNotMatch(await page.innerText("#established"), /your data/);
 await remove("proof");
 
 // This log is read in several pieces, and as a stream.
@@ -191,6 +210,15 @@ await pick({ bundle: hostile });
 await assertRefused("bundle", /^“<img src=x onerror=alert\(2\)>\\u202e.txt” cannot be read as a bundle: /);
 assert.equal(await page.locator("main img, main script").count(), 0);
 await page.fill("#scope", "");
+
+// What a bundle's author says is cut to a length that a page can show.
+const wordy = JSON.parse(readFileSync("invoice.json", "utf8"));
+wordy.relays = Array(5000).fill(wordy.relays[0]);
+wordy.findings.root.detail = "word ".repeat(1_000_000);
+writeFileSync("wordy.json", JSON.stringify(wordy));
+await pick({ bundle: "wordy.json", file: "invoice.txt" });
+await assertSameAsCommand(0, `wordy.json --file invoice.txt ${policy}`);
+assert((await page.innerHTML("#report")).length < 300_000);
 
 // Huge files are refused by their size. These have holes, so they take no room.
 writeFileSync("huge", "{");

@@ -30,6 +30,7 @@ assert.match(await open("passed"), /^Requirements met\s+All that was required wa
 assert.match(await page.title(), /^Requirements met/);
 shapes.push(...(await shape()));
 assert.match(await page.innerText("#established"), /your data matches/);
+assert.match(await page.innerText("#cautions"), /covers only chosen parts of each step/);
 assert.match(await page.innerText("#unproven"), /that anything happened in the world/);
 /** @param {string} list */
 const looks = (list) => page.locator(`${list} li`).first().evaluate((e) => [getComputedStyle(e).font, getComputedStyle(e).color]);

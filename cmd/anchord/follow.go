@@ -144,7 +144,7 @@ func runScript(ctx context.Context, script string, r client.Record, env ...strin
 	if err != nil {
 		return fmt.Errorf("store the command's input: %w", err)
 	}
-	defer input.Close()
+	defer func() { _ = input.Close() }()
 	cmd := exec.CommandContext(context.WithoutCancel(ctx), "sh", "-c", script)
 	cmd.Env = append(os.Environ(), env...)
 	cmd.Stdin = input

@@ -42,6 +42,10 @@ func printOverview(o client.Overview) {
 		}
 	}
 	line := cli.Stdout.Line
+	// An older daemon lists no problems, so their absence is not called well.
+	if urgency, verdict := o.Verdict(); urgency != "" {
+		line("%s.", verdict)
+	}
 	line("%s", strings.Join(append(counts, fmt.Sprint(o.Queued, " queued")), ", "))
 	line("%s", o.Meaning())
 	printProblems(o)

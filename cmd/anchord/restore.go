@@ -33,7 +33,7 @@ is sent again, and such a redemption can be made once more.`,
 			if err != nil {
 				return daemonError(err)
 			}
-			cli.Stderr.Line("The journal has %d records. Tell your auditors that its checkpoints go on in this series:", records)
+			cli.Stderr.Line("The journal has %d records. If you go on with it, tell your auditors that its checkpoints go on in this series:", records)
 			cli.Stdout.Line("%s", series)
 			return nil
 		},

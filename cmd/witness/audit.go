@@ -54,6 +54,7 @@ unsettled or unexpected, anchors may have been missed, or there is no row; else 
   witness audit papers.zip --offline --policy my-policy.toml`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			defer output.warnOfOldPage()
 			if err := output.checkNames(); err != nil {
 				return err
 			}

@@ -69,6 +69,7 @@ func (o *auditOutput) write(r *witness.AuditReport, program *cobra.Command) erro
 	papers := func(w io.Writer) error {
 		return r.WritePapers(io.MultiWriter(w, hash), name, map[string]func(io.Writer) error{"report.html": html, "report.csv": csv})
 	}
+	o.hasNewPage = true
 	// These are no faults of what was audited, so they must not end with 1.
 	if err := cmp.Or(o.save(o.html, html), o.save(o.csv, csv), o.save(o.papers, papers)); err != nil {
 		return err

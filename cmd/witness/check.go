@@ -53,6 +53,7 @@ lists as --claims, members are found and judged as other anchors are.`,
 				}
 				return checkMany(cmd, &flags, from)
 			}
+			defer output.warnOfOldPage()
 			q, err := flags.query(cmd, args)
 			if err != nil {
 				return err
@@ -81,6 +82,8 @@ lists as --claims, members are found and judged as other anchors are.`,
 type outputFlags struct {
 	json bool
 	html string
+	// hasNewPage is set once there is a report for html.
+	hasNewPage bool
 }
 
 func (o *outputFlags) register(cmd *cobra.Command) {
@@ -109,11 +112,19 @@ func (o *outputFlags) writePage(r *witness.Report, q witness.Query) error {
 	if err != nil {
 		return cli.Failed(err)
 	}
+	o.hasNewPage = true
 	// A report can be made again, so it may replace another, but nothing else.
 	if o.html != "-" && isReplaceable(o.html) {
 		return os.WriteFile(o.html, data, 0o666)
 	}
 	return cli.Save(o.html, data)
+}
+
+// warnOfOldPage keeps an earlier report from passing for that of a run which made none.
+func (o *outputFlags) warnOfOldPage() {
+	if o.html != "" && o.html != "-" && !o.hasNewPage && isReplaceable(o.html) {
+		cli.Stderr.Line("No report was made, so %s is still that of an earlier run.", o.html)
+	}
 }
 
 func isReplaceable(name string) bool {

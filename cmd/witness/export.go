@@ -26,6 +26,7 @@ The bundle is written whatever the findings are, and the exit code is the check'
 		Example: `  witness export 7c4817ca… --policy policy.toml --manifest run.json --with-manifest --out bundle.json
   witness check bundle.json --offline --policy policy.toml`,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			defer output.warnOfOldPage()
 			q, err := flags.query(cmd, args)
 			if err = cmp.Or(err, cli.Vacant(out)); err != nil {
 				return err
@@ -40,7 +41,7 @@ The bundle is written whatever the findings are, and the exit code is the check'
 			flags.applyRequire(report, q)
 			outcome := verdict(report, q)
 			if report.Event == nil {
-				return fmt.Errorf("no bundle was written: %w", outcome)
+				return cmp.Or(output.writePage(report, q), fmt.Errorf("no bundle was written: %w", outcome))
 			}
 			bundle, err := report.Bundle(withManifest)
 			if err != nil {

@@ -73,6 +73,10 @@ func (b *Board) rows(ctx context.Context, f overview.Figures, entries []journal.
 		e.Policy, e.Relays = carrier.Policy, carrier.Relays
 		row := f.Row(e.Record)
 		row.Contested = lifecycle.Live(e.Record) && b.Index.IsContested(*e.Claim)
+		if row.Contested && e.State == record.Failed {
+			row.Advice = "It has a rival, so anchord retry --all leaves it unsent. If it is the right one, retry it by its id. Otherwise submit the right root again, with"
+			row.Command = "--supersedes " + overview.Short(e.AnchorID)
+		}
 		rows = append(rows, row)
 	}
 	return rows, nil

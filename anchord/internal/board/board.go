@@ -36,6 +36,9 @@ type Board struct {
 	// RemoteSigner returns nil if the key is local.
 	RemoteSigner func() *overview.RemoteSigner
 
+	// Reload returns nil if there has been none.
+	Reload func() *overview.Reload
+
 	lags lagReader
 }
 
@@ -57,6 +60,9 @@ func (b *Board) figures(ctx context.Context) (overview.Figures, index.Tally, err
 		f.Acting, err = b.acting()
 	}
 	f.RemoteSigner = b.RemoteSigner()
+	if reload := b.Reload(); reload != nil {
+		f.Reload = *reload
+	}
 	f.Journal = b.journalHealth()
 	f.Rebuild = b.Index.Rebuild()
 	f.InputsDropped = b.Intake.Dropped()

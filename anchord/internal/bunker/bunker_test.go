@@ -67,11 +67,11 @@ func event(kind int) *nostr.Event {
 }
 
 // expectSigned waits for as long as the signer needs.
-func expectSigned(t *testing.T, s *bunker.Signer, kind int) {
+func expectSigned(t *testing.T, s *bunker.Signer) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
-	ev, want := event(kind), event(kind)
+	ev, want := event(1), event(1)
 	if err := s.Patient().SignEvent(ctx, ev); err != nil {
 		t.Error(err)
 		return
@@ -129,7 +129,7 @@ func TestOnlyTheEventThatWasAskedForIsTaken(t *testing.T) {
 		expectUnavailable(t, s, 1, c.want)
 	}
 	remote.SetScript(nil)
-	expectSigned(t, s, 1)
+	expectSigned(t, s)
 	if trouble := s.Health().Trouble; trouble != "" {
 		t.Errorf("the trouble remains: %s", trouble)
 	}
@@ -151,29 +151,29 @@ func TestOnlyTheFirstClientKeyOutlastsAUsedSecret(t *testing.T) {
 	remote := newRemote(t)
 	cfg := configFor(remote)
 	first := start(t, cfg)
-	expectSigned(t, first, 1)
+	expectSigned(t, first)
 	first.Close()
 
 	expectUnavailable(t, start(t, configFor(remote)), 1, `it refused connect: "unauthorized"`)
-	expectSigned(t, start(t, cfg), 1)
+	expectSigned(t, start(t, cfg))
 
 	// Other signers say nothing at all to a used secret.
 	remote.SetScript(func(e bunkertest.Exchange) {
-		if e.Request.Method != "connect" {
+		if e.Request.Method != "connect" { //nolint:usestdlibvars // a method of NIP-46, and not of HTTP
 			e.Send(e.Honest)
 		}
 	})
 	cfg.Timeout = time.Second
-	expectSigned(t, start(t, cfg), 1)
+	expectSigned(t, start(t, cfg))
 }
 
 func TestASignerThatHasForgottenUsIsConnectedAgain(t *testing.T) {
 	t.Parallel()
 	remote := newRemote(t)
 	s := start(t, configFor(remote))
-	expectSigned(t, s, 1)
+	expectSigned(t, s)
 	remote.Forget()
-	expectSigned(t, s, 1)
+	expectSigned(t, s)
 }
 
 func TestSilenceIsAnOutage(t *testing.T) {
@@ -182,7 +182,7 @@ func TestSilenceIsAnOutage(t *testing.T) {
 	cfg := configFor(remote)
 	cfg.Timeout = time.Second
 	s := start(t, cfg)
-	expectSigned(t, s, 1)
+	expectSigned(t, s)
 
 	remote.SetScript(func(bunkertest.Exchange) {})
 	expectUnavailable(t, s, 1, "within 1s")
@@ -190,7 +190,7 @@ func TestSilenceIsAnOutage(t *testing.T) {
 		t.Error("events of another kind would each wait out the silence too")
 	}
 	remote.SetScript(nil)
-	expectSigned(t, s, 1)
+	expectSigned(t, s)
 }
 
 func TestOneRelayOfSeveralIsEnough(t *testing.T) {
@@ -200,19 +200,19 @@ func TestOneRelayOfSeveralIsEnough(t *testing.T) {
 	s := start(t, configFor(remote))
 	var signing sync.WaitGroup
 	for range 20 { // each is answered twice
-		signing.Go(func() { expectSigned(t, s, 1) })
+		signing.Go(func() { expectSigned(t, s) })
 	}
 	signing.Wait()
 
 	one.SetOnline(false)
-	expectSigned(t, s, 1)
+	expectSigned(t, s)
 	other.SetOnline(false)
 	eventually(t, "both relays are blamed", func() bool {
 		err := s.SignEvent(t.Context(), event(1))
 		return err != nil && strings.Contains(err.Error(), one.URL()) && strings.Contains(err.Error(), other.URL())
 	})
 	one.SetOnline(true)
-	expectSigned(t, s, 1)
+	expectSigned(t, s)
 }
 
 func TestARelayThatIsInTheWayIsNamed(t *testing.T) {
@@ -249,7 +249,7 @@ func TestUnreadableRepliesAreIgnoredAndNIP04IsRead(t *testing.T) {
 		}
 		e.SendContent(must(nip04.Encrypt(e.Honest.String(), key)))
 	})
-	expectSigned(t, start(t, configFor(remote)), 1)
+	expectSigned(t, start(t, configFor(remote)))
 }
 
 func TestARefusalOfOneKindHoldsUpNoOther(t *testing.T) {
@@ -294,7 +294,7 @@ func TestManyWaitersTakeTurnsWhileTheSignerRefuses(t *testing.T) {
 		t.Errorf("%d were let go", n)
 	}
 	remote.SetScript(nil)
-	expectSigned(t, s, 1)
+	expectSigned(t, s)
 	waiting.Wait()
 	if n := released.Load(); n != 100 {
 		t.Errorf("a signature let %d go", n)
@@ -318,7 +318,7 @@ func TestApproval(t *testing.T) {
 		})
 		s := start(t, configFor(remote))
 		var signing sync.WaitGroup
-		signing.Go(func() { expectSigned(t, s, 1) })
+		signing.Go(func() { expectSigned(t, s) })
 		eventually(t, "the link is shown", func() bool { return s.Health().ApprovalLink == "https://signer.example/approve?s=[secret]" })
 		expectUnavailable(t, s, 1, "it waits for the operator's approval")
 

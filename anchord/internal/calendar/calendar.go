@@ -97,7 +97,7 @@ func (c *Calendar) request(ctx context.Context, method, path string, body []byte
 	} else if err != nil {
 		return nil, err
 	}
-	defer resp.Body.Close()
+	defer func() { _ = resp.Body.Close() }()
 	if resp.StatusCode == http.StatusNotFound && method == http.MethodGet {
 		return nil, ErrNotYet
 	}

@@ -224,6 +224,9 @@ func (c *Config) validate() (key string, err error) {
 	if key, err := c.API.validate(); err != nil {
 		return "api." + key, err
 	}
+	if _, port := c.HTTP.Listen.Split(); port != 0 && c.API.Listen.Address == c.HTTP.Listen {
+		return "api.listen", errors.New("is the status page's address, http.listen; the API needs a port of its own")
+	}
 	key, err = c.NATS.validate()
 	return "nats." + key, err
 }

@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -101,19 +102,37 @@ func (d *document) unknownKey(keys []locatedKey) error {
 		if known == nil || slices.Contains(known, name) {
 			continue
 		}
-		hint := text.Suggest(name, known)
-		if slices.Contains(keysOf(typeAt(nil)), name) {
-			hint = "it belongs above the first [table]"
-		}
-		return d.errorAt(k.name, errors.New("unknown key; "+hint))
+		return d.errorAt(k.name, errors.New("unknown key; "+cmp.Or(whereItBelongs(name), text.Suggest(name, known))))
 	}
 	return nil
+}
+
+// whereItBelongs helps with a key that was added below the wrong table. It returns "" if no table has it.
+func whereItBelongs(name string) string {
+	top := keysOf(typeAt(nil))
+	if slices.Contains(top, name) {
+		return "it belongs above the first [table]"
+	}
+	var headers []string
+	for _, table := range top {
+		if t := typeAt([]string{table}); t.Kind() == reflect.Struct && slices.Contains(keysOf(t), name) {
+			headers = append(headers, "["+table+"]")
+		}
+	}
+	if headers == nil {
+		return ""
+	}
+	return "it belongs under " + strings.Join(headers, " or ")
 }
 
 // notATable explains the one other fault that the decoder can find, since every key
 // but a table's takes any value.
 func (d *document) notATable(keys []locatedKey, fault *toml.DecodeError) error {
 	k := keyAt(keys, fault)
+	// An array within an array has no place of its own, so only the decoder's key names it.
+	if keysOf(typeAt(k.parts)) == nil && len(fault.Key()) > 0 {
+		k = locatedKey{name: strings.Join(fault.Key(), "."), parts: fault.Key()}
+	}
 	header := strings.Join(k.parts, ".")
 	if t := typeAt(k.parts); t != nil && t.Kind() == reflect.Slice {
 		return d.errorAt(k.name, fmt.Errorf("write each one as its own table, headed [[%s]]", header))

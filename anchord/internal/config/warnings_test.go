@@ -47,3 +47,21 @@ func TestUnknownVariables(t *testing.T) {
 		})
 	}
 }
+
+func TestTokensThatWouldCrossANetworkInTheClear(t *testing.T) {
+	client := "\n[[api.clients]]\nsource = 'ci'\ntoken_sha256 = '" + strings.Repeat("ab", 32) + "'"
+	for api, isExposed := range map[string]bool{
+		"listen = '0.0.0.0:8464'":   true,
+		"listen = '192.0.2.1:8464'": true,
+		"listen = 8464":             false,
+		"listen = '0.0.0.0:8464'\ntls_cert = 'c'\ntls_key = 'k'": false,
+	} {
+		c, err := load(t, "[api]\n"+api+client, noEnv)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := strings.Join(c.Warnings(), "\n"); strings.Contains(got, "tokens cross the network unencrypted") != isExposed {
+			t.Errorf("%s: got %q", api, got)
+		}
+	}
+}

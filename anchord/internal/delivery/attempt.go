@@ -3,6 +3,7 @@ package delivery
 import (
 	"context"
 	"log/slog"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -272,13 +273,13 @@ func (a *attempt) emit(ctx context.Context, heard record.Relay) {
 // complain shows and logs a setback that is the relay's doing, since a record keeps few of them.
 func (a *attempt) complain(ctx context.Context, how overview.Condition, message string, details ...slog.Attr) {
 	w := a.worker
-	trouble := message
+	trouble := []string{message}
 	for _, detail := range details {
 		if detail.Value.Any() != nil && detail.Value.String() != "" {
-			trouble += ": " + detail.Value.String()
+			trouble = append(trouble, detail.Value.String())
 		}
 	}
-	w.condition.failed(how, trouble, w.Journal.Now())
+	w.condition.failed(how, strings.Join(trouble, ": "), w.Journal.Now())
 	a.logSetback(ctx, message, details...)
 }
 

@@ -149,7 +149,7 @@ func (e Exam) replicas(ctx context.Context, conn *natsConn) []Finding {
 	for _, r := range running {
 		differences := ours.Compare(r)
 		if len(differences) == 0 {
-			c.pass("the daemon at %s agrees with this configuration", r.Name)
+			c.pass("the daemon at %s agrees with this configuration in its key, relays, quorum and batching", r.Name)
 		}
 		for _, d := range differences {
 			c.note(Warn, fmt.Sprintf("the daemon at %s has %s = %s, and this configuration has %s", d.Replica, d.Setting, d.Theirs, d.Ours),

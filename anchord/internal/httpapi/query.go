@@ -51,11 +51,12 @@ func parseWait(value string) (time.Duration, error) {
 	return wait.Duration, nil
 }
 
-// parseSwitch reads true or false. A parameter with no value is true.
+// parseSwitch reads true or false. It refuses an empty value, which a form means as
+// false and a person as true.
 func parseSwitch(query map[string]string, name string) (bool, error) {
 	value, given := query[name]
-	if value == "" {
-		return given, nil
+	if !given {
+		return false, nil
 	}
 	on, err := strconv.ParseBool(strings.ToLower(value))
 	if err != nil {

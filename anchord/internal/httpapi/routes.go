@@ -26,7 +26,7 @@ var routes = []route{
 	{http.MethodPost, "/v1/anchors/{id}/use", nil, act(names.Use)},
 	{http.MethodPost, "/v1/anchors/{id}/redeem", nil, act(names.Redeem)},
 	{http.MethodPost, "/v1/anchors/{id}/done", nil, act(names.Done)},
-	{http.MethodGet, "/v1/find", []string{"root", "scope"}, find},
+	{http.MethodGet, "/v1/find", []string{"root", "scope", "prefix"}, find},
 }
 
 // forward makes a call for the client's source, with the JSON of body.

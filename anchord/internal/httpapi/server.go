@@ -106,7 +106,9 @@ func (s *Server) Serve(stop context.Context, calls *api.API, grace time.Duration
 	if server.Shutdown(ctx) != nil {
 		_ = server.Close() // what is cut short is safe to send again
 	}
-	<-ended
+	if err := <-ended; !errors.Is(err, http.ErrServerClosed) {
+		return fmt.Errorf("serve the HTTP API: %w", err)
+	}
 	return nil
 }
 

@@ -133,7 +133,7 @@ func (x *Index) List(ctx context.Context, f Filter, after Cursor, limit int, pat
 func (x *Index) places(ctx context.Context, f Filter, before place, downTo uint64, limit int) (places []place, reached place, err error) {
 	var candidates []candidate
 	if f.needsSearch() {
-		candidates, reached, err = x.keys.search(f.Search, before, limit)
+		candidates, reached, err = x.keys.search(f.Search, f.Source, before, limit)
 	} else {
 		candidates, err = x.candidates(f, before, limit)
 	}

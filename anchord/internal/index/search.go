@@ -12,6 +12,7 @@ import (
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/relay"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
 )
 
@@ -63,10 +64,10 @@ const surePrefix = 8
 
 // search returns up to limit anchors that may fit, newest first, from before the given
 // place. If it stopped short of the oldest anchor, reached is the last that it looked at.
-func (s *keyStore) search(wanted Search, before place, limit int) (found []candidate, reached place, err error) {
+func (s *keyStore) search(wanted Search, source anchor.Source, before place, limit int) (found []candidate, reached place, err error) {
 	var places []place
 	err = s.view(func(txn *badger.Txn) error {
-		places, err = s.withPrefix(txn, wanted.Prefix)
+		places, err = s.withPrefix(txn, wanted.Prefix, source)
 		isID := len(wanted.Prefix) >= surePrefix && len(places) > 0
 		if err != nil || isID || wanted.words == "" {
 			return err
@@ -86,20 +87,28 @@ func (s *keyStore) search(wanted Search, before place, limit int) (found []candi
 }
 
 // withPrefix returns every anchor whose id, root or event id may start so, in no order.
-// A prefix is long enough that they are few.
-func (s *keyStore) withPrefix(txn *badger.Txn, p digest.Prefix) (places []place, err error) {
+// Very many can share a root, so another source's are passed over here, before any record
+// is read. An empty source means any.
+func (s *keyStore) withPrefix(txn *badger.Txn, p digest.Prefix, source anchor.Source) (places []place, err error) {
 	if p == "" {
 		return nil, nil
 	}
+	add := func(packed uint64, owner []byte) {
+		if source == "" || string(source) == string(owner) {
+			places = append(places, unpackPlace(packed))
+		}
+	}
 	err = eachStartingWith(txn, []byte{byte(idTable)}, p, idPrefixLen, func(item *badger.Item) error {
 		return item.Value(func(location []byte) error {
-			places = append(places, unpackPlace(binary.BigEndian.Uint64(location)))
+			add(binary.BigEndian.Uint64(location), location[8:])
 			return nil
 		})
 	})
 	addHit := func(item *badger.Item) error {
-		places = append(places, unpackPlace(^binary.BigEndian.Uint64(item.Key()[hitPrefixLen:])))
-		return nil
+		return item.Value(func(owner []byte) error {
+			add(^binary.BigEndian.Uint64(item.Key()[hitPrefixLen:]), owner)
+			return nil
+		})
 	}
 	for segment := range uint32(s.anchors.Load()/segmentSize) + 1 {
 		for _, t := range []table{rootTable, eventTable} {

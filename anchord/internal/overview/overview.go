@@ -32,6 +32,9 @@ type Overview struct {
 	Problems []Problem `json:"problems,omitempty"`
 }
 
+// Verdict says in one line whether all is well. The urgency is empty if it is.
+func (o Overview) Verdict() (Urgency, string) { return Verdict(o.Problems) }
+
 // Figures are a daemon's counts. None needs a scan of the journal.
 type Figures struct {
 	At      time.Time               `json:"at"`
@@ -59,6 +62,7 @@ type Figures struct {
 	InputsDropped uint64 `json:"-"`
 	// ReplicasDiffering counts, for each setting, the other daemons that differ in it.
 	ReplicasDiffering map[string]int `json:"-"`
+	Reload            Reload         `json:"-"`
 	// Rebuild is set while the index has yet to read what was stored before this run,
 	// so that what is counted from it is too little.
 	Rebuild *Rebuild `json:"rebuild,omitzero"`

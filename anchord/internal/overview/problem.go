@@ -38,9 +38,10 @@ const (
 // FindProblems returns the most urgent first. window is how long a request may be
 // held for its batch.
 func FindProblems(o Overview, window time.Duration) []Problem {
-	problems := slices.Concat(o.journalProblems(window), o.signerProblems(), o.relayProblems(), o.attesterProblems(), o.subscriberProblems())
+	problems := slices.Concat(o.journalProblems(window), o.signerProblems(), o.reloadProblems(),
+		o.quorumProblems(), o.relayProblems(), o.attesterProblems(), o.subscriberProblems())
 	if o.Journal.Loss == "" { // otherwise no anchor can be read or mended
-		problems = slices.Concat(problems, o.anchorProblems(), o.actingProblems())
+		problems = slices.Concat(problems, o.anchorProblems(), o.backfillProblems(), o.actingProblems())
 	}
 	order := []Urgency{Act, Wait, Note}
 	slices.SortStableFunc(problems, func(a, b Problem) int {
@@ -58,6 +59,8 @@ func Verdict(problems []Problem) (Urgency, string) {
 	switch {
 	case count[Act] > 0:
 		return Act, counted(count[Act], "problem needs", "problems need") + " you"
+	case slices.ContainsFunc(problems, func(p Problem) bool { return p.Key == quorumKey }):
+		return Wait, "New anchors cannot complete"
 	case count[Wait] > 0:
 		return Wait, "Waiting out " + counted(count[Wait], "problem", "problems")
 	}

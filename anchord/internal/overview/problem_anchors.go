@@ -52,12 +52,28 @@ func (o Overview) anchorProblems() (problems []Problem) {
 	return problems
 }
 
+// backfillProblems finds a recent anchor that an auditor who asks today's relays would not find.
+func (o Overview) backfillProblems() []Problem {
+	isOnlyElsewhere := func(row Row) bool {
+		knowsIt := func(r Relay) bool { return row.Relays[r.URL] != "" }
+		return row.State == record.Complete && len(row.Relays) > 0 && !slices.ContainsFunc(o.Relays, knowsIt)
+	}
+	if len(o.Relays) == 0 || !slices.ContainsFunc(o.Recent, isOnlyElsewhere) {
+		return nil
+	}
+	return []Problem{{
+		Key: "backfill", Urgency: Note, What: "Some complete anchors are on none of today's relays",
+		Advice:  "Auditors who ask these relays will not find them. To copy them there, run this for each relay:",
+		Command: "anchord retry --backfill " + shellWord(o.Relays[0].URL),
+	}}
+}
+
 func (f Figures) actingProblems() (problems []Problem) {
 	if rivals := f.Acting.Contested; rivals.Count > 0 {
 		problems = append(problems, Problem{
 			Key: "rivals", Urgency: Act, List: ContestedScopes, Since: slices.MinFunc(rivals.Some, bySince).Since,
 			What:    counted(rivals.Count, "scope has", "scopes have") + " rival anchors",
-			Advice:  "Rivals anchor different lists under one name. Auditors' checks fail for both, and no service acts on either. Cancel the wrong one if it is unfinished, and otherwise submit the right root again, under the same source and scope, with",
+			Advice:  "Rivals anchor different lists under one name. Auditors' checks fail for both, and no service acts on either. Cancel the wrong one if it is pending or partial, and otherwise submit the right root again, under the same source and scope, with",
 			Command: "--supersedes WRONG_ID",
 		})
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
 // These are the problems of the daemon itself, and of the servers that it depends on.
@@ -81,6 +83,29 @@ func (f Figures) signerProblems() []Problem {
 	return []Problem{p}
 }
 
+const quorumKey = "quorum"
+
+// quorumProblems tells the loss of a relay that is needed from that of a spare one.
+func (f Figures) quorumProblems() []Problem {
+	var answering record.Policy
+	var since time.Time
+	for _, r := range f.Relays {
+		if r.Condition != Down && r.Condition != Silent {
+			answering.Relays = append(answering.Relays, record.PolicyRelay{URL: r.URL, Operator: r.Operator})
+		} else if r.TroubleSince.After(since) {
+			since = r.TroubleSince
+		}
+	}
+	if answering.Independent() >= f.Quorum || len(answering.Relays) == len(f.Relays) {
+		return nil
+	}
+	return []Problem{{
+		Key: quorumKey, Urgency: f.waitUntilOverdue(since), What: "New anchors cannot complete", Since: since,
+		Detail: fmt.Sprintf("the quorum is %d, and the relays that answer count as %d", f.Quorum, answering.Independent()),
+		Advice: "Requests are still taken and signed. They will complete once enough relays are back, or are replaced.",
+	}}
+}
+
 func (f Figures) relayProblems() (problems []Problem) {
 	for _, r := range f.Relays {
 		p := Problem{
@@ -93,12 +118,13 @@ func (f Figures) relayProblems() (problems []Problem) {
 		case Refusing:
 			p.Urgency = Act
 			p.What = fmt.Sprintf("The relay %s refused its latest event", Host(r.URL))
-			p.Advice = "The daemon does not send a refused event again. Have the relay admit your key, or replace the relay, and then run"
+			p.Advice = "The daemon does not send a refused event again, and shows this until the relay serves one. Have the relay admit your key, or replace the relay, and then run"
 			p.Command = "anchord retry --all"
 		case Throttling:
 			p.Advice = "The daemon has slowed down, and nothing is lost. If roots keep coming faster than the relay takes them, set batch.window."
 		default:
-			p.Advice = "Nothing is lost: the daemon keeps trying, and will send what the relay is owed. If it will not recover, replace it in the configuration, reload the daemon, and run"
+			p.Advice = "Nothing is lost: the daemon keeps trying, and will send what the relay is owed. If it will not recover, replace it in the configuration, and reload the daemon. " +
+				"Then anchord retry --backfill NEW_URL copies the complete anchors to the new relay. For the unfinished ones, run"
 			p.Command = "anchord retry --all"
 		}
 		if r.Backlog > 0 {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/overview"
+	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
 func TestAProblemNeedsTheOperatorOnceItHasLasted(t *testing.T) {
@@ -39,6 +40,31 @@ func TestAProblemNeedsTheOperatorOnceItHasLasted(t *testing.T) {
 		late := overview.FindProblems(o, 0)
 		if len(late) != 1 || late[0].Urgency != c.late || !late[0].Since.Equal(began) || !strings.Contains(late[0].What+late[0].Advice+late[0].Command, c.says) {
 			t.Errorf("%s: after three days, got %+v", c.says, late)
+		}
+	}
+}
+
+func TestTheLossOfTheQuorumIsToldFromThatOfASpareRelay(t *testing.T) {
+	up, down := overview.Serving, overview.Down
+	for want, relays := range map[string][]overview.Relay{
+		"All is well":                 {{URL: "a", Condition: up}, {URL: "b", Condition: up}},
+		"Waiting out 1 problem":       {{URL: "a", Condition: up}, {URL: "b", Condition: up}, {URL: "c", Condition: down}},
+		"New anchors cannot complete": {{URL: "a", Condition: up, Operator: "x"}, {URL: "b", Condition: up, Operator: "x"}, {URL: "c", Condition: down}},
+	} {
+		o := overview.Overview{Figures: overview.Figures{Quorum: 2, Relays: relays}}
+		if _, got := overview.Verdict(overview.FindProblems(o, 0)); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestAnAnchorOnNoneOfTodaysRelaysIsPointedOut(t *testing.T) {
+	for holder, want := range map[string]int{"wss://new.example": 0, "wss://old.example": 1} {
+		o := overview.Overview{Recent: []overview.Row{{State: record.Complete, Relays: map[string]record.RelayStatus{holder: record.Served}}}}
+		o.Relays = []overview.Relay{{URL: "wss://new.example", Condition: overview.Idle}}
+		problems := overview.FindProblems(o, 0)
+		if len(problems) != want || want == 1 && problems[0].Command != "anchord retry --backfill 'wss://new.example'" {
+			t.Errorf("held by %s: got %+v", holder, problems)
 		}
 	}
 }

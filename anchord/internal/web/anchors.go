@@ -51,6 +51,17 @@ type anchorsPage struct {
 	IsCutShort bool
 }
 
+// State is the filter's, as the form's choices spell it.
+func (p anchorsPage) State() string { return strings.ToLower(strings.TrimSpace(p.Query.Get("state"))) }
+
+// TypeOf returns the type of input for a time. A date's input would drop any other spelling.
+func (p anchorsPage) TypeOf(name string) string {
+	if _, err := time.Parse(time.DateOnly, p.Query.Get(name)); err != nil && p.Query.Get(name) != "" {
+		return "text"
+	}
+	return "date"
+}
+
 // anchors lists those that fit a search and a filter, newest first.
 func (s *Site) anchors(w http.ResponseWriter, r *http.Request) {
 	page := anchorsPage{frame: s.frame(r, "Anchors"), Query: r.URL.Query()}

@@ -49,10 +49,12 @@ function trustOrigin() {
   return `This check trusts the keys in ${whose}.${policy?.isFromSite ? " Whoever runs this site chose them." : ""}`;
 }
 
+const nothingChecked = "Nothing was checked, because of the problem shown above.";
+
 /** @param {Answer} answer */
 function nextStep(answer) {
   if (answer.report) return "";
-  if (Object.keys(answer.problems).length > 0) return "Nothing was checked, because of the problem shown above.";
+  if (Object.keys(answer.problems).length > 0) return nothingChecked;
   if (!choices.has("bundle")) return "Add a bundle, and the result will appear here.";
   return "Nothing was checked yet. Type the signer's key, or choose a policy.";
 }
@@ -111,6 +113,13 @@ function choose(field, choice) {
   showChoice(field, choice);
 }
 
+/** @type {(field: string, sentence: string) => void} */
+function refuseDrop(field, sentence) {
+  showProblems({ [field]: sentence });
+  showState(nothingChecked);
+  element(`${field}-problem`).scrollIntoView({ block: "center" });
+}
+
 /**
  * A policy or a certificate counts only if it is dropped on its own place, so that
  * whoever sent the bundle cannot slip one in beside it.
@@ -119,7 +128,7 @@ function choose(field, choice) {
  */
 async function takeDropped(given, place) {
   const empty = given.find((choice) => choice.files.size === 0);
-  if (empty) return showProblems({ [place ?? "file"]: `The folder “${asText(empty.name)}” has no files.` });
+  if (empty) return refuseDrop(place ?? "file", `The folder “${asText(empty.name)}” has no files.`);
   const areBundles = await Promise.all(given.map(looksLikeBundle));
   if (given.length === 1) {
     choose(place ?? (areBundles[0] ? "bundle" : "file"), given[0]);
@@ -127,7 +136,7 @@ async function takeDropped(given, place) {
     choose("bundle", given[areBundles.indexOf(true)]);
     choose("file", given[areBundles.indexOf(false)]);
   } else {
-    return showProblems({ [place ?? "bundle"]: "These files were not added. Drop one at a time, or one bundle together with your file." });
+    return refuseDrop(place ?? "bundle", "These files were not added. Drop one at a time, or one bundle together with your file.");
   }
   await check();
 }
@@ -154,10 +163,11 @@ document.addEventListener("drop", async (event) => {
   event.preventDefault();
   highlight(null);
   const place = fieldOf(slotOf(event));
+  forgetResult();
   try {
     await takeDropped(await dropped(event.dataTransfer), place);
   } catch {
-    showProblems({ [place ?? "bundle"]: "The browser could not read what was dropped." });
+    refuseDrop(place ?? "bundle", "The browser could not read what was dropped.");
   }
 });
 

@@ -62,7 +62,9 @@ async function filesIn(entry, files) {
 export async function looksLikeBundle(choice) {
   const start = (await choice.files.get(choice.name)?.slice(0, 4096).text()) ?? "";
   // The zeros are those of UTF-16.
-  return /"(bundle|record)_version"/.test(start.replaceAll("\0", ""));
+  const text = start.replaceAll("\0", "");
+  const isEvent = ['"pubkey"', '"created_at"', '"kind"'].every((member) => text.includes(member));
+  return isEvent || /"(bundle|record)_version"/.test(text);
 }
 
 /** @param {Choice} choice */

@@ -2,10 +2,12 @@ package page
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/nostranchor/nostr-anchor/cmd/internal/view"
 	"github.com/nostranchor/nostr-anchor/witness"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
 )
 
 // An outcome opens a report. Its status is what the exit code says, and it is no
@@ -32,11 +34,25 @@ func outcomeOf(r *witness.Report, q witness.Query) outcome {
 		}
 		o.Sentences = []string{"This was required, and could not be shown: " + strings.Join(unmet, "; ") + "."}
 	default:
-		for _, name := range view.WithStatus(witness.Fail, r.Findings, witness.Questions()) {
-			o.Sentences = append(o.Sentences, wordingOf(r, name).Failed)
-		}
+		o.Sentences = failures(r, q)
 	}
 	return o
+}
+
+func failures(r *witness.Report, q witness.Query) (sentences []string) {
+	failed := view.WithStatus(witness.Fail, r.Findings, witness.Questions())
+	// The file may be genuine, so it is not said to differ.
+	isOneFileForMany := q.File != nil && q.Proof == nil && r.Claim != nil && r.Claim.Passport.Name() != anchor.SingleDigest
+	if isOneFileForMany && slices.Contains(failed, witness.Root) {
+		sentences = []string{"This anchor is of a folder or a list, and you gave one file. Give the whole of it, or this file's proof as well."}
+		failed = slices.DeleteFunc(failed, func(name witness.Question) bool {
+			return name == witness.Manifest || name == witness.Construction || name == witness.Root
+		})
+	}
+	for _, name := range failed {
+		sentences = append(sentences, wordingOf(r, name).Failed)
+	}
+	return sentences
 }
 
 // whyNoAnchor keeps "nobody answered" apart from "it is not there". It returns nil if there is an anchor.
@@ -66,10 +82,15 @@ func cautions(r *witness.Report, q witness.Query) (sentences []string) {
 	}
 	switch {
 	case r.Event == nil:
+	case !hasOwnData(q) && q.Proof != nil:
+		sentences = append(sentences, "Only the data in the proof was compared with the anchor, and no file of yours.")
 	case !hasOwnData(q) && q.Receipts == nil && q.Content == nil:
 		sentences = append(sentences, "No file or data of yours was compared with the anchor.")
 	case isPartlyCovered(r, q):
 		sentences = append(sentences, "Only part of the data is covered: "+view.Covered(r.Covered)+".")
+	}
+	if r.Findings[witness.Root].Status == witness.Pass && r.Claim != nil && leavesMembersOut(r.Claim.Passport) {
+		sentences = append(sentences, "The anchor covers only chosen parts of each step. Anything else in a step could have been changed.")
 	}
 	if r.Choice != "" {
 		sentences = append(sentences, r.Choice)
@@ -78,4 +99,9 @@ func cautions(r *witness.Report, q witness.Query) (sentences []string) {
 		sentences = append(sentences, view.ShortfallOfHeads(r.Heads))
 	}
 	return append(sentences, view.Cautions(r)...)
+}
+
+// leavesMembersOut reports whether a root under the passport binds only some of a step's members.
+func leavesMembersOut(p anchor.Passport) bool {
+	return p.LeafRule != anchor.Raw && p.ManifestDigest == nil
 }

@@ -30,8 +30,11 @@ var (
 // maxRows bounds a table. Rows that need attention come past it.
 const maxRows = 500
 
+// maxText is far past any honest text. A bundle's unsigned words could otherwise freeze a browser.
+const maxText = 10_000
+
 // asText stops text from reordering its neighbours. html/template stops only markup.
-func asText(v any) string { return text.Escape(fmt.Sprint(v)) }
+func asText(v any) string { return text.Escape(text.Clip(fmt.Sprint(v), maxText)) }
 
 // inWords writes a time as a letter would.
 func inWords(t time.Time) string { return t.UTC().Format("2 January 2006, 15:04:05 UTC") }
@@ -67,6 +70,11 @@ type reportData struct {
 	Chart       *chart
 	StepRows    table[witness.Step]
 	HeadRows    table[witness.Head]
+}
+
+// StatedRelays are those of which a bundle's author speaks.
+func (d reportData) StatedRelays() table[witness.RelayReport] {
+	return newTable(d.Statements.Relays, func(witness.RelayReport) bool { return false })
 }
 
 // A table is the rows that are shown, and how many are not.

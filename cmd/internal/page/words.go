@@ -145,6 +145,9 @@ func established(r *witness.Report, q witness.Query) (lines []string) {
 		}
 		if name == witness.Root && !hasOwnData(q) {
 			line = "that the bundle's own data matches the anchored root"
+			if q.Proof != nil {
+				line = "that the proof's own data matches the anchored root"
+			}
 		}
 		if name == witness.Root && isPartlyCovered(r, q) {
 			line += ", in " + view.Covered(r.Covered)
@@ -155,7 +158,7 @@ func established(r *witness.Report, q witness.Query) (lines []string) {
 }
 
 func hasOwnData(q witness.Query) bool {
-	return q.Manifest != nil || q.ManifestFile != nil || q.Proof != nil || q.File != nil || q.Folder != nil
+	return q.Manifest != nil || q.ManifestFile != nil || q.File != nil || q.Folder != nil
 }
 
 // A file is covered whole, even where it is one step of a folder's list.

@@ -26,7 +26,7 @@ func TestABoundIsNotRoundedDown(t *testing.T) {
 func TestNoCellIsAFormula(t *testing.T) {
 	for scope, want := range map[string]string{
 		"=1+1":        "'=1+1",
-		" +cmd|' /C'": "' +cmd|' /C'",
+		" +cmd|' /C'": "' +cmd|' /C'", //nolint:gocritic // a spreadsheet passes over the space
 		"@SUM(A1)":    "'@SUM(A1)",
 		"-2":          "'-2",
 		`a;"=1;=2`:    `a;'"=1;'=2`,

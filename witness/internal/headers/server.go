@@ -142,7 +142,7 @@ func (s server) send(ctx context.Context, method string, address *url.URL, body 
 	} else if err != nil {
 		return 0, nil, err
 	}
-	defer resp.Body.Close()
+	defer func() { _ = resp.Body.Close() }()
 	answer, err = io.ReadAll(io.LimitReader(resp.Body, maxAnswerBytes))
 	return resp.StatusCode, answer, err
 }

@@ -22,22 +22,22 @@ import (
 // ErrNotHeld is the gap of a query to which the papers have no answer.
 var ErrNotHeld = errors.New("the work papers do not hold its answer, since the first auditor's policy did not need it")
 
-// A statedGap is a gap as the papers give it.
-type statedGap struct {
+// A statedGapError is a gap as the papers give it.
+type statedGapError struct {
 	text     string
 	badEvent bool
 }
 
-func (g statedGap) Error() string { return g.text }
+func (g statedGapError) Error() string { return g.text }
 
 // Is lets the judge tell a relay that forged from one that did not answer.
-func (g statedGap) Is(target error) bool { return g.badEvent && target == relay.ErrBadEvent }
+func (g statedGapError) Is(target error) bool { return g.badEvent && target == relay.ErrBadEvent }
 
 func gapOf(stated string, badEvent bool) error {
 	if stated == "" {
 		return nil
 	}
-	return statedGap{text.Clip(stated, 2000), badEvent}
+	return statedGapError{text.Clip(stated, 2000), badEvent}
 }
 
 // AskedRelays returns the relays that the first auditor asked.
@@ -89,7 +89,7 @@ func (p *Papers) lists() (*evidence.Lists, error) {
 		return nil, err
 	}
 	for _, refused := range p.RefusedLists {
-		lists.Refuse(evidence.Refusal{Batch: refused.Batch, Err: statedGap{text: refused.Reason}})
+		lists.Refuse(evidence.Refusal{Batch: refused.Batch, Err: statedGapError{text: refused.Reason}})
 	}
 	return lists, nil
 }

@@ -169,7 +169,7 @@ func (s *Signer) answer(ctx context.Context, client *relay.Client, ev *nostr.Eve
 // checkPermission needs s.mu.
 func (s *Signer) checkPermission(request nip46.Request, response nip46.Response) {
 	switch {
-	case request.Method == "connect" && len(request.Params) > 2:
+	case request.Method == "connect" && len(request.Params) > 2: //nolint:usestdlibvars // a method of NIP-46, and not of HTTP
 		s.asked = append(s.asked, strings.Split(request.Params[2], ",")...)
 	case request.Method == "sign_event" && response.Error == "":
 		kind := must(relay.DecodeEvent([]byte(response.Result))).Kind
