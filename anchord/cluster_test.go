@@ -1,6 +1,7 @@
 package anchord_test
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
@@ -52,10 +54,23 @@ func cluster(t *testing.T, program string) (nodes map[string]*process, urls stri
 		urls += "," + address
 		t.Cleanup(nodes[name].kill)
 	}
-	for _, node := range nodes {
-		node.await(t, "metadata leader")
+	// The log will not do: a server that loses an election may never name the winner there.
+	for address := range strings.SplitSeq(urls[1:], ",") {
+		eventually(t, "the cluster can place three replicas through "+address, func() bool { return canPlaceThreeReplicas(t.Context(), address) })
 	}
 	return nodes, urls[1:]
+}
+
+func canPlaceThreeReplicas(ctx context.Context, address string) bool {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	nc, err := nats.Connect(address)
+	if err != nil {
+		return false
+	}
+	defer nc.Close()
+	_, err = must(jetstream.New(nc)).CreateStream(ctx, jetstream.StreamConfig{Name: "PROBE", Replicas: 3, Storage: jetstream.MemoryStorage})
+	return err == nil
 }
 
 // natsProgram returns the server that a variable names. .ci/run sets them.

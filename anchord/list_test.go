@@ -155,8 +155,8 @@ func TestABadListIsRefusedByName(t *testing.T) {
 	for body, want := range map[string]string{
 		`{}`: `"scope":"run/1 é"`, `{"since": 1700000000, "until": null}`: `"scope":"run/1 é"`, `{"until": "2020-01-31", "state": " Complete"}`: `{"records":[]}`,
 		`{"state": "completed"}`: `state: unknown value`, `{"since": "yesterday"}`: `since: \"yesterday\" is not a time`, `{"until": true}`: "until: ",
-		`{"after": "1"}`: "after: ", `{"after": "x"}`: "after: ", `{"source": "a.b"}`: "source: ", `{"sauce": "app"}`: `takes no member "sauce"`,
-		`{"scope": 1}`: `the member "scope" has the wrong type`, `[]`: "it is not a JSON object",
+		`{"after": "1"}`: "after: ", `{"after": "x"}`: "after: ", `{"source": "a.b"}`: "source: ", `{"sauce": "app"}`: `takes no member \"sauce\"`,
+		`{"scope": 1}`: `the member \"scope\" has the wrong type`, `[]`: "it is not a JSON object",
 		`{"since": "2026-02-01", "until": "2026-01-01"}`: "earlier than since", `{"after": "ffffffffffffffff"}`: `"scope":"run/1 é"`,
 	} {
 		if reply := must(r.nc.Request("anchord.api.list", []byte(body), patience)); !strings.Contains(string(reply.Data), want) {

@@ -70,7 +70,7 @@ func TestThePageTellsWaitingFromStuck(t *testing.T) {
 	fickle.SetOnline(false)
 	r.submit(requestFor(1))
 	r.await(idOf(1), "partial served,waiting")
-	r.shows("/", "<title>Waiting out", "is down", "You can wait", ", since <time>")
+	r.shows("/", "<title>New anchors cannot complete", "is down", "You can wait", ", since <time>")
 
 	refusing.Store(true)
 	fickle.SetOnline(true)
@@ -100,7 +100,7 @@ func TestARelayThatHangsIsNotShownAsWell(t *testing.T) {
 	t.Parallel()
 	r := start(t, relays(relaytest.Scripted(t, relaytest.Script{OnEvent: func(*relaytest.Conn, *nostr.Event) {}})))
 	r.submit(requestFor(1))
-	r.shows("/", `data-condition="silent"`, "<title>Waiting out")
+	r.shows("/", `data-condition="silent"`, "<title>New anchors cannot complete")
 }
 
 func TestEveryListOfThePageGoesOnToItsEnd(t *testing.T) {
@@ -218,7 +218,7 @@ func TestTheDownloadsApplyTheAnchorsOwnQuorum(t *testing.T) {
 	r.shows("/anchor?id="+id, "has 1 of the 2 relays", "count as one")
 
 	witnessed := func() witness.Status {
-		target := must(witness.ReadTarget(strings.NewReader(r.shows("/bundle?id="+id, id))))
+		target := must(witness.ReadTarget(strings.NewReader(r.shows("/bundle?id="+id, rootOf(1).String()))))
 		trust := must(policy.Read(strings.NewReader(r.shows("/policy?id="+id, "quorum = 2"))))
 		return must(witness.Check(t.Context(), witness.Query{Target: target, Policy: trust})).Meets(witness.Witnessed)
 	}

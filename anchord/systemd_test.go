@@ -109,7 +109,7 @@ func TestSIGHUPReloadsRelaysAndQuorum(t *testing.T) {
 
 	r.configure(base + "quorum = 'all'\ncheckpoint.interval = '2h'\n" + relays(a, b, c))
 	m.reload()
-	m.process.await(t, "keys=[checkpoint]")
+	m.process.await(t, "keys=[checkpoint.interval]")
 	expect(2, "complete served,served,served", 3)
 
 	r.configure(base + "quorum = 4\n" + relays(a, b))
