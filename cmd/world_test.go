@@ -105,7 +105,7 @@ func start(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	cmd := exec.CommandContext(w.t.Context(), program, args[2:]...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = ts.MkAbs("."), out, out
-	for _, name := range []string{"PATH", "NATS_URL", "CREDENTIALS_DIRECTORY", "HOME", "TMPDIR", "GORACE", "ANCHORD_NATS_LISTEN", "ANCHORD_HTTP_LISTEN", "ANCHORD_LOCAL_RELAY_LISTEN", "ANCHORD_NATS_URL", "ANCHORD_TSA_URL"} {
+	for _, name := range []string{"PATH", "NATS_URL", "CREDENTIALS_DIRECTORY", "HOME", "TMPDIR", "GORACE", "ANCHORD_NATS_LISTEN", "ANCHORD_HTTP_LISTEN", "ANCHORD_LOCAL_RELAY_LISTEN", "ANCHORD_NATS_URL", "ANCHORD_TSA_URL", "ANCHORD_OTS_CALENDARS"} {
 		cmd.Env = append(cmd.Env, name+"="+ts.Getenv(name))
 	}
 	ts.Check(errors.Join(cmd.Start(), out.Close()))
