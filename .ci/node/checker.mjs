@@ -81,7 +81,7 @@ async function saved(id) {
  * @param {string} args
  */
 async function assertSameAsCommand(code, args) {
-  const command = spawnSync("witness", ["check", "--offline", "--json", "--html", "command.html", ...args.split(" ")], { encoding: "utf8" });
+  const command = spawnSync("witness", ["check", "--offline", "--json", "--html", "command.html", ...args.split(" ")], { encoding: "utf8", maxBuffer: Infinity });
   assert.equal(command.status, code, `${args}: ${command.stderr}`);
   await settled();
   assert.equal(await page.innerText("#state"), "", `${args}: ${await page.locator(".problem").allInnerTexts()}`);
@@ -218,7 +218,7 @@ wordy.findings.root.detail = "word ".repeat(1_000_000);
 writeFileSync("wordy.json", JSON.stringify(wordy));
 await pick({ bundle: "wordy.json", file: "invoice.txt" });
 await assertSameAsCommand(0, `wordy.json --file invoice.txt ${policy}`);
-assert((await page.innerHTML("#report")).length < 300_000);
+assert((await page.innerHTML("#report")).length < 600_000, "the report is not bounded");
 
 // Huge files are refused by their size. These have holes, so they take no room.
 writeFileSync("huge", "{");

@@ -10,7 +10,9 @@ export const desktop = { width: 1100, height: 800 };
 
 /** Opens a tab. Its `strays` collect what no page of ours may cause. */
 export async function openTab() {
-  const browser = await chromium.launch({ executablePath: execSync("command -v chromium").toString().trim() });
+  // Without a locale of UTF-8, Chromium cannot open a file whose name is not ASCII.
+  const env = { ...process.env, LC_ALL: "C.UTF-8" };
+  const browser = await chromium.launch({ executablePath: execSync("command -v chromium").toString().trim(), env });
   const page = await browser.newPage({ viewport: phone });
   page.setDefaultTimeout(180_000);
   /** @type {string[]} */

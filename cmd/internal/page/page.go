@@ -59,17 +59,19 @@ var reportPage = template.Must(template.New("report").Funcs(template.FuncMap{
 
 type reportData struct {
 	*witness.Report
-	Asked       witness.Target
-	Trusted     []relay.PublicKey
-	Outcome     outcome
-	Answers     []answer
-	FileSum     *digest.Digest
-	Established []string
-	Unproven    []string
-	Drawing     *drawing
-	Chart       *chart
-	StepRows    table[witness.Step]
-	HeadRows    table[witness.Head]
+	Asked        witness.Target
+	Trusted      []relay.PublicKey
+	Outcome      outcome
+	Answers      []answer
+	FileSum      *digest.Digest
+	Established  []string
+	Unproven     []string
+	Drawing      *drawing
+	Chart        *chart
+	MomentRows   table[witness.Moment]
+	RelativeRows table[witness.Relative]
+	StepRows     table[witness.Step]
+	HeadRows     table[witness.Head]
 }
 
 // StatedRelays are those of which a bundle's author speaks.
@@ -105,18 +107,20 @@ func render(name string, r *witness.Report, q witness.Query) ([]byte, error) {
 	trusted, _ := q.Named()
 	var out bytes.Buffer
 	err := reportPage.ExecuteTemplate(&out, name, reportData{
-		Report:      r,
-		Asked:       q.Target,
-		Trusted:     slices.Compact(trusted),
-		Outcome:     outcomeOf(r, q),
-		Answers:     answersOf(r),
-		FileSum:     q.File,
-		Established: established(r, q),
-		Unproven:    notEstablished(r),
-		Drawing:     draw(r, q.Reveal),
-		Chart:       chartOf(r),
-		StepRows:    newTable(r.Steps, view.Troubled),
-		HeadRows:    newTable(r.Heads, view.TroubledHead),
+		Report:       r,
+		Asked:        q.Target,
+		Trusted:      slices.Compact(trusted),
+		Outcome:      outcomeOf(r, q),
+		Answers:      answersOf(r),
+		FileSum:      q.File,
+		Established:  established(r, q),
+		Unproven:     notEstablished(r),
+		Drawing:      draw(r, q.Reveal),
+		Chart:        chartOf(r),
+		MomentRows:   momentsOf(r),
+		RelativeRows: newTable(r.Related, func(witness.Relative) bool { return false }),
+		StepRows:     newTable(r.Steps, view.Troubled),
+		HeadRows:     newTable(r.Heads, view.TroubledHead),
 	})
 	return out.Bytes(), err
 }

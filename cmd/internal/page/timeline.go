@@ -29,9 +29,14 @@ type dot struct {
 	Tip  string
 }
 
+// momentsOf bounds the timeline, to which a bundle's author can add at will.
+func momentsOf(r *witness.Report) table[witness.Moment] {
+	return newTable(r.Timeline, func(m witness.Moment) bool { return m.Trusted })
+}
+
 // chartOf returns nil if there is at most one time to show.
 func chartOf(r *witness.Report) *chart {
-	dated := slices.DeleteFunc(slices.Clone(r.Timeline), func(m witness.Moment) bool { return m.At.IsZero() })
+	dated := slices.DeleteFunc(momentsOf(r).Rows, func(m witness.Moment) bool { return m.At.IsZero() })
 	if len(dated) < 2 {
 		return nil
 	}
