@@ -88,7 +88,8 @@ func TestAnAnswerThatTimeMayCureIsRetried(t *testing.T) {
 			if got := r.await(idOf(1), c.want); got.Relays[0].Message != c.message || got.Revision > 2 {
 				t.Errorf("got %s", got.Bytes)
 			}
-			if n := len(setback.FindAllString(r.log.String(), -1)); n != 1 {
+			// A lost connection has a warning of its own, and may end the attempt before that can give one.
+			if n := len(setback.FindAllString(r.log.String(), -1)); n > 1 || n == 0 && !r.logged("relay unreachable") {
 				t.Errorf("warned %d times", n)
 			}
 			mended.Store(true)
