@@ -32,8 +32,20 @@ func DecodeEvent(data []byte) (*nostr.Event, error) {
 	}
 	return &nostr.Event{
 		ID: *e.ID, PubKey: *e.PubKey, CreatedAt: *e.CreatedAt, Kind: int(*e.Kind),
-		Tags: *e.Tags, Content: *e.Content, Sig: *e.Sig,
+		Tags: packed(*e.Tags), Content: *e.Content, Sig: *e.Sig,
 	}, nil
+}
+
+// packed drops the room that the decoder left for growth, since an audit holds every event.
+func packed(tags nostr.Tags) nostr.Tags {
+	values := slices.Concat(tags...)
+	for i, tag := range tags {
+		if len(tag) > 0 {
+			tags[i] = values[:len(tag):len(tag)]
+			values = values[len(tag):]
+		}
+	}
+	return slices.Clone(tags)
 }
 
 // Verify checks that the event's id is the hash of its contents and that its

@@ -60,7 +60,7 @@ unsettled or unexpected, anchors may have been missed, or there is no row; else 
 			}
 			// Nearly all of the heap is the history, which stays. Go would let it double.
 			if os.Getenv("GOGC") == "" {
-				debug.SetGCPercent(40)
+				debug.SetGCPercent(28)
 			}
 			progress := cli.NewStages()
 			report, err := flags.audit(cmd, args, progress.Show)
