@@ -53,6 +53,18 @@ func (s *keyStore) fingerprints(segment uint32) (found map[uint32]struct{}, err 
 	return found, err
 }
 
+// hasName reports whether an anchor of one segment, of any source, may have the name.
+func (s *keyStore) hasName(segment uint32, name Name) (found bool, err error) {
+	err = s.view(func(txn *badger.Txn) error {
+		it := txn.NewIterator(badger.IteratorOptions{Prefix: hitKey(segment, name.table, name.hash, place{})[:hitPrefixLen]})
+		defer it.Close()
+		it.Rewind()
+		found = it.Valid()
+		return nil
+	})
+	return found, err
+}
+
 // loadSeenNames comes before a commit's keys are stored, or each would find itself.
 func (x *Index) loadSeenNames() (err error) {
 	segment := uint32(x.keys.anchors.Load() / segmentSize)
@@ -83,7 +95,13 @@ func (x *Index) maybeShared(tx *bolt.Tx, names []Name) (shared []Name, err error
 			return nil, err
 		}
 		for i, name := range names {
-			if filter.MayContain(fingerprints[i]) {
+			if !filter.MayContain(fingerprints[i]) {
+				continue
+			}
+			// False matches grow with the journal, and a review of one would unpack a whole batch.
+			if found, err := x.keys.hasName(segment, name); err != nil {
+				return nil, err
+			} else if found {
 				shared = append(shared, name)
 			}
 		}

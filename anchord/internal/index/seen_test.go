@@ -30,9 +30,9 @@ func TestASharedNameIsFoundInAnySegment(t *testing.T) {
 	t.Cleanup(func() { check(t, x.abandon()) })
 
 	seq := uint64(0)
-	add := func(source anchor.Source, scope string) (shared bool) {
+	addHash := func(source anchor.Source, scope *digest.Digest) (shared bool) {
 		seq++
-		a := anchorKeys{id: anchor.ID(digest.Sum(fmt.Append(nil, seq))), source: source, scope: nameHash(scope)}
+		a := anchorKeys{id: anchor.ID(digest.Sum(fmt.Append(nil, seq))), source: source, scope: scope}
 		check(t, x.loadSeenNames())
 		check(t, x.keys.write(seq, 1, func(w keyWriter) error { return w.add(a, place{seq, ownRecord}) }))
 		check(t, x.db.Update(func(tx *bolt.Tx) error {
@@ -45,6 +45,7 @@ func TestASharedNameIsFoundInAnySegment(t *testing.T) {
 		}))
 		return shared
 	}
+	add := func(source anchor.Source, scope string) bool { return addHash(source, nameHash(scope)) }
 
 	got := []bool{add("app", "a"), add("app", "b"), add("other", "a"), add("App", "b")}
 	x.keys.anchors.Store(segmentSize)
@@ -53,5 +54,11 @@ func TestASharedNameIsFoundInAnySegment(t *testing.T) {
 	got = append(got, add("app", "c"), add("app", "b"), add("app", "d"))
 	if want := []bool{false, false, false, true, false, true, true, true, false}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+
+	sameFingerprint := nameHash("a")
+	sameFingerprint[shortKeyLen-1]++
+	if addHash("other", sameFingerprint) {
+		t.Error("a full segment's false match was not ruled out")
 	}
 }
