@@ -67,6 +67,14 @@
 // The peer makes the SHA-256 calls of 20,000 roots over 1,000 leaves of 64 bytes, on
 // one core. The passport that is found must give the root.
 //
+// files: witness root, from start to exit, on a folder of files from 2 KiB to 4 MiB
+// that are in the page cache. The peer is one sha256sum over them all, and its
+// sums must give the same root.
+//
+// tail: anchord tail --once, from start to exit, on lines of 64 characters. The peer
+// makes the tree's SHA-256 calls on one core. One more line is then added 21 times
+// to a long log and to a short one in turn, and the medians are compared.
+//
 // check: witness check --from, from start to exit, on anchor ids that the daemon
 // published once for all runs. The peer asks the same relays for each id, one
 // query after another. It verifies signatures, but does not look for rivals.
