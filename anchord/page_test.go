@@ -15,6 +15,7 @@ import (
 	"github.com/nbd-wtf/go-nostr/nip19"
 
 	"github.com/nostranchor/nostr-anchor/anchord/client"
+	"github.com/nostranchor/nostr-anchor/relay"
 	"github.com/nostranchor/nostr-anchor/relay/relaytest"
 	"github.com/nostranchor/nostr-anchor/witness"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
@@ -144,7 +145,8 @@ func TestRetryingAllPublishesNoRival(t *testing.T) {
 	t.Parallel()
 	var refusing atomic.Bool
 	refusing.Store(true)
-	r := start(t, relays(refusingWhile(t, &refusing)))
+	fickle := refusingWhile(t, &refusing)
+	r := start(t, relays(fickle))
 	r.submit(requestsFor(1, 3))
 	r.await(idOf(1), "failed all_refused refused")
 	r.await(idOf(2), "failed all_refused refused")
@@ -157,6 +159,12 @@ func TestRetryingAllPublishesNoRival(t *testing.T) {
 		t.Errorf("%d anchors were retried", changed)
 	}
 	r.await(idOf(2), "complete served")
+
+	added := honest(t)
+	r.restart(relays(fickle, added))
+	if changed := must(r.Backfill(t.Context(), must(relay.ParseURL(added.URL())))); changed != 2 {
+		t.Errorf("%d anchors were back-filled", changed)
+	}
 	r.await(idOf(1), "failed all_refused refused")
 }
 

@@ -122,7 +122,10 @@ func (o *outputFlags) writePage(r *witness.Report, q witness.Query) error {
 
 // warnOfOldPage keeps an earlier report from passing for that of a run which made none.
 func (o *outputFlags) warnOfOldPage() {
-	if o.html != "" && o.html != "-" && !o.hasNewPage && isReplaceable(o.html) {
+	if o.hasNewPage || o.html == "-" {
+		return
+	}
+	if info, err := os.Stat(o.html); err == nil && info.Size() > 0 && isReplaceable(o.html) {
 		cli.Stderr.Line("No report was made, so %s is still that of an earlier run.", o.html)
 	}
 }

@@ -146,7 +146,7 @@ func TestFaultsNameTheFileLineAndKey(t *testing.T) {
 		"quorum = 1\nQuorum = 2":                    `:2: Quorum: unknown key; did you mean "quorum"?`,
 		a + b + "opertor = 'x'":                     `:5: relays[2].opertor: unknown key; did you mean "operator"?`,
 		"relays = [\n{url = 'a'},\n{uri = 'b'},\n]": `:3: relays[2].uri: unknown key; did you mean "url"?`,
-		a + "tls_cert = 'api.crt'":                  ":3: relays[1].tls_cert: unknown key; it belongs under [nats] or [api]",
+		a + "tls_cert = 'api.crt'":                  ":3: relays[1].tls_cert: unknown key; the choices are url, operator, rate (there is such a key under [nats] and [api])",
 		"[api]\nlisten = 8462":                      ":2: api.listen: is the status page's address",
 		"key_file = 'k'\nrelays = [[{url = 'a'}]]":  ":2: relays: write each one as its own table",
 		"nats = 'sesame'":                           ":1: nats: must be a table, headed [nats]",

@@ -2,7 +2,6 @@ package config
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -102,13 +101,14 @@ func (d *document) unknownKey(keys []locatedKey) error {
 		if known == nil || slices.Contains(known, name) {
 			continue
 		}
-		return d.errorAt(k.name, errors.New("unknown key; "+cmp.Or(whereItBelongs(name), text.Suggest(name, known))))
+		return d.errorAt(k.name, errors.New("unknown key; "+hint(name, known)))
 	}
 	return nil
 }
 
-// whereItBelongs helps with a key that was added below the wrong table. It returns "" if no table has it.
-func whereItBelongs(name string) string {
+// hint suggests one of the table's own keys. A key that was added at the end of the file
+// often lies below the wrong table, so it also names the tables that have this one.
+func hint(name string, known []string) string {
 	top := keysOf(typeAt(nil))
 	if slices.Contains(top, name) {
 		return "it belongs above the first [table]"
@@ -119,10 +119,11 @@ func whereItBelongs(name string) string {
 			headers = append(headers, "["+table+"]")
 		}
 	}
-	if headers == nil {
-		return ""
+	suggestion := text.Suggest(name, known)
+	if headers == nil || slices.ContainsFunc(known, func(key string) bool { return strings.HasPrefix(key, name) }) {
+		return suggestion
 	}
-	return "it belongs under " + strings.Join(headers, " or ")
+	return fmt.Sprintf("%s (there is such a key under %s)", suggestion, strings.Join(headers, " and "))
 }
 
 // notATable explains the one other fault that the decoder can find, since every key

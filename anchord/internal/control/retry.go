@@ -101,11 +101,11 @@ func (c *Control) retryEach(backfill string, call record.Evidence) (journal.Chan
 		switch {
 		case !lifecycle.Retriable(prev.Record), prev.Batch != nil:
 			return nil, nil
-		case backfill != "":
-			return lifecycle.Backfill(prev.Record, terms, backfill, call, now), nil
 		case prev.State == record.Failed && lifecycle.Live(prev.Record) && c.Index.IsContested(*prev.Claim):
 			// No relay has it yet. To send it would fail its rival for good, so that takes its id.
 			return nil, nil
+		case backfill != "":
+			return lifecycle.Backfill(prev.Record, terms, backfill, call, now), nil
 		case prev.State == record.Complete && !slices.ContainsFunc(prev.Relays, refused):
 			return nil, nil
 		}

@@ -26,7 +26,7 @@ func (o Overview) anchorProblems() (problems []Problem) {
 		problems = append(problems, Problem{
 			Key: "stuck", Urgency: Act, Since: o.StuckSince, List: StuckAnchors,
 			What:   counted(o.StuckCount, "anchor", "anchors") + " will not finish without you",
-			Advice: "Too many relays have refused, and each anchor's row says why. Once that is mended, run", Command: "anchord retry --all",
+			Advice: "Too many relays have refused. Each anchor's row says why, and what to run for it. For most, mend the cause and then run", Command: "anchord retry --all",
 		})
 	case lacksRelay >= 0:
 		problems = append(problems, Problem{

@@ -42,7 +42,7 @@ func outcomeOf(r *witness.Report, q witness.Query) outcome {
 func failures(r *witness.Report, q witness.Query) (sentences []string) {
 	failed := view.WithStatus(witness.Fail, r.Findings, witness.Questions())
 	// The file may be genuine, so it is not said to differ.
-	isOneFileForMany := q.File != nil && q.Proof == nil && r.Claim != nil && r.Claim.Passport.Name() != anchor.SingleDigest
+	isOneFileForMany := q.File != nil && q.Proof == nil && r.Claim != nil && isOfMany(r.Claim.Passport)
 	if isOneFileForMany && slices.Contains(failed, witness.Root) {
 		sentences = []string{"This anchor is of a folder or a list, and you gave one file. Give the whole of it, or this file's proof as well."}
 		failed = slices.DeleteFunc(failed, func(name witness.Question) bool {
@@ -99,6 +99,12 @@ func cautions(r *witness.Report, q witness.Query) (sentences []string) {
 		sentences = append(sentences, view.ShortfallOfHeads(r.Heads))
 	}
 	return append(sentences, view.Cautions(r)...)
+}
+
+// isOfMany reports whether a root under the passport is of something other than one file's SHA-256.
+func isOfMany(p anchor.Passport) bool {
+	name := p.Name()
+	return name == anchor.FolderFiles || name == anchor.LogLines || name != anchor.SingleDigest && p.LeafCount != 1
 }
 
 // leavesMembersOut reports whether a root under the passport binds only some of a step's members.
