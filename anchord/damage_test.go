@@ -312,3 +312,18 @@ func TestAConsumerWithDamagedSettingsIsMadeAgain(t *testing.T) {
 	must(r.Enqueue(t.Context(), "app", []byte(requestFor(1))))
 	r.await(idOf(1), "complete served")
 }
+
+func TestCompactMembersOutlastTheLossOfTheStreamsSettings(t *testing.T) {
+	t.Parallel()
+	config := relays(honest(t))
+	r := start(t, compact+config)
+	r.submit(requestsFor(0, 3))
+	member := r.await(idOf(1), "complete served")
+	r.stop()
+	must(0, os.Remove(r.dataFile("jetstream/$G/streams/ANCHORD_JOURNAL/meta.inf")))
+
+	r.restart(config)
+	if again := r.submit(requestFor(1))[0]; again.Batch == nil || again.Batch.AnchorID != member.Batch.AnchorID {
+		t.Errorf("a repeat gives %s", again.Bytes)
+	}
+}

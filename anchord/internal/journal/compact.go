@@ -106,3 +106,17 @@ func (j *Journal) AllowCompactBatches(ctx context.Context) error {
 	j.compact.Store(true)
 	return nil
 }
+
+// restoreCompactMarker is for a stream that was made again over its old records, as after
+// damage to its settings. Without the marker, no member of a compact batch would be found.
+func (j *Journal) restoreCompactMarker(ctx context.Context) error {
+	if j.HasCompactBatches() || j.records.CachedInfo().State.Msgs == 0 {
+		return nil
+	}
+	asking, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	if _, err := j.records.GetLastMsgForSubject(asking, j.cfg.Prefix.Journal(string(record.PieceSource), "*")); err != nil {
+		return nil //nolint:nilerr // it has no list, or has damage that the scan will name
+	}
+	return j.AllowCompactBatches(ctx)
+}

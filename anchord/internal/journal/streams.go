@@ -34,6 +34,9 @@ func Open(ctx context.Context, nc *nats.Conn, cfg config.NATS) (*Journal, error)
 		return nil, err
 	}
 	j.compact.Store(slices.Contains(j.records.CachedInfo().Config.Subjects, j.compactMarker()))
+	if err := j.restoreCompactMarker(ctx); err != nil {
+		return nil, err
+	}
 	j.allowGroups(ctx)
 	j.writer.js = j.js
 	j.writer.groups = j.records.CachedInfo().Config.AllowAtomicPublish
