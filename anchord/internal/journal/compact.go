@@ -116,7 +116,7 @@ func (j *Journal) restoreCompactMarker(ctx context.Context) error {
 	asking, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	if _, err := j.records.GetLastMsgForSubject(asking, j.cfg.Prefix.Journal(string(record.PieceSource), "*")); err != nil {
-		return nil //nolint:nilerr // it has no list, or has damage that the scan will name
+		return nil // it has no list, or has damage that the scan will name
 	}
 	return j.AllowCompactBatches(ctx)
 }
