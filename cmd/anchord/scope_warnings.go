@@ -20,8 +20,13 @@ const maxScopesSearched = 10
 // learn of it is an auditor.
 func warnOfRivals(ctx context.Context, c *client.Client, records []client.Record) {
 	standing := slices.DeleteFunc(slices.Clone(records), func(r client.Record) bool { return !standsForItsScope(r) })
+	found := map[client.Search][]client.Record{}
 	for _, r := range standing[:min(len(standing), maxScopesSearched)] {
-		if rival, ok := findRival(ctx, c, r); ok {
+		scope := client.Search{Scope: r.Claim.Scope, Source: r.Source}
+		if _, asked := found[scope]; !asked {
+			found[scope], _, _ = c.Find(ctx, scope)
+		}
+		if rival, ok := rivalAmong(found[scope], r); ok {
 			cli.Stderr.Line("Warning: the scope %s also has the anchor %s, for other data. The two are rivals, and a check that sees both fails.", text.Quote(r.Claim.Scope), rival)
 			cli.Stderr.Line("To settle it, submit the right data again with this --source and --scope, and --supersedes WRONG_ID.")
 			cli.Stderr.Line("A service that has already acted on the scope does not act again.")
@@ -30,8 +35,7 @@ func warnOfRivals(ctx context.Context, c *client.Client, records []client.Record
 	}
 }
 
-func findRival(ctx context.Context, c *client.Client, r client.Record) (id anchor.ID, found bool) {
-	others, _, _ := c.Find(ctx, client.Search{Scope: r.Claim.Scope, Source: r.Source})
+func rivalAmong(others []client.Record, r client.Record) (id anchor.ID, found bool) {
 	for _, other := range others {
 		// A successor is noted on its predecessor's record only a moment after it is taken.
 		if standsForItsScope(other) && !supersedes(r, other) && !supersedes(other, r) && r.Claim.Contests(*other.Claim) {

@@ -31,7 +31,8 @@ func (c *Control) Retry(ctx context.Context, e journal.Entry, call record.Eviden
 	if err != nil {
 		return carrier, err
 	}
-	if c.Delivery.Offer(carrier); e.Batch == nil {
+	c.Delivery.Offer(carrier)
+	if e.Batch == nil {
 		return carrier, nil
 	}
 	e, _, err = c.Members.Current(ctx, e)

@@ -99,7 +99,7 @@ func (f Figures) advise(r record.Record) (advice, command string) {
 // Short returns as much of an id as pages show. Commands take it in place of the whole.
 func Short(id anchor.ID) string { return id.String()[:12] }
 
-// Rows is [Figures.Row] for many.
+// Rows is [Figures.Row] for many. The daemon has no use for it, but the client exports it.
 func (f Figures) Rows(records []record.Record) (rows []Row) {
 	for _, r := range records {
 		rows = append(rows, f.Row(r))
