@@ -53,8 +53,9 @@ type Options struct {
 	AskAuthority bool
 
 	// These are for tests.
-	now      func() time.Time
-	patience time.Duration
+	now          func() time.Time
+	patience     time.Duration
+	checkedBytes int64
 }
 
 // Info describes a running daemon.

@@ -290,7 +290,7 @@ func TestMembersWhoseListIsLostCanBeAnchoredAgain(t *testing.T) {
 	data := must(os.ReadFile(block))
 	data[200] ^= 1
 	must(0, os.WriteFile(block, data, 0o600))
-	// With no index either, only the copy of the damaged block shows the loss.
+	// With no index either, only the gap in the block shows the loss.
 	must(0, errors.Join(os.Remove(r.dataFile("index.db")), os.Remove(filepath.Join(filepath.Dir(block), "index.db"))))
 	r.start()
 	r.shows("/healthz", "the journal has lost")

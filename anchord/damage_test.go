@@ -20,6 +20,7 @@ import (
 
 	"github.com/nostranchor/nostr-anchor/anchord"
 	"github.com/nostranchor/nostr-anchor/anchord/client"
+	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/record"
 )
 
@@ -39,6 +40,9 @@ type specimen struct {
 
 // spent are the roots whose tokens are redeemed: one of each mode.
 var spent = []int{1, 25, 45}
+
+// subscription hears of each anchor once.
+var subscription = client.FollowOptions{Durable: "billing", States: []record.State{record.Pending}}
 
 // newSpecimen spreads the journal over several of the server's block files.
 func newSpecimen(t *testing.T) specimen {
@@ -70,6 +74,11 @@ func newSpecimen(t *testing.T) specimen {
 		must(r.Redeem(t.Context(), idOf(n), "pay", must(token, err)))
 		s.tokens = append(s.tokens, token)
 	}
+	// The queue, the dead letters and a subscriber's place get something to lose too.
+	must(r.Enqueue(t.Context(), "app", []byte(requestFor(0))))
+	must(r.Enqueue(t.Context(), "app", []byte("no request")))
+	r.awaitEmptyQueue()
+	r.expectFollowed(subscription, idOf(0), idOf(1))
 	s.states = r.awaitScan().States
 	_, s.export = r.export()
 	s.backup = tempFile(t, s.export)
@@ -94,7 +103,7 @@ func (s specimen) files() (blocks, others []string) {
 	must(0, fs.WalkDir(os.DirFS(s.dir), ".", func(name string, d fs.DirEntry, err error) error {
 		switch {
 		case err != nil || d.IsDir() || name == "key" || must(d.Info()).Size() == 0:
-		case strings.Contains(name, "ANCHORD_JOURNAL") && strings.HasSuffix(name, ".blk"):
+		case strings.Contains(name, "/ANCHORD_JOURNAL/") && strings.HasSuffix(name, ".blk"):
 			blocks = append(blocks, name)
 		default:
 			others = append(others, name)
@@ -137,18 +146,21 @@ func TestRandomDamage(t *testing.T) {
 		t.Fatalf("the journal has only the blocks %v", blocks)
 	}
 	indexFiles := slices.DeleteFunc(slices.Clone(others), func(name string) bool { return !strings.HasPrefix(name, "index.") })
+	serverFiles := slices.DeleteFunc(slices.Clone(others), func(name string) bool { return !strings.HasPrefix(name, "jetstream/") })
 	losses := 0
 	for trial := *seed; trial < *seed+uint64(*damages); trial++ {
 		t.Run(fmt.Sprint("seed=", trial), func(t *testing.T) {
 			dice := rand.New(rand.NewPCG(trial, 0))
-			candidates := [][]string{blocks, blocks, others, indexFiles}[dice.IntN(4)]
+			candidates := [][]string{blocks, blocks, others, indexFiles, serverFiles}[dice.IntN(5)]
 			name := candidates[dice.IntN(len(candidates))]
 			r := s.copyTo(t)
 			r.configure(modes[dice.IntN(len(modes))] + s.config)
 			t.Logf("%s: %s", name, damage(dice, r.dataFile(name)))
 			// After a crash, the server has no summary of its blocks.
 			if dice.IntN(4) == 0 {
-				must(0, os.RemoveAll(r.dataFile("jetstream/$G/streams/ANCHORD_JOURNAL/msgs/index.db")))
+				for _, summary := range must(filepath.Glob(r.streamFile("*", "msgs/index.db"))) {
+					must(0, os.Remove(summary))
+				}
 			}
 
 			r.start()
@@ -162,9 +174,35 @@ func TestRandomDamage(t *testing.T) {
 				r.start()
 			}
 			s.expectWhole(r)
+			r.expectReadersToGoOn()
 		})
 	}
 	t.Logf("%d of %d named a loss, and the rest were whole", losses, *damages)
+}
+
+// expectReadersToGoOn requires the queue to take a request, and the specimen's
+// subscriber to have skipped nothing.
+func (r *rig) expectReadersToGoOn() {
+	r.Helper()
+	// A bad request gets a record and no event, which the specimen's relay would keep.
+	bad := []byte("another that is no request")
+	must(r.Enqueue(r.Context(), "app", bad))
+	r.await(record.RejectionID("app", bad), "rejected invalid_json")
+
+	ctx, stop := context.WithTimeout(r.Context(), patience)
+	defer stop()
+	var heard anchor.ID
+	must(0, r.Follow(ctx, subscription, func(rec client.Record) error {
+		// It may have started from the beginning.
+		if rec.AnchorID != idOf(0) && rec.AnchorID != idOf(1) {
+			heard = rec.AnchorID
+			stop()
+		}
+		return nil
+	}))
+	if heard != idOf(2) {
+		r.Errorf("the subscriber went on with %s", heard)
+	}
 }
 
 // awaitScan returns the overview once the daemon has read every record back.

@@ -102,6 +102,8 @@ type rig struct {
 	dialURL string
 	// stuckAfter, if set, is when the daemon counts a stage as stuck.
 	stuckAfter time.Duration
+	// checkedBytes, if set, is how much of the journal a start checks after a clean stop.
+	checkedBytes int64
 	// listen fixes the addresses that it names, by their variables.
 	listen map[string]string
 	now    func() time.Time
@@ -191,6 +193,7 @@ func (r *rig) start() {
 	opts := r.options()
 	opts.SetClock(r.now)
 	opts.SetPatience(r.stuckAfter)
+	opts.SetCheckedBytes(r.checkedBytes)
 	opts.Ready = func(info anchord.Info) { ready <- info }
 	go func() { defer cancel(); ended <- anchord.Run(ctx, opts) }()
 	select {

@@ -70,7 +70,7 @@ type daemon struct {
 func (d *daemon) open(ctx context.Context) error {
 	return inOrder(ctx,
 		d.lockDataDir, d.openSigner, d.listen, d.listenForCalls, d.chooseRelays, d.connect, d.openStreams,
-		d.heedNote, d.heedPreservedBlocks, d.makeFirstKey, d.openInputs, d.openIndex, d.refillLocalRelay,
+		d.heedNote, d.makeFirstKey, d.openInputs, d.openIndex, d.refillLocalRelay,
 	)
 }
 

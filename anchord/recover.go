@@ -8,10 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/nostranchor/nostr-anchor/anchord/internal/broker"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/checkpoint"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/index"
-	"github.com/nostranchor/nostr-anchor/anchord/internal/integrity"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/recovery"
 )
@@ -63,10 +61,6 @@ func Recover(ctx context.Context, opts Options, backup string, acceptLoss bool) 
 		if r.Series, err = d.carryOut(ctx, dir, plan); err != nil {
 			return r, fmt.Errorf("%w; the records are safe in %s, so run this again", err, dir)
 		}
-	}
-	blocks := broker.DamagedBlocksDir(d.cfg.DataDir)
-	if err := os.Rename(blocks, filepath.Join(dir, filepath.Base(blocks))); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return r, err
 	}
 	r.Folder, err = d.setAside(dir)
 	return r, err
@@ -132,9 +126,6 @@ func (d *daemon) knownDamage(ctx context.Context) (recovery.Damage, error) {
 	if err != nil {
 		return recovery.Damage{}, err
 	}
-	if err := d.heedPreservedBlocks(ctx); err != nil {
-		return recovery.Damage{}, err
-	}
 	x, err := d.openIndexFile(ctx)
 	if err == nil {
 		err = x.Close()
@@ -146,19 +137,12 @@ func (d *daemon) knownDamage(ctx context.Context) (recovery.Damage, error) {
 	if err != nil && !errors.Is(err, index.ErrOtherJournal) {
 		return recovery.Damage{}, err
 	}
-	var preserved map[uint64]integrity.Message
-	if d.embedded != nil {
-		if preserved, err = broker.PreservedMessages(d.cfg.NATS, d.cfg.DataDir); err != nil {
-			return recovery.Damage{}, err
-		}
-	}
 	return recovery.Damage{
-		Preserved: preserved,
-		Journal:   d.journal,
-		Prefix:    d.cfg.NATS.Prefix,
-		Known:     d.journal.Loss().With(note.Lost),
-		Furthest:  d.journal.Furthest(),
-		Note:      note,
+		Journal:  d.journal,
+		Prefix:   d.cfg.NATS.Prefix,
+		Known:    d.journal.Loss().With(note.Lost),
+		Furthest: d.journal.Furthest(),
+		Note:     note,
 	}, nil
 }
 

@@ -70,7 +70,7 @@ func TestRecovery(t *testing.T) {
 		}
 	})
 
-	t.Run("what follows damage in a block is rescued from the server, which cuts it off", func(t *testing.T) {
+	t.Run("what follows damage in a block is kept from the server, which would cut it off", func(t *testing.T) {
 		r := s.copyTo(t)
 		r.forgetWitnesses() // the relay has what the other cases sent
 		block := r.dataFile(blocks[0])
@@ -79,9 +79,7 @@ func TestRecovery(t *testing.T) {
 		must(0, os.WriteFile(block, data, 0o600))
 		must(0, os.Remove(filepath.Join(filepath.Dir(block), "index.db"))) // as after a crash
 		r.start()
-		if lost := r.awaitScan().Journal.LostRecords; lost < 5 {
-			t.Fatalf("the server lost only %d", lost)
-		}
+		r.expectLoss("the journal has lost record 1")
 		r.stop()
 		r.recover("", false, "has lost record 1; it ends before 20")
 		r.recover("", false, "anchors that lack a record include "+idOf(0).String())

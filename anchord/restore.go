@@ -6,14 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/nostranchor/nostr-anchor/anchord/internal/broker"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/index"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/integrity"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/journal"
@@ -59,10 +57,6 @@ func Restore(ctx context.Context, opts Options, file string) (series string, rec
 		return "", 0, err
 	}
 	if series, records, err = d.beginSeries(ctx); err != nil {
-		return "", 0, err
-	}
-	// They belong to the journal that this one has replaced.
-	if _, err := d.setAside(broker.DamagedBlocksDir(d.cfg.DataDir)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", 0, err
 	}
 	return series, records, d.journal.FinishRestore(ctx, "")

@@ -86,7 +86,7 @@ func (s scan) fromStore(ctx context.Context) error {
 		return err
 	}
 	defer s.remove(dir)
-	if err := broker.CopyJournal(s.cfg.NATS, s.cfg.DataDir, dir); err != nil {
+	if err := broker.CopyJournal(ctx, s.cfg.NATS, s.cfg.DataDir, dir); err != nil {
 		return err
 	}
 	unlock() // a daemon may start while the copy is read

@@ -75,7 +75,7 @@ func (d *daemon) serve(ctx context.Context) error {
 
 	following, stopFollowing := context.WithCancel(work)
 	defer stopFollowing()
-	g.Go(func() error { d.journal.Watch(stop, d.log); return nil })
+	g.Go(func() error { d.journal.Watch(stop, d.checkJournalFiles, d.log); return nil })
 	g.Go(func() error {
 		return d.index.Follow(following, func(r record.Record) {
 			workers.Observe(r)

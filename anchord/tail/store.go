@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/gofrs/flock"
 
+	"github.com/nostranchor/nostr-anchor/anchord/internal/durable"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/digest"
 	"github.com/nostranchor/nostr-anchor/witness/linelog"
@@ -134,30 +135,11 @@ func (s *store) save(next state) error {
 	}
 	data = append(data, '\n')
 	if !bytes.Equal(data, s.saved) {
-		if err := replaceFile(s.name, data); err != nil {
+		if err := durable.WriteFile(s.name, data); err != nil {
 			return unsettled(fmt.Errorf("save the state: %w", err))
 		}
 	}
 	s.state = next
 	s.saved = data
 	return nil
-}
-
-func replaceFile(name string, data []byte) error {
-	f, err := os.OpenFile(name+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(data)
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(f.Name(), name); err != nil {
-		return err
-	}
-	dir, err := os.Open(filepath.Dir(name))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }

@@ -3,6 +3,7 @@ package broker
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
@@ -11,6 +12,8 @@ import (
 	"path/filepath"
 
 	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/nostranchor/nostr-anchor/anchord/internal/checksum"
 )
 
 // storedConsumers lists the consumers' folders, as STREAM/obs/CONSUMER.
@@ -22,20 +25,40 @@ func storedConsumers(dir string) []string {
 // A consumer's folder holds only a reader's place, and a reader can start again from
 // the beginning. So a damaged one is removed, where it would keep the daemon from starting.
 
-// dropUnknownConsumers removes those whose settings the server would not understand,
-// since it takes their whole stream offline for that. It returns the rest.
-func dropUnknownConsumers(dir string, log *slog.Logger) (kept []string, err error) {
+// dropDamagedConsumers removes those that the server must not be given, and returns the rest.
+func dropDamagedConsumers(dir string, log *slog.Logger) (kept []string, err error) {
 	for _, folder := range storedConsumers(dir) {
-		data, err := os.ReadFile(filepath.Join(streamsDir(dir), folder, server.JetStreamMetaFile))
-		settings := json.NewDecoder(bytes.NewReader(data))
-		settings.DisallowUnknownFields()
-		if err != nil || settings.Decode(new(server.FileConsumerInfo)) == nil {
+		if !hasUnknownSettings(dir, folder) && !hasChangedPlace(dir, folder) {
 			kept = append(kept, folder)
 		} else if err := dropConsumer(dir, folder, log); err != nil {
 			return nil, err
 		}
 	}
 	return kept, nil
+}
+
+// hasUnknownSettings finds those for which the server would take their whole stream offline.
+func hasUnknownSettings(dir, folder string) bool {
+	data, err := os.ReadFile(filepath.Join(streamsDir(dir), folder, server.JetStreamMetaFile))
+	settings := json.NewDecoder(bytes.NewReader(data))
+	settings.DisallowUnknownFields()
+	return err == nil && settings.Decode(new(server.FileConsumerInfo)) != nil
+}
+
+// placeFile says how far a consumer has come. The server keeps no checksum of it, so
+// a flipped bit there would make the consumer skip messages.
+func placeFile(dir, folder string) string { return filepath.Join(streamsDir(dir), folder, "o.dat") }
+
+func hasChangedPlace(dir, folder string) bool {
+	_, err := checksum.Verify(placeFile(dir, folder))
+	return errors.Is(err, checksum.ErrChanged)
+}
+
+// ChecksumConsumers is for a server that has stopped. The next [Embed] compares them.
+func ChecksumConsumers(dir string) {
+	for _, folder := range storedConsumers(dir) {
+		_ = checksum.Write(placeFile(dir, folder)) // without it, the place is trusted, as after a crash
+	}
 }
 
 // dropUnreadableConsumers removes those that the server could not load, since it will

@@ -23,15 +23,20 @@ func streamsDir(dir string) string {
 	return filepath.Join(dir, server.JetStreamStoreDir, server.DEFAULT_GLOBAL_ACCOUNT, "streams")
 }
 
-// CopyJournal copies the journal of a stopped server's directory to a new one.
-// A server writes to any store that it opens, so a reader must open such a copy.
-func CopyJournal(cfg config.NATS, from, to string) error {
+// CopyJournal copies the journal of a stopped server's directory to a new one, and mends
+// the copy. A server writes to any store that it opens, so a reader must open such a copy.
+func CopyJournal(ctx context.Context, cfg config.NATS, from, to string) error {
 	// Hiding ReadLink makes a link an error. Copied, it would lead back to the original.
 	withoutLinks := struct{ fs.FS }{os.DirFS(JournalDir(cfg, from))}
 	if err := os.CopyFS(JournalDir(cfg, to), withoutLinks); err != nil {
 		return fmt.Errorf("copy the journal from %s to %s: %w", from, to, err)
 	}
-	return nil
+	// A reader needs no consumer, and a damaged one could keep the stream from opening.
+	if err := os.RemoveAll(filepath.Join(JournalDir(cfg, to), "obs")); err != nil {
+		return err
+	}
+	// Nothing is logged, since the original stays as it is, and the reader finds any hole.
+	return Mend(ctx, cfg, to, WholeJournal, slog.New(slog.DiscardHandler))
 }
 
 // EmbedPrivately is [Embed] for a server that only this process can reach.

@@ -29,7 +29,7 @@ func Embed(ctx context.Context, cfg config.NATS, dir string, log *slog.Logger) (
 	if port == 0 {
 		port = server.RANDOM_PORT
 	}
-	consumers, err := dropUnknownConsumers(dir, log)
+	consumers, err := dropDamagedConsumers(dir, log)
 	if err != nil {
 		return Server{}, err
 	}

@@ -68,27 +68,6 @@ func (l Loss) After(number uint64) Loss {
 	return rest
 }
 
-// Without returns what is lost here and not in the other.
-func (l Loss) Without(other Loss) Loss {
-	var rest Loss
-	for _, r := range l.Ranges {
-		for _, gone := range other.Ranges {
-			if gone.Last < r.First || gone.First > r.Last {
-				continue
-			}
-			if gone.First > r.First {
-				rest.add(Range{r.First, gone.First - 1})
-			}
-			r.First = gone.Last + 1
-		}
-		if r.First <= r.Last {
-			rest.add(r)
-		}
-	}
-	rest.Overwritten = l.Overwritten && len(rest.Ranges) > 0
-	return rest
-}
-
 // Count returns how many records are known to be lost.
 func (l Loss) Count() (n uint64) {
 	for _, r := range l.Ranges {

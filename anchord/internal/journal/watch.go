@@ -22,11 +22,14 @@ const (
 	scanInterval = 24 * time.Hour
 )
 
+// A FileCheck looks for a loss in the server's files, before the server is asked to read them.
+type FileCheck func(context.Context) (integrity.Loss, error)
+
 // Watch looks for losses until ctx ends, and keeps [Journal.InContact] true.
-func (j *Journal) Watch(ctx context.Context, log *slog.Logger) {
+func (j *Journal) Watch(ctx context.Context, checkFiles FileCheck, log *slog.Logger) {
 	var running sync.WaitGroup
 	running.Go(func() { j.poll(ctx) })
-	running.Go(func() { j.scanRegularly(ctx, log) })
+	running.Go(func() { j.scanRegularly(ctx, checkFiles, log) })
 	running.Go(func() { j.reportLoss(ctx, log) })
 	running.Wait()
 }
@@ -83,10 +86,10 @@ func (j *Journal) checkState(ctx context.Context) error {
 	return j.intact(ctx)
 }
 
-func (j *Journal) scanRegularly(ctx context.Context, log *slog.Logger) {
+func (j *Journal) scanRegularly(ctx context.Context, checkFiles FileCheck, log *slog.Logger) {
 	firstScanEnded := sync.OnceFunc(func() { close(j.guard.scanned) })
 	for ctx.Err() == nil {
-		if err := j.scan(ctx); err != nil {
+		if err := j.scan(ctx, checkFiles); err != nil {
 			if pause.For(ctx, 5*time.Second) {
 				log.Warn("the journal was not checked for damage; will retry", "err", err)
 			}
@@ -102,7 +105,16 @@ func (j *Journal) scanRegularly(ctx context.Context, log *slog.Logger) {
 }
 
 // scan declares each hole as soon as it is found, since that stops all writing.
-func (j *Journal) scan(ctx context.Context) error {
+func (j *Journal) scan(ctx context.Context, checkFiles FileCheck) error {
+	inFiles, err := checkFiles(ctx)
+	if err != nil {
+		return err
+	}
+	if inFiles.Err() != nil {
+		j.guard.declare(inFiles)
+		return nil
+	}
+
 	stream, err := j.lookUp(ctx)
 	if err != nil {
 		return err

@@ -1,16 +1,12 @@
 package recovery
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
-	"maps"
-	"math"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/integrity"
@@ -33,10 +29,10 @@ type merge struct {
 	// were written after the loss, by a daemon that did not know of it.
 	forked map[anchor.ID]bool
 
-	// holes are the journal's, and rescued what was preserved of those and of its end.
-	holes, rescued integrity.Loss
-	gaps           gaps
-	head           uint64
+	// holes are the journal's.
+	holes integrity.Loss
+	gaps  gaps
+	head  uint64
 	// records counts those written to the result.
 	records uint64
 	// shared counts the survivors that the back-up has too, and overlapping those
@@ -88,35 +84,11 @@ func (m *merge) addBackup(merged io.Writer, name string) error {
 	return nil
 }
 
-// addSurvivors takes the journal's messages, and those that were preserved where it
-// lacks one.
 func (m *merge) addSurvivors(ctx context.Context, merged, survivors io.Writer) (err error) {
-	preserved := slices.Sorted(maps.Keys(m.Preserved))
-	rescueBefore := func(seq uint64) error {
-		for ; len(preserved) > 0 && preserved[0] <= seq; preserved = preserved[1:] {
-			if preserved[0] == seq {
-				continue
-			}
-			m.rescued = m.rescued.With(integrity.LossOf(preserved[0], preserved[0]))
-			if err := m.addSurvivor(merged, survivors, m.Preserved[preserved[0]]); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
 	m.holes, m.head, err = m.Journal.Salvage(ctx, func(msg integrity.Message) error {
-		if copied, ok := m.Preserved[msg.Seq]; ok && !bytes.Equal(copied.Data, msg.Data) {
-			return fmt.Errorf("the copies in damaged-blocks have another record %d, so they are of another journal; move that folder out of data_dir", msg.Seq)
-		}
-		if err := rescueBefore(msg.Seq); err != nil {
-			return err
-		}
 		return m.addSurvivor(merged, survivors, msg)
 	})
-	if err != nil {
-		return err
-	}
-	return rescueBefore(math.MaxUint64)
+	return err
 }
 
 func (m *merge) addSurvivor(merged, survivors io.Writer, msg integrity.Message) error {
@@ -197,7 +169,7 @@ func (m *merge) loss() integrity.Loss {
 	if m.Note.Expected > m.head {
 		loss = loss.With(integrity.LossOf(m.head+1, m.Note.Expected))
 	}
-	return loss.Without(m.rescued)
+	return loss
 }
 
 func (m *merge) fromBackupAlone() uint64 { return uint64(len(m.backup)) - m.shared }
@@ -217,7 +189,7 @@ func (m *merge) stillLost() string {
 // missing goes by the journal's numbers.
 func (m *merge) missing() string {
 	beyondBackup := m.loss().After(uint64(len(m.backup)) + m.foreign)
-	once := max(m.head, m.loss().Last(), m.rescued.Last())
+	once := max(m.head, m.loss().Last())
 	switch {
 	case beyondBackup.Err() != nil && len(m.backup) == 0:
 		return beyondBackup.String()

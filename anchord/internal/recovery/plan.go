@@ -37,8 +37,6 @@ type Damage struct {
 	Journal *journal.Journal
 	Prefix  names.Prefix
 	Known   integrity.Loss
-	// Preserved are messages that were read from copies of damaged files, by sequence.
-	Preserved map[uint64]integrity.Message
 	// Furthest is the last record that this daemon knew to be stored.
 	Furthest journal.Mark
 	Note     integrity.Note
@@ -80,12 +78,12 @@ func Prepare(ctx context.Context, dir string, damage Damage, backup string) (*Pl
 	if err := m.checkBackupBelongs(backup); err != nil {
 		return nil, err
 	}
-	if m.loss().Err() == nil && m.rescued.Err() == nil && !damage.Note.Restoring && m.fromBackupAlone() == 0 {
+	if m.loss().Err() == nil && !damage.Note.Restoring && m.fromBackupAlone() == 0 {
 		return nil, nil
 	}
 
 	plan := &Plan{Version: planVersion, At: damage.Journal.NextRestore(damage.Note), Records: m.records, Lost: m.stillLost()}
-	plan.Rewrite = m.holes.Err() != nil || m.rescued.Err() != nil || m.fromBackupAlone() > 0
+	plan.Rewrite = m.holes.Err() != nil || m.fromBackupAlone() > 0
 	if plan.Lost == "" && plan.Records > 0 {
 		plan.Lost, err = firstFault(filepath.Join(dir, JournalFile))
 	}
