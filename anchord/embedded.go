@@ -26,7 +26,9 @@ func (d *daemon) startEmbeddedServer(ctx context.Context) error {
 	d.closers = append(d.closers, func() error {
 		server.Close()
 		broker.ChecksumConsumers(d.cfg.DataDir)
-		_ = checksum.Write(d.serverSummary()) // without it, the next start checks every block
+		if d.journal != nil && d.journal.Loss().Err() == nil {
+			_ = checksum.Write(d.serverSummary()) // without it, the next start checks every block
+		}
 		return nil
 	})
 	return nil

@@ -8,7 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -28,8 +30,12 @@ var flips = map[string]flip{
 	// A higher bit would make a failing test use all of the machine's memory.
 	"sequence":         func(m []byte) { m[4+2] ^= 1 << 4 },
 	"subject's length": func(m []byte) { m[20] ^= 1 },
-	"headers' length":  func(m []byte) { m[22+binary.LittleEndian.Uint16(m[20:])] ^= 1 << 2 },
+	"headers' length":  func(m []byte) { headersLength(m)[0] ^= 1 << 2 },
 	"data":             func(m []byte) { m[len(m)-10] ^= 1 },
+}
+
+func headersLength(message []byte) []byte {
+	return message[22+binary.LittleEndian.Uint16(message[20:]):]
 }
 
 // hasHeaders is a bit of a stored message's length.
@@ -66,57 +72,104 @@ func (r *rig) expectLoss(want string) {
 	}
 }
 
-func TestAFlippedBitInTheJournalCostsOneRecord(t *testing.T) {
-	t.Parallel()
-	s := newSpecimen(t)
-	for field, flip := range flips {
-		t.Run(field, func(t *testing.T) {
-			r := s.copyTo(t)
-			loss := fmt.Sprint("the journal has lost record ", flip.apply(r.streamFile(r.journal, "msgs/1.blk"), 1))
-			must(anchord.AuditPolicy(r.options()))
-			if !r.logged(loss + ";") {
-				t.Errorf("a draft from the stopped daemon's store did not log %q", loss)
-			}
-			r.start()
-			r.expectLoss(loss)
-			r.stop()
-			r.recover(s.backup, false, "<nil>")
-			r.start()
-			s.expectWhole(r)
-		})
-	}
+// mended is logged of a block that was damaged.
+const mended = "only its good messages are kept"
+
+// damageSecondRecord returns the loss that must be named.
+func (r *rig) damageSecondRecord(f flip) string {
+	return fmt.Sprint("the journal has lost record ", f.apply(r.streamFile(r.journal, "msgs/1.blk"), 1))
 }
 
-// Without headers, a message's checksum would not show a wrong length of its subject.
-func TestEveryMessageOfTheJournalHasHeaders(t *testing.T) {
-	t.Parallel()
-	r := newSpecimen(t).copyTo(t)
-	for _, block := range must(filepath.Glob(r.streamFile(r.journal, "msgs/*.blk"))) {
-		for place, message := range storedMessages(must(os.ReadFile(block))) {
-			if binary.LittleEndian.Uint32(message)&hasHeaders == 0 {
-				t.Errorf("message %d of %s has none", place, block)
-			}
-		}
+// expectLossFound requires a reader to find it by itself, and then a daemon.
+func (r *rig) expectLossFound(loss string) {
+	r.Helper()
+	must(anchord.AuditPolicy(r.options()))
+	if !r.logged(loss + ";") {
+		r.Errorf("the draft of a policy did not log %q", loss)
 	}
-}
-
-func TestDamageThatAStartPassesOverIsFoundBeforeTheServerReadsIt(t *testing.T) {
-	t.Parallel()
-	s := newSpecimen(t)
-	r := s.copyTo(t)
-	r.checkedBytes = 1
-	// The server itself would report nothing of this one.
-	loss := fmt.Sprint("the journal has lost record ", flips["headers' length"].apply(r.streamFile(r.journal, "msgs/1.blk"), 1))
 	r.start()
 	r.expectLoss(loss)
-	r.expectLossEverywhere(loss)
-	if r.logged("only its good messages are kept") {
-		t.Error("the start did not pass over the damage")
-	}
 	r.stop()
+}
+
+func (s specimen) expectRecovered(r *rig) {
+	r.Helper()
 	r.recover(s.backup, false, "<nil>")
 	r.start()
 	s.expectWhole(r)
+	r.stop()
+}
+
+func TestAFlippedBitInTheJournalCostsOneRecord(t *testing.T) {
+	plainRunOnly(t)
+	t.Parallel()
+	s := newSpecimen(t)
+	for field, flip := range flips {
+		t.Run("in the "+field, func(t *testing.T) {
+			r := s.copyTo(t)
+			r.expectLossFound(r.damageSecondRecord(flip))
+			s.expectRecovered(r)
+		})
+	}
+
+	t.Run("in a block that the start passes over", func(t *testing.T) {
+		r := s.copyTo(t)
+		// A server that starts reads what is recent, and what a subscriber has yet to get.
+		r.start()
+		cfg := r.stream(r.journal).CachedInfo().Config
+		cfg.Duplicates = 100 * time.Millisecond // the least that it takes
+		must(must(jetstream.New(r.nc)).UpdateStream(t.Context(), cfg))
+		must(0, r.stream(r.journal).DeleteConsumer(t.Context(), subscription.Durable))
+		r.stop()
+
+		r.checkedBytes = 1
+		loss := fmt.Sprint("the journal has lost record ", flips["length"].apply(r.streamFile(r.journal, "msgs/2.blk"), 1))
+		r.start()
+		// Had the server read the block, it would have cut off the records that follow.
+		r.expectLoss(loss)
+		if r.logged(mended) {
+			t.Error("the start did not pass over the damage")
+		}
+		r.stop()
+
+		r.start()
+		r.expectLoss(loss)
+		if !r.logged(mended) {
+			t.Error("the next start passed over it too")
+		}
+		r.stop()
+		s.expectRecovered(r)
+	})
+
+	t.Run("in the first block, which no start passes over", func(t *testing.T) {
+		r := s.copyTo(t)
+		r.checkedBytes = 1
+		r.expectLossFound(r.damageSecondRecord(flips["length"]))
+	})
+
+	for bit := range 10 {
+		t.Run(fmt.Sprintf("in bit %d of the headers' length, on an external server", bit), func(t *testing.T) {
+			r := s.copyTo(t)
+			loss := r.damageSecondRecord(func(m []byte) { headersLength(m)[bit/8] ^= 1 << (bit % 8) })
+			r.configure(using(external(t, func(o *server.Options) { o.StoreDir = r.dataFile("") })) + s.config)
+			r.expectLossFound(loss)
+			if bit == 0 {
+				s.expectRecovered(r)
+			}
+		})
+	}
+
+	// Without headers, a message's checksum would not show a wrong length of its subject.
+	t.Run("every message has headers", func(t *testing.T) {
+		r := s.copyTo(t)
+		for _, block := range must(filepath.Glob(r.streamFile(r.journal, "msgs/*.blk"))) {
+			for place, message := range storedMessages(must(os.ReadFile(block))) {
+				if binary.LittleEndian.Uint32(message)&hasHeaders == 0 {
+					t.Errorf("message %d of %s has none", place, block)
+				}
+			}
+		}
+	})
 }
 
 func TestADamagedLastRecordIsNamedWithoutTheIndex(t *testing.T) {

@@ -26,7 +26,7 @@ func DamagedBlocksDir(dir string) string { return filepath.Join(dir, "damaged-bl
 const WholeJournal = math.MaxInt64
 
 // Mend takes the damaged messages out of the blocks of a stopped server's directory. Of the
-// journal, it reads only the newest blocks, until it has read journalBytes.
+// journal, it reads the first block, and the newest until they make journalBytes.
 func Mend(ctx context.Context, cfg config.NATS, dir string, journalBytes int64, log *slog.Logger) error {
 	folders, _ := os.ReadDir(streamsDir(dir)) // a new store has none
 	for _, folder := range folders {
@@ -36,7 +36,7 @@ func Mend(ctx context.Context, cfg config.NATS, dir string, journalBytes int64, 
 		}
 		files := stream.blocks()
 		if stream.isJournal {
-			files = newest(files, journalBytes)
+			files = firstAndNewest(files, journalBytes)
 		}
 		if err := mendStream(ctx, dir, files, log); err != nil {
 			return fmt.Errorf("check the files of stream %s: %w", stream.name(), err)
@@ -45,10 +45,12 @@ func Mend(ctx context.Context, cfg config.NATS, dir string, journalBytes int64, 
 	return nil
 }
 
-func newest(files []blockFile, size int64) []blockFile {
+// firstAndNewest includes the first, since a daemon knows its journal by the first record.
+func firstAndNewest(files []blockFile, size int64) []blockFile {
 	for i, f := range slices.Backward(files) {
-		if size -= f.size; size <= 0 {
-			return files[i:]
+		size -= f.size
+		if size <= 0 && i > 0 {
+			return slices.Concat(files[:1], files[i:])
 		}
 	}
 	return files

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/pause"
@@ -78,7 +79,7 @@ func (s *Scan) consume(ctx context.Context) {
 	_ = pull.Ordered(ctx, s.Stream, part, func(msg jetstream.Msg, seq uint64) error {
 		stalled.Stop() // the visitor may be slow
 		defer stalled.Reset(stallLimit)
-		if seq != s.next {
+		if seq != s.next || maybeSplitWrongly(msg, s.HeadersOnly) {
 			return errInterrupted
 		}
 		s.visit(Message{seq, msg.Subject(), msg.Data()})
@@ -110,10 +111,13 @@ func (s *Scan) probe(ctx context.Context) error {
 	return s.visitErr
 }
 
-// get outlasts a short outage.
+// get outlasts a short outage. A message that is split wrongly counts as not found.
 func (s *Scan) get(ctx context.Context) (*jetstream.RawStreamMsg, error) {
 	for began := time.Now(); ; {
 		msg, err := s.Stream.GetMsg(ctx, s.next)
+		if errors.Is(err, nats.ErrBadHeaderMsg) || err == nil && isSplitWrongly(msg) {
+			return nil, jetstream.ErrMsgNotFound
+		}
 		if err == nil || errors.Is(err, jetstream.ErrMsgNotFound) {
 			return msg, err
 		}
