@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/nostranchor/nostr-anchor/anchord"
 	"github.com/nostranchor/nostr-anchor/anchord/client"
 	"github.com/nostranchor/nostr-anchor/witness/record"
+	"github.com/nostranchor/nostr-anchor/witness/trail"
 )
 
 func (r *rig) recover(backup string, acceptLoss bool, wantErr string) anchord.Recovery {
@@ -107,6 +109,26 @@ func TestRecovery(t *testing.T) {
 			}
 		}
 		r.export()
+	})
+
+	t.Run("a loss that was accepted is not named again", func(t *testing.T) {
+		r := s.copyTo(t)
+		r.partial = true
+		flips["data"].apply(r.streamFile(r.journal, "msgs/1.blk"), 0)
+		r.recover("", true, "<nil>")
+		r.start()
+		_, backup := r.export()
+		r.stop()
+		if must(trail.Audit(bytes.NewReader(backup))).Fault == nil {
+			t.Fatal("the loss left no gap")
+		}
+
+		flips["data"].apply(r.streamFile(r.journal, "msgs/1.blk"), 5)
+		lines := bytes.SplitAfter(backup, []byte("\n"))
+		r.recover(tempFile(t, bytes.Join(slices.Delete(lines, 8, 9), nil)), false, "do not fit together")
+		if got := r.recover(tempFile(t, backup), false, "<nil>"); !got.Damaged || got.Lost != "" || got.Series != "" {
+			t.Errorf("got %+v", got)
+		}
 	})
 
 	t.Run("a journal that is gone", func(t *testing.T) {

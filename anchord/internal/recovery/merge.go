@@ -41,8 +41,14 @@ type merge struct {
 	// foreign counts messages that are no records, and dropped the records of forks.
 	foreign, dropped uint64
 	hasFurthest      bool
+	// strays counts the survivors that the back-up should have, and lacks.
+	strays uint64
 	// afterRestore means that the back-up has a checkpoint that a restore or recovery made.
 	afterRestore bool
+	// series is the last that a restore or recovery began, and seriesLine the line
+	// of the result at which it did.
+	series     string
+	seriesLine uint64
 }
 
 // A revision names one record of one anchor.
@@ -74,14 +80,24 @@ func (m *merge) addBackup(merged io.Writer, name string) error {
 			return fmt.Errorf("%s: %w: it has revision %d of %s twice", name, ErrBackup, r.Revision, r.AnchorID)
 		}
 		m.backup[revisionOf(r)] = m.see(r.Bytes)
-		m.records++
-		m.gaps.note(m.records, r.Record)
-		m.afterRestore = m.afterRestore || r.Source == record.JournalSource && r.Claim != nil && strings.Contains(r.Claim.Series, record.RestoredMark)
-		if err := writeLine(merged, r); err != nil {
+		if err := m.keep(merged, r); err != nil {
 			return err
 		}
+		m.gaps.note(m.records, r.Record)
 	}
+	m.afterRestore = m.series != ""
 	return nil
+}
+
+// keep writes a record to the result.
+func (m *merge) keep(merged io.Writer, r record.Stored) error {
+	m.records++
+	isCheckpoint := r.Source == record.JournalSource && r.Claim != nil
+	if isCheckpoint && r.Claim.Series != m.series && strings.Contains(r.Claim.Series, record.RestoredMark) {
+		m.series = r.Claim.Series
+		m.seriesLine = m.records
+	}
+	return writeLine(merged, r)
 }
 
 func (m *merge) addSurvivors(ctx context.Context, merged, survivors io.Writer) (err error) {
@@ -117,8 +133,10 @@ func (m *merge) addSurvivor(merged, survivors io.Writer, msg integrity.Message) 
 		m.forked[r.AnchorID] = true
 		m.dropped++
 	default:
-		m.records++
-		return writeLine(merged, r)
+		if msg.Seq <= uint64(len(m.backup)) {
+			m.strays++
+		}
+		return m.keep(merged, r)
 	}
 	return nil
 }
@@ -146,10 +164,17 @@ func (m *merge) checkBackupBelongs(name string) error {
 		return nil
 	}
 	fault, err := firstFault(name)
-	if err == nil && fault != "" {
-		err = fmt.Errorf("%s: %w: it is not a whole export, as %s", name, ErrBackup, fault)
+	if fault != nil {
+		err = fmt.Errorf("%s: %w: it is not a whole export, as %s", name, ErrBackup, misfit(fault))
 	}
 	return err
+}
+
+// wasAccepted reports whether a fault of the result is the gap of a loss that an operator
+// has accepted before. No other fault can precede a new series, unless the back-up was changed.
+func (m *merge) wasAccepted(fault *trail.Fault) bool {
+	backupFitsJournal := m.head > 0 && m.strays == 0
+	return backupFitsJournal && uint64(fault.Line) < m.seriesLine
 }
 
 // hasFurthestInBackup tells a back-up of a journal that was wholly replaced from a

@@ -84,25 +84,33 @@ func Prepare(ctx context.Context, dir string, damage Damage, backup string) (*Pl
 
 	plan := &Plan{Version: planVersion, At: damage.Journal.NextRestore(damage.Note), Records: m.records, Lost: m.stillLost()}
 	plan.Rewrite = m.holes.Err() != nil || m.fromBackupAlone() > 0
-	if plan.Lost == "" && plan.Records > 0 {
-		plan.Lost, err = firstFault(filepath.Join(dir, JournalFile))
+	if plan.Lost != "" || plan.Records == 0 {
+		return plan, nil
+	}
+	fault, err := firstFault(filepath.Join(dir, JournalFile))
+	if fault != nil && !m.wasAccepted(fault) {
+		plan.Lost = misfit(fault)
 	}
 	return plan, err
 }
 
 // firstFault audits the result, which shows a record that is missing from the middle
 // of an anchor's history.
-func firstFault(name string) (string, error) {
+func firstFault(name string) (*trail.Fault, error) {
 	f, err := os.Open(name)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	defer func() { _ = f.Close() }()
 	audit, err := trail.Audit(f)
-	if err != nil || audit.Fault == nil {
-		return "", err
+	if err != nil {
+		return nil, err
 	}
-	return fmt.Sprintf("the records do not fit together at %s", audit.Fault), nil
+	return audit.Fault, nil
+}
+
+func misfit(fault *trail.Fault) string {
+	return fmt.Sprintf("the records do not fit together at %s", fault)
 }
 
 func writeFile(name string, write func(io.Writer) error) error {
