@@ -25,7 +25,7 @@ func TestAnAuthorityThatIsDownIsSeen(t *testing.T) {
 	r.shows("/", "3, the oldest for", "HTTP status 503")
 	opts := r.options()
 	opts.NATSURL = r.info.NATSURL
-	r.examine(opts, false, "time-stamps fail .* cannot be reached: HTTP status 503", `time-stamps fail anchors that await a token: 3, the oldest for \d+ s; .*503`)
+	r.examine(opts, false, "time-stamps fail .* is unavailable: HTTP status 503", `time-stamps fail anchors that await a token: 3, the oldest for \d+ s; .*503`)
 
 	authority.Down.Store(false)
 	r.shows("/metrics", `anchord_attester_up{kind="rfc3161"} 1`, `anchord_attester_waiting_anchors{kind="rfc3161"} 0`)

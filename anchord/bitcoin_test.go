@@ -114,7 +114,7 @@ func TestAWindowSharesItsRequestsAndOutlastsARestart(t *testing.T) {
 	}
 	r.shows("/metrics", fmt.Sprintf(`anchord_calendar_up{calendar=%q} 0`, front), `anchord_attester_waiting_anchors{kind="ots"} 5`)
 	page := r.shows("/", "HTTP status 503")
-	r.examine(r.optionsWhileRunning(), false, "calendars fail .*cannot be reached", "calendars fail anchors that await a calendar: 5")
+	r.examine(r.optionsWhileRunning(), false, "calendars fail .*is unavailable", "calendars fail anchors that await a calendar: 5")
 	if strings.Contains(page+r.log.String(), "sesame") {
 		t.Error("the calendar's password is shown")
 	}

@@ -277,3 +277,14 @@ func TestAFlippedBitInAReadersPlaceSkipsNothing(t *testing.T) {
 		})
 	}
 }
+
+func TestDoctorSaysWhenTheJournalWasReadBack(t *testing.T) {
+	t.Parallel()
+	began := time.Now()
+	r := start(t, relays(honest(t)))
+	at := r.awaitScan().Journal.ScannedAt
+	if at.Before(began) {
+		t.Errorf("it was read back at %s", at)
+	}
+	r.examine(r.optionsWhileRunning(), false, "journal pass no record was lost .* at "+at.Format(time.RFC3339))
+}

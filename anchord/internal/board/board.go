@@ -115,6 +115,7 @@ func (b *Board) journalHealth() (health overview.Journal) {
 	select {
 	case <-b.Journal.Scanned():
 		health.Scanned = true
+		health.ScannedAt = b.Journal.ScannedAt()
 	default:
 	}
 	if loss := b.Journal.Loss(); loss.Err() != nil {

@@ -74,7 +74,8 @@ func (d *Delivery) warnOfRemovedRelays(ctx context.Context) {
 	}
 	for _, url := range d.cfg.Index.RelaysWithBacklog() {
 		if !d.isConfigured(url) {
-			d.cfg.Log.Warn("anchors are owed to a relay that is not configured; they wait until it is, or until `anchord retry`", "relay", url)
+			d.cfg.Log.Warn("anchors are owed to a relay that is not configured; the complete ones need nothing, "+
+				"and `anchord retry --all` puts the others under today's relays", "relay", url)
 		}
 	}
 }

@@ -34,7 +34,7 @@ func (e Exam) authority(ctx context.Context) []Finding {
 	defer cancel()
 	if !e.AskAuthority {
 		if err := reach(ctx, address.Secret()); err != nil {
-			c.note(Fail, fmt.Sprintf("%s cannot be reached: %v", address, err), authorityAdvice)
+			c.note(Fail, fmt.Sprintf("%s is unavailable: %v", address, err), authorityAdvice)
 		} else {
 			c.pass("%s is reachable; it is asked for a token only with --ask-authority", address)
 		}

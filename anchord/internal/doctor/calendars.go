@@ -34,7 +34,7 @@ func (e Exam) calendars(ctx context.Context) []Finding {
 	c := chart{subject: calendarsSubject}
 	for i, address := range allowed {
 		if failures[i] != nil {
-			c.note(Fail, fmt.Sprintf("%s cannot be reached: %v", address, failures[i]), calendarAdvice)
+			c.note(Fail, fmt.Sprintf("%s is unavailable: %v", address, failures[i]), calendarAdvice)
 		} else {
 			c.pass("%s is reachable; no digest was sent to it", address)
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -25,7 +26,8 @@ func (e Exam) journal(ctx context.Context, running *overview.Figures) []Finding 
 	case running.Journal.Loss != "":
 		c.note(Fail, running.Journal.Loss, integrity.Advice)
 	case running.Journal.Scanned:
-		c.pass("the daemon has read every record back, and none is lost")
+		c.pass("no record was lost when the daemon last read them all back, at %s; it does that at each start and each day",
+			running.Journal.ScannedAt.Format(time.RFC3339))
 	default:
 		c.note(Unknown, "the daemon has found no loss, but has not read every record back yet", "run this again in a few minutes")
 	}

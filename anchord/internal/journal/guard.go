@@ -49,6 +49,7 @@ type guard struct {
 	reconnects  uint64
 	loss        integrity.Loss
 	lossFoundAt time.Time
+	scannedAt   time.Time
 }
 
 func newGuard() *guard {
@@ -78,6 +79,19 @@ func (j *Journal) Damaged() <-chan struct{} { return j.guard.damaged }
 
 // Scanned is closed once every record has been read back in this run.
 func (j *Journal) Scanned() <-chan struct{} { return j.guard.scanned }
+
+// ScannedAt returns when the latest whole read-back began, or the zero time.
+func (j *Journal) ScannedAt() time.Time {
+	j.guard.mu.Lock()
+	defer j.guard.mu.Unlock()
+	return j.guard.scannedAt
+}
+
+func (g *guard) noteScan(began time.Time) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.scannedAt = began
+}
 
 func (g *guard) declare(loss integrity.Loss) {
 	g.mu.Lock()

@@ -89,12 +89,14 @@ func (j *Journal) checkState(ctx context.Context) error {
 func (j *Journal) scanRegularly(ctx context.Context, checkFiles FileCheck, log *slog.Logger) {
 	firstScanEnded := sync.OnceFunc(func() { close(j.guard.scanned) })
 	for ctx.Err() == nil {
+		began := time.Now().UTC()
 		if err := j.scan(ctx, checkFiles); err != nil {
 			if pause.For(ctx, 5*time.Second) {
 				log.Warn("the journal was not checked for damage; will retry", "err", err)
 			}
 			continue
 		}
+		j.guard.noteScan(began)
 		firstScanEnded()
 		if j.Loss().Err() != nil {
 			return

@@ -87,6 +87,8 @@ type Journal struct {
 	MaxBytes uint64 `json:"max_bytes,omitzero"`
 	// Scanned means that this run has read all of it back.
 	Scanned bool `json:"scanned"`
+	// ScannedAt is when the latest whole read-back began.
+	ScannedAt time.Time `json:"scanned_at,omitzero"`
 	// LostRecords counts those that are known to be lost, and Loss names them.
 	LostRecords uint64 `json:"lost_records"`
 	Loss        string `json:"loss,omitzero"`

@@ -38,11 +38,13 @@ const (
 // FindProblems returns the most urgent first. window is how long a request may be
 // held for its batch.
 func FindProblems(o Overview, window time.Duration) []Problem {
-	problems := slices.Concat(o.journalProblems(window), o.signerProblems(), o.reloadProblems(),
-		o.quorumProblems(), o.relayProblems(), o.attesterProblems(), o.subscriberProblems())
-	if o.Journal.Loss == "" { // otherwise no anchor can be read or mended
-		problems = slices.Concat(problems, o.anchorProblems(), o.backfillProblems(), o.actingProblems())
+	// The advice of any other problem assumes that the daemon works, and now it does nothing.
+	if o.Journal.Loss != "" {
+		return []Problem{o.Journal.lossProblem()}
 	}
+	problems := slices.Concat(o.journalProblems(window), o.signerProblems(), o.reloadProblems(),
+		o.quorumProblems(), o.relayProblems(), o.attesterProblems(), o.subscriberProblems(),
+		o.anchorProblems(), o.backfillProblems(), o.actingProblems())
 	order := []Urgency{Act, Wait, Note}
 	slices.SortStableFunc(problems, func(a, b Problem) int {
 		return cmp.Compare(slices.Index(order, a.Urgency), slices.Index(order, b.Urgency))

@@ -52,20 +52,22 @@ func (o Overview) anchorProblems() (problems []Problem) {
 	return problems
 }
 
-// backfillProblems finds a recent anchor that an auditor who asks today's relays would not find.
+// backfillProblems finds a recent anchor that would fail with an auditor who asks today's relays.
 func (o Overview) backfillProblems() []Problem {
-	isOnlyElsewhere := func(row Row) bool {
-		knowsIt := func(r Relay) bool { return row.Relays[r.URL] != "" }
-		return row.State == record.Complete && len(row.Relays) > 0 && !slices.ContainsFunc(o.Relays, knowsIt)
+	for _, row := range o.Recent {
+		if row.State != record.Complete || len(row.Relays) == 0 {
+			continue
+		}
+		lacking := slices.DeleteFunc(slices.Clone(o.Relays), func(r Relay) bool { return row.Relays[r.URL] != "" })
+		if len(lacking) > 0 && len(o.Relays)-len(lacking) < o.Quorum {
+			return []Problem{{
+				Key: "backfill", Urgency: Note, What: "Some complete anchors are on too few of today's relays",
+				Advice:  "Auditors who ask these relays will find them short of the quorum. To copy them there, run this for each new relay:",
+				Command: "anchord retry --backfill " + shellWord(lacking[0].URL),
+			}}
+		}
 	}
-	if len(o.Relays) == 0 || !slices.ContainsFunc(o.Recent, isOnlyElsewhere) {
-		return nil
-	}
-	return []Problem{{
-		Key: "backfill", Urgency: Note, What: "Some complete anchors are on none of today's relays",
-		Advice:  "Auditors who ask these relays will not find them. To copy them there, run this for each relay:",
-		Command: "anchord retry --backfill " + shellWord(o.Relays[0].URL),
-	}}
+	return nil
 }
 
 func (f Figures) actingProblems() (problems []Problem) {

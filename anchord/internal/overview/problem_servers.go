@@ -23,14 +23,15 @@ func Unreadable(err error) Problem {
 	}
 }
 
-func (o Overview) journalProblems(window time.Duration) (problems []Problem) {
-	if j := o.Journal; j.Loss != "" {
-		return []Problem{{
-			Key: "loss", Urgency: Act, What: "The journal is damaged", Detail: j.Loss, Since: j.LossFoundAt,
-			Advice:  "Nothing is signed, sent or looked up, and queued requests wait. Stop every daemon, and with your latest back-up run",
-			Command: "anchord recover journal.jsonl",
-		}}
+func (j Journal) lossProblem() Problem {
+	return Problem{
+		Key: "loss", Urgency: Act, What: "The journal is damaged", Detail: j.Loss, Since: j.LossFoundAt,
+		Advice:  "Nothing is signed, sent or looked up, and queued requests wait. Stop every daemon, and with your latest back-up run",
+		Command: "anchord recover journal.jsonl",
 	}
+}
+
+func (o Overview) journalProblems(window time.Duration) (problems []Problem) {
 	if j := o.Journal; j.MaxBytes > 0 && j.Bytes > j.MaxBytes/5*4 {
 		problems = append(problems, Problem{
 			Key: "full", Urgency: Act, What: fmt.Sprintf("The journal is %d%% full", 100*j.Bytes/j.MaxBytes),

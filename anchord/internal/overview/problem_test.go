@@ -58,13 +58,25 @@ func TestTheLossOfTheQuorumIsToldFromThatOfASpareRelay(t *testing.T) {
 	}
 }
 
-func TestAnAnchorOnNoneOfTodaysRelaysIsPointedOut(t *testing.T) {
+func TestAnAnchorOnTooFewOfTodaysRelaysIsPointedOut(t *testing.T) {
 	for holder, want := range map[string]int{"wss://new.example": 0, "wss://old.example": 1} {
-		o := overview.Overview{Recent: []overview.Row{{State: record.Complete, Relays: map[string]record.RelayStatus{holder: record.Served}}}}
-		o.Relays = []overview.Relay{{URL: "wss://new.example", Condition: overview.Idle}}
+		holders := map[string]record.RelayStatus{holder: record.Served, "wss://kept.example": record.Served}
+		o := overview.Overview{Recent: []overview.Row{{State: record.Complete, Relays: holders}}}
+		o.Quorum = 2
+		o.Relays = []overview.Relay{{URL: "wss://kept.example", Condition: overview.Idle}, {URL: "wss://new.example", Condition: overview.Idle}}
 		problems := overview.FindProblems(o, 0)
 		if len(problems) != want || want == 1 && problems[0].Command != "anchord retry --backfill 'wss://new.example'" {
 			t.Errorf("held by %s: got %+v", holder, problems)
 		}
+	}
+}
+
+func TestADamagedJournalIsTheOnlyProblemShown(t *testing.T) {
+	var o overview.Overview
+	o.Quorum = 1
+	o.Relays = []overview.Relay{{URL: "wss://a.example", Condition: overview.Down}}
+	o.Journal.Loss = "record 3"
+	if problems := overview.FindProblems(o, 0); len(problems) != 1 || problems[0].Detail != "record 3" {
+		t.Errorf("got %+v", problems)
 	}
 }
