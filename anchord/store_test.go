@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 	"time"
 
@@ -182,6 +183,7 @@ func TestADamagedLastRecordIsNamedWithoutTheIndex(t *testing.T) {
 	block := r.streamFile(r.journal, "msgs/1.blk")
 	last := flips["data"].apply(block, len(storedMessages(must(os.ReadFile(block))))-1)
 	must(0, os.Remove(r.dataFile("index.db")))
+	must(0, os.Remove(r.streamFile(r.journal, "msgs/index.db"))) // as after a crash
 	for range 2 {
 		r.start()
 		r.expectLoss(fmt.Sprint("the journal has lost record ", last))
@@ -189,7 +191,38 @@ func TestADamagedLastRecordIsNamedWithoutTheIndex(t *testing.T) {
 	}
 }
 
-// enqueueWhileStopped leaves requests waiting in a stopped daemon's queue.
+func TestAStrangersMessageIsNoLoss(t *testing.T) {
+	t.Parallel()
+	r := start(t, relays(honest(t)))
+	r.partial = true
+	js := must(jetstream.New(r.nc))
+	must(js.Publish(t.Context(), "anchord.journal.x.y", []byte("hello"), jetstream.WithExpectLastSequencePerSubject(0)))
+	must(js.Publish(t.Context(), "anchord.journal.x.y", []byte("NATS/1.0\r\n")))
+	r.restart(relays(honest(t)))
+	r.expectLoss("")
+	if foreign, err := r.Export(t.Context(), nil); foreign != 2 || err != nil {
+		t.Errorf("the export passed over %d, %v", foreign, err)
+	}
+}
+
+func TestALossThatAnExportFindsReachesTheDaemon(t *testing.T) {
+	t.Parallel()
+	r := start(t, relays(honest(t)))
+	r.partial = true
+	r.submit(requestsFor(1, 3))
+	r.await(idOf(1), "complete served")
+	r.await(idOf(2), "complete served")
+	r.awaitScan()
+	loss := r.damageSecondRecord(flips["data"])
+	eventually(t, "the server reads the file again", func() bool {
+		runtime.GC() // it holds its cache only weakly
+		_, err := r.salvage()
+		return err != nil
+	})
+	eventually(t, "the daemon knows", func() bool { return r.awaitScan().Journal.Loss == loss })
+}
+
+// enqueueWhileStopped leaves requests waiting in a stopped daemon's queue. Each has a header.
 func (r *rig) enqueueWhileStopped(roots ...int) {
 	server := must(broker.EmbedPrivately(r.Context(), r.dataFile(""), slog.New(slog.DiscardHandler)))
 	defer server.Close()
@@ -202,7 +235,7 @@ func (r *rig) enqueueWhileStopped(roots ...int) {
 
 func TestAFlippedBitInTheQueueCostsOneRequest(t *testing.T) {
 	t.Parallel()
-	for _, field := range []string{"sequence", "subject's length", "data"} {
+	for _, field := range []string{"sequence", "headers' length", "data"} {
 		t.Run(field, func(t *testing.T) {
 			t.Parallel()
 			r := start(t, relays(honest(t)))

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/nbd-wtf/go-nostr"
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/integrity"
+	"github.com/nostranchor/nostr-anchor/anchord/internal/names"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/wire"
 	"github.com/nostranchor/nostr-anchor/witness/anchor"
 	"github.com/nostranchor/nostr-anchor/witness/record"
@@ -16,7 +18,7 @@ import (
 // Export calls handle for every record that was stored before the call, in the
 // journal's order. It needs NATS but no daemon. It returns how many messages it
 // passed over as not being records. If the journal has lost records, it handles
-// all the others and then returns an error that names them.
+// all the others, has a running daemon look for itself, and returns an error that names them.
 //
 // A compact batch's members are in the pieces of its lists, which are handled as records
 // too: a back-up needs them. See [record.Record.IsPiece].
@@ -43,5 +45,15 @@ func (c *Client) Export(ctx context.Context, handle func(Record) error) (foreign
 		}
 		return err
 	})
+	if _, lost := errors.AsType[integrity.LossError](err); lost {
+		c.askForScan(ctx)
+	}
 	return foreign, err
+}
+
+// askForScan keeps a daemon from signing on until its next daily scan. None may be running.
+func (c *Client) askForScan(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	_, _ = ask[Overview](ctx, c, names.Overview, wire.Overview{Scan: true})
 }

@@ -98,7 +98,11 @@ func about[T interface{ ID() (anchor.ID, error) }](ctx context.Context, a *API, 
 	return body, e, err
 }
 
-func (a *API) overview(ctx context.Context, _ request) ([]byte, error) {
+func (a *API) overview(ctx context.Context, req request) ([]byte, error) {
+	// Any body gets an overview.
+	if body, _ := decode[wire.Overview](req, "{}"); body.Scan {
+		a.Journal.ScanSoon()
+	}
 	o, err := a.Board.Overview(ctx)
 	if err != nil {
 		return nil, err

@@ -25,8 +25,8 @@ func DamagedBlocksDir(dir string) string { return filepath.Join(dir, "damaged-bl
 // WholeJournal has [Mend] read every block.
 const WholeJournal = math.MaxInt64
 
-// Mend takes the damaged messages out of the blocks of a stopped server's directory. Of the
-// journal, it reads the first block, and the newest until they make journalBytes.
+// Mend takes the damaged messages out of the blocks of a stopped server's directory. It
+// passes over the rest of the journal if its first block and its newest journalBytes are whole.
 func Mend(ctx context.Context, cfg config.NATS, dir string, journalBytes int64, log *slog.Logger) error {
 	folders, _ := os.ReadDir(streamsDir(dir)) // a new store has none
 	for _, folder := range folders {
@@ -35,8 +35,8 @@ func Mend(ctx context.Context, cfg config.NATS, dir string, journalBytes int64, 
 			isJournal: folder.Name() == string(cfg.JournalStream),
 		}
 		files := stream.blocks()
-		if stream.isJournal {
-			files = firstAndNewest(files, journalBytes)
+		if stream.isJournal && mayPassOver(files, journalBytes) {
+			continue
 		}
 		if err := mendStream(ctx, dir, files, log); err != nil {
 			return fmt.Errorf("check the files of stream %s: %w", stream.name(), err)
@@ -45,29 +45,50 @@ func Mend(ctx context.Context, cfg config.NATS, dir string, journalBytes int64, 
 	return nil
 }
 
-// firstAndNewest includes the first, since a daemon knows its journal by the first record.
-func firstAndNewest(files []blockFile, size int64) []blockFile {
-	for i, f := range slices.Backward(files) {
-		size -= f.size
-		if size <= 0 && i > 0 {
-			return slices.Concat(files[:1], files[i:])
+// mayPassOver is false at any sign of damage, since that makes the server read every block.
+func mayPassOver(files []blockFile, newestBytes int64) bool {
+	older := len(files)
+	for older > 0 && newestBytes > 0 {
+		older--
+		newestBytes -= files[older].size
+	}
+	if older == 0 {
+		return false
+	}
+	if lacksBlock := int(files[len(files)-1].number) != len(files); lacksBlock {
+		return false
+	}
+	// The first is read since a daemon knows its journal by the first record.
+	for _, f := range slices.Concat(files[:1], files[older:]) {
+		if b, err := f.read(); err != nil || b.damaged {
+			return false
 		}
 	}
-	return files
+	return true
 }
 
 func mendStream(ctx context.Context, dir string, files []blockFile, log *slog.Logger) error {
+	var lastSeq uint64
 	for _, f := range files {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 		b, err := f.read()
 		if err != nil {
-			return err
+			return fmt.Errorf("%w; if the disk cannot read that file, move it out of data_dir, and its messages count as lost", err)
+		}
+		for _, m := range b.good {
+			lastSeq = max(lastSeq, m.seq&^deletionBits)
 		}
 		if !b.damaged {
 			continue
 		}
+		// After a crash, nothing else may show that the journal once reached further.
+		for i := 0; i < b.lostAtEnd && f.stream.isJournal; i++ {
+			lastSeq++
+			b.good = append(b.good, erased(lastSeq, f.checksum()))
+		}
+
 		original, err := keepOriginal(dir, f, b)
 		if err != nil {
 			return err
@@ -78,11 +99,18 @@ func mendStream(ctx context.Context, dir string, files []blockFile, log *slog.Lo
 		if err := durable.WriteFile(f.path(), b.mended()); err != nil {
 			return err
 		}
-		log.Warn("a file of the embedded NATS server was damaged, and only its good messages are kept; "+
-			"if the stream is a queue, have producers send again what is not confirmed",
-			"stream", f.stream.name(), "original", original)
+		logMended(log, f.stream, original)
 	}
 	return nil
+}
+
+func logMended(log *slog.Logger, stream storedStream, original string) {
+	advice := "have producers send again any request that is not confirmed"
+	if stream.isJournal {
+		advice = "if a record is lost, the daemon names it next"
+	}
+	log.Warn("a stream's file was damaged, or a crash cut its last write short, and only its good messages are kept",
+		"stream", stream.name(), "original", original, "advice", advice)
 }
 
 func keepOriginal(dir string, f blockFile, b block) (name string, err error) {
@@ -112,7 +140,7 @@ func (b block) mended() (stored []byte) {
 
 // UnmendedLoss reads the journal's blocks, which a server may be writing. If a good
 // message follows damage, it returns every record that is missing before the last good
-// one. Otherwise it returns no loss, and the server can safely be asked to read them.
+// one. It leaves any other loss, such as one at the very end, for the server to show.
 func UnmendedLoss(ctx context.Context, cfg config.NATS, dir string) (integrity.Loss, error) {
 	var holes integrity.Loss
 	var lastGood uint64

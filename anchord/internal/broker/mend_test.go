@@ -98,7 +98,7 @@ func TestEachFlippedBitCostsTheJournalOnlyItsMessage(t *testing.T) {
 		flipped[bit/8] ^= 1 << (bit % 8)
 		start := bit / 8 / size * size
 		want := slices.Concat(whole.stored[:start], whole.stored[start+size:])
-		if b := must(file.parse(flipped)); !b.damaged || !bytes.Equal(b.mended(), want) {
+		if b := file.parse(flipped); !b.damaged || !bytes.Equal(b.mended(), want) {
 			t.Errorf("with bit %d flipped, %d messages are kept", bit, len(b.good))
 		}
 	}
@@ -120,6 +120,61 @@ func TestAServerCountsAMendedStreamAgain(t *testing.T) {
 	originals := must(filepath.Glob(filepath.Join(DamagedBlocksDir(s.dir), "QUEUE-1-*.blk")))
 	if len(originals) != 1 || !bytes.Equal(must(os.ReadFile(originals[0])), damaged) {
 		t.Errorf("the original was not kept: %v", originals)
+	}
+}
+
+func TestADamagedEndIsToldFromAWriteThatWasCutShort(t *testing.T) {
+	for name, c := range map[string]struct {
+		spoil   func(block []byte) []byte
+		lastSeq uint64
+	}{
+		"cut short":    {func(b []byte) []byte { return b[:len(b)-1] }, 2},
+		"left as zero": {func(b []byte) []byte { clear(b[len(b)-20:]); return b }, 2},
+		"two flips":    {func(b []byte) []byte { b[len(b)/2] ^= 1; b[len(b)-10] ^= 1; return b }, 3},
+	} {
+		s := newStore(t, jetstream.StreamConfig{Name: "JOURNAL"}, func(js jetstream.JetStream, _ jetstream.Stream) {
+			publish(t, js, "JOURNAL", 3, []byte(`{"record": 1}`))
+		})
+		file := s.stream.blocks()[0].path()
+		must(0, os.WriteFile(file, c.spoil(must(os.ReadFile(file))), 0o600))
+		must(0, os.Remove(filepath.Join(filepath.Dir(file), "index.db"))) // as after a crash
+		for range 2 {
+			s.mend()
+			s.serve(func(js jetstream.JetStream) {
+				if got := must(js.Stream(t.Context(), "JOURNAL")).CachedInfo().State.LastSeq; got != c.lastSeq {
+					t.Errorf("%s: the journal reaches %d, want %d", name, got, c.lastSeq)
+				}
+			})
+		}
+	}
+}
+
+func TestAnySignOfDamageHasTheWholeJournalRead(t *testing.T) {
+	flip := func(f blockFile) {
+		stored := must(os.ReadFile(f.path()))
+		stored[100] ^= 1
+		must(0, os.WriteFile(f.path(), stored, 0o600))
+	}
+	for name, c := range map[string]struct {
+		spoil func([]blockFile)
+		read  bool
+	}{
+		"none":             {func([]blockFile) {}, false},
+		"the first block":  {func(files []blockFile) { flip(files[0]) }, true},
+		"the newest block": {func(files []blockFile) { flip(files[len(files)-1]) }, true},
+		"a missing block":  {func(files []blockFile) { must(0, os.Remove(files[2].path())) }, true},
+	} {
+		// The limit makes the blocks small.
+		s := newStore(t, jetstream.StreamConfig{Name: "JOURNAL", MaxBytes: 127_000}, func(js jetstream.JetStream, _ jetstream.Stream) {
+			publish(t, js, "JOURNAL", 12, make([]byte, 10_000))
+		})
+		files := s.stream.blocks()
+		flip(files[1])
+		c.spoil(files)
+		must(0, Mend(t.Context(), settings, s.dir, 1, quiet))
+		if read := !must(files[1].read()).damaged; read != c.read {
+			t.Errorf("%s: an older block was read: %t", name, read)
+		}
 	}
 }
 

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 
 	"golang.org/x/mod/sumdb/dirhash"
+
+	"github.com/nostranchor/nostr-anchor/anchord/internal/durable"
 )
 
 // ErrChanged is the error for a store that is not as it was left.
@@ -24,7 +26,7 @@ func Write(store string) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(fileOf(store), []byte(sum), 0o600)
+	return durable.WriteFile(fileOf(store), []byte(sum))
 }
 
 // Verify reports false if there is no checksum. It removes one that matches, since

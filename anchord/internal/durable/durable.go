@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 )
 
 // WriteFile makes or replaces a file. A crash leaves either the old content or the new.
@@ -19,6 +20,9 @@ func WriteFile(name string, data []byte) error {
 	}
 	if err := os.Rename(f.Name(), name); err != nil {
 		return err
+	}
+	if runtime.GOOS == "windows" {
+		return nil // it refuses to sync a directory
 	}
 	dir, err := os.Open(filepath.Dir(name))
 	if err != nil {

@@ -6,6 +6,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/nostranchor/nostr-anchor/anchord/internal/names"
 )
 
 // A server's checksum leaves out the length of a message's headers. If that is damaged, the
@@ -23,10 +25,11 @@ func maybeSplitWrongly(msg jetstream.Msg, headersOnly bool) bool {
 
 // isSplitWrongly is for a message whose headers could be decoded.
 func isSplitWrongly(msg *jetstream.RawStreamMsg) bool {
-	if isConditional(msg.Header) {
+	if isConditional(msg.Header) && msg.Header.Get(names.StateHeader) != "" {
 		return !isObject(msg.Data)
 	}
-	return bytes.HasPrefix(msg.Data, []byte("NATS/1.0\r\n")) // the headers' first line
+	// With a length of zero, all of the headers are in the data.
+	return bytes.HasPrefix(msg.Data, []byte("NATS/1.0\r\n"+names.StateHeader))
 }
 
 // isConditional holds for all that a daemon or a restore writes.

@@ -240,8 +240,11 @@ func (j *Journal) commit(ctx context.Context, writes ...*write) (await func(*wri
 // said what is lost.
 var errMissing = errors.New("a record that was stored cannot be read; the journal is being checked for damage")
 
+// ScanSoon has every record read back, without waiting for the next day.
+func (j *Journal) ScanSoon() { j.guard.scanDue.Notify() }
+
 func (j *Journal) missing() error {
-	j.guard.scanDue.Notify()
+	j.ScanSoon()
 	return errMissing
 }
 

@@ -75,7 +75,7 @@ func (j *Journal) checkState(ctx context.Context) error {
 		j.compact.Store(true)
 	}
 	if info.State.Msgs < info.State.LastSeq {
-		j.guard.scanDue.Notify()
+		j.ScanSoon()
 	}
 	if info.State.LastSeq < furthest.Seq {
 		j.contact.set(false)

@@ -76,6 +76,12 @@ type Find struct {
 	Source string `json:"source,omitzero"`
 }
 
+// An Overview is the request for one.
+type Overview struct {
+	// Scan has the daemon read the journal back, since the caller has met a loss in it.
+	Scan bool `json:"scan,omitzero"`
+}
+
 // Found answers a Find with each anchor's latest record, newest anchor first.
 type Found struct {
 	Records []jsontext.Value `json:"records"`
