@@ -169,6 +169,7 @@ func TestRetryingAllPublishesNoRival(t *testing.T) {
 }
 
 func TestTheSearchTakesWhatPeopleCopy(t *testing.T) {
+	plainRunOnly(t)
 	t.Parallel()
 	for name, batch := range map[string]string{"single": "", "compact": compact} {
 		t.Run(name, func(t *testing.T) {

@@ -79,5 +79,8 @@ func (f frame) fail(w http.ResponseWriter, status int, failure string) {
 }
 
 func (f frame) unavailable(w http.ResponseWriter, err error) {
+	if f.Urgency != overview.Act {
+		f.Urgency, f.Verdict = overview.Verdict([]overview.Problem{overview.Unreadable(err)})
+	}
 	f.fail(w, http.StatusServiceUnavailable, "The daemon cannot read its journal: "+err.Error())
 }
