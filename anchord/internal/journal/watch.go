@@ -112,7 +112,7 @@ func (j *Journal) scan(ctx context.Context, checkFiles FileCheck) error {
 	if err != nil {
 		return err
 	}
-	if inFiles.Err() != nil {
+	if inFiles.Count() > 0 {
 		j.guard.declare(inFiles)
 		return nil
 	}
