@@ -147,6 +147,31 @@ func TestRecovery(t *testing.T) {
 	})
 }
 
+func TestABackupFromBeforeAnAcceptedLossCannotHideANewOne(t *testing.T) {
+	t.Parallel()
+	r := start(t, relays(honest(t)))
+	r.partial = true
+	var backup []byte
+	for n := range 4 { // two records each
+		if n == 2 {
+			_, backup = r.export()
+		}
+		r.submit(requestFor(n))
+		r.await(idOf(n), "complete served")
+	}
+	r.stop()
+	// The third anchor takes the numbers of the second, which the back-up has.
+	loseSecondAnchor := func() {
+		block := r.streamFile(r.journal, "msgs/1.blk")
+		flips["data"].apply(block, 2)
+		flips["data"].apply(block, 3)
+	}
+	loseSecondAnchor()
+	r.recover("", true, "<nil>")
+	loseSecondAnchor()
+	r.recover(tempFile(t, backup), false, "(numbers 3 to 4), and the back-up may lack that")
+}
+
 func TestAServerThatComesBackWithAnEarlierStore(t *testing.T) {
 	t.Parallel()
 	store, earlier := t.TempDir(), t.TempDir()

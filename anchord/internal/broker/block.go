@@ -87,7 +87,7 @@ func (f blockFile) parse(stored []byte) block {
 			rest = f.stream.skipDamage(rest)
 		}
 	}
-	b.lostAtEnd = countFinished(afterLastGood)
+	b.lostAtEnd = countFinished(afterLastGood, checksum)
 	return b
 }
 

@@ -98,8 +98,12 @@ func TestEachFlippedBitCostsTheJournalOnlyItsMessage(t *testing.T) {
 		flipped[bit/8] ^= 1 << (bit % 8)
 		start := bit / 8 / size * size
 		want := slices.Concat(whole.stored[:start], whole.stored[start+size:])
-		if b := file.parse(flipped); !b.damaged || !bytes.Equal(b.mended(), want) {
+		b := file.parse(flipped)
+		if !b.damaged || !bytes.Equal(b.mended(), want) {
 			t.Errorf("with bit %d flipped, %d messages are kept", bit, len(b.good))
+		}
+		if isLast := start == 2*size; isLast != (b.lostAtEnd == 1) {
+			t.Errorf("with bit %d flipped, %d are lost at the end", bit, b.lostAtEnd)
 		}
 	}
 }

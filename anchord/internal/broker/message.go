@@ -104,8 +104,11 @@ func erased(seq uint64, checksum hash.Hash64) message {
 
 // countFinished tells damage from a write that a crash cut short, which was never
 // acknowledged. That ends before its stated length, or has zeroes for its checksum.
-func countFinished(damaged []byte) (count int) {
+func countFinished(damaged []byte, checksum hash.Hash64) (count int) {
 	for {
+		if isWholeButForLength(damaged, checksum) {
+			return count + 1
+		}
 		length := statedLength(damaged)
 		if length == 0 || binary.LittleEndian.Uint64(damaged[length-checksumLen:]) == 0 {
 			return count
@@ -113,4 +116,16 @@ func countFinished(damaged []byte) (count int) {
 		count++
 		damaged = damaged[length:]
 	}
+}
+
+// isWholeButForLength reports whether the bytes are one message whose stated length is wrong.
+func isWholeButForLength(damaged []byte, checksum hash.Hash64) bool {
+	if len(damaged) < prefixLen {
+		return false
+	}
+	corrected := bytes.Clone(damaged)
+	headersBit := binary.LittleEndian.Uint32(damaged) & hasHeaders
+	binary.LittleEndian.PutUint32(corrected, uint32(len(damaged))|headersBit)
+	_, ok := firstMessage(corrected, checksum)
+	return ok
 }

@@ -58,7 +58,10 @@ func (o Overview) backfillProblems() []Problem {
 		if row.State != record.Complete || len(row.Relays) == 0 {
 			continue
 		}
-		lacking := slices.DeleteFunc(slices.Clone(o.Relays), func(r Relay) bool { return row.Relays[r.URL] != "" })
+		lacking := slices.DeleteFunc(slices.Clone(o.Relays), func(r Relay) bool {
+			status := row.Relays[r.URL]
+			return status != "" && status != record.Refused
+		})
 		if len(lacking) > 0 && len(o.Relays)-len(lacking) < o.Quorum {
 			return []Problem{{
 				Key: "backfill", Urgency: Note, What: "Some complete anchors are on too few of today's relays",

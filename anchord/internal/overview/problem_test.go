@@ -60,7 +60,8 @@ func TestTheLossOfTheQuorumIsToldFromThatOfASpareRelay(t *testing.T) {
 
 func TestAnAnchorOnTooFewOfTodaysRelaysIsPointedOut(t *testing.T) {
 	for holder, want := range map[string]int{"wss://new.example": 0, "wss://old.example": 1} {
-		holders := map[string]record.RelayStatus{holder: record.Served, "wss://kept.example": record.Served}
+		holders := map[string]record.RelayStatus{"wss://kept.example": record.Served, "wss://new.example": record.Refused}
+		holders[holder] = record.Served
 		o := overview.Overview{Recent: []overview.Row{{State: record.Complete, Relays: holders}}}
 		o.Quorum = 2
 		o.Relays = []overview.Relay{{URL: "wss://kept.example", Condition: overview.Idle}, {URL: "wss://new.example", Condition: overview.Idle}}

@@ -24,7 +24,7 @@ var ErrBackup = errors.New("it cannot be used")
 // the surviving records that it lacks, is the journal again, in its order.
 type merge struct {
 	Damage
-	backup map[revision]digest.Digest
+	backup map[revision]backupLine
 	// forked are the anchors whose surviving records contradict the back-up. Those
 	// were written after the loss, by a daemon that did not know of it.
 	forked map[anchor.ID]bool
@@ -41,14 +41,21 @@ type merge struct {
 	// foreign counts messages that are no records, and dropped the records of forks.
 	foreign, dropped uint64
 	hasFurthest      bool
-	// strays counts the survivors that the back-up should have, and lacks.
-	strays uint64
+	// lastShared is the number of the last survivor that the back-up has too, and
+	// displaced means that some such survivor is on another line there.
+	lastShared uint64
+	displaced  bool
 	// afterRestore means that the back-up has a checkpoint that a restore or recovery made.
 	afterRestore bool
 	// series is the last that a restore or recovery began, and seriesLine the line
 	// of the result at which it did.
 	series     string
 	seriesLine uint64
+}
+
+type backupLine struct {
+	number uint64
+	digest digest.Digest
 }
 
 // A revision names one record of one anchor.
@@ -60,7 +67,7 @@ type revision struct {
 func revisionOf(r record.Stored) revision { return revision{r.AnchorID, uint64(r.Revision)} }
 
 func newMerge(d Damage) *merge {
-	return &merge{Damage: d, backup: map[revision]digest.Digest{}, forked: map[anchor.ID]bool{}, hasFurthest: d.Furthest.Seq == 0}
+	return &merge{Damage: d, backup: map[revision]backupLine{}, forked: map[anchor.ID]bool{}, hasFurthest: d.Furthest.Seq == 0}
 }
 
 func (m *merge) addBackup(merged io.Writer, name string) error {
@@ -79,7 +86,7 @@ func (m *merge) addBackup(merged io.Writer, name string) error {
 		if _, repeated := m.backup[revisionOf(r)]; repeated {
 			return fmt.Errorf("%s: %w: it has revision %d of %s twice", name, ErrBackup, r.Revision, r.AnchorID)
 		}
-		m.backup[revisionOf(r)] = m.see(r.Bytes)
+		m.backup[revisionOf(r)] = backupLine{number: m.records + 1, digest: m.see(r.Bytes)}
 		if err := m.keep(merged, r); err != nil {
 			return err
 		}
@@ -127,15 +134,14 @@ func (m *merge) addSurvivor(merged, survivors io.Writer, msg integrity.Message) 
 
 	backedUp, inBackup := m.backup[revisionOf(r)]
 	switch {
-	case inBackup && backedUp == sum:
+	case inBackup && backedUp.digest == sum:
 		m.shared++
+		m.lastShared = msg.Seq
+		m.displaced = m.displaced || backedUp.number != msg.Seq-m.foreign
 	case inBackup || m.forked[r.AnchorID]:
 		m.forked[r.AnchorID] = true
 		m.dropped++
 	default:
-		if msg.Seq <= uint64(len(m.backup)) {
-			m.strays++
-		}
 		return m.keep(merged, r)
 	}
 	return nil
@@ -173,15 +179,20 @@ func (m *merge) checkBackupBelongs(name string) error {
 // wasAccepted reports whether a fault of the result is the gap of a loss that an operator
 // has accepted before. No other fault can precede a new series, unless the back-up was changed.
 func (m *merge) wasAccepted(fault *trail.Fault) bool {
-	backupFitsJournal := m.head > 0 && m.strays == 0
-	return backupFitsJournal && uint64(fault.Line) < m.seriesLine
+	return m.head > 0 && m.backupLinesUp() && uint64(fault.Line) < m.seriesLine
+}
+
+// backupLinesUp reports whether the back-up's lines have the journal's numbers. To accept a
+// loss numbers the records anew, so that cannot be known of a back-up from before the last series.
+func (m *merge) backupLinesUp() bool {
+	return !m.displaced && m.seriesLine <= uint64(len(m.backup))
 }
 
 // hasFurthestInBackup tells a back-up of a journal that was wholly replaced from a
 // back-up of another journal.
 func (m *merge) hasFurthestInBackup() bool {
-	for _, sum := range m.backup {
-		if sum == m.Furthest.Digest {
+	for _, line := range m.backup {
+		if line.digest == m.Furthest.Digest {
 			return true
 		}
 	}
@@ -220,6 +231,9 @@ func (m *merge) missing() string {
 		return beyondBackup.String()
 	case beyondBackup.Err() != nil:
 		return fmt.Sprintf("%s, and the back-up ends at record %d", beyondBackup, len(m.backup))
+	case len(m.backup) > 0 && !m.backupLinesUp() && m.loss().Last() > m.lastShared:
+		return fmt.Sprintf("%s, and the back-up may lack that, since it was changed, or is from before the last restore or accepted loss",
+			m.loss().After(m.lastShared))
 	case m.loss().Err() != nil && (m.records+m.foreign < once || !m.hasFurthest):
 		return fmt.Sprintf("%s, and the back-up lacks some of that", m.loss())
 	}
