@@ -49,9 +49,9 @@ func (d *daemon) journalBytesToCheck() int64 {
 }
 
 // checkJournalFiles finds nothing on an external server, whose files are out of reach.
-func (d *daemon) checkJournalFiles(ctx context.Context) (integrity.Loss, error) {
+func (d *daemon) checkJournalFiles(ctx context.Context) (integrity.Files, error) {
 	if d.embedded == nil {
-		return integrity.Loss{}, nil
+		return integrity.Files{}, nil
 	}
-	return broker.UnmendedLoss(ctx, d.cfg.NATS, d.cfg.DataDir)
+	return broker.CheckJournal(ctx, d.cfg.NATS, d.cfg.DataDir)
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/nostranchor/nostr-anchor/anchord/internal/config"
 	"github.com/nostranchor/nostr-anchor/anchord/internal/durable"
-	"github.com/nostranchor/nostr-anchor/anchord/internal/integrity"
 )
 
 // A server must not be given a damaged block. It counts up to a message's sequence before
@@ -136,36 +135,4 @@ func (b block) mended() (stored []byte) {
 		stored = append(stored, m.stored...)
 	}
 	return stored
-}
-
-// UnmendedLoss reads the journal's blocks, which a server may be writing. If a good
-// message follows damage, it returns every record that is missing before the last good
-// one. It leaves any other loss, such as one at the very end, for the server to show.
-func UnmendedLoss(ctx context.Context, cfg config.NATS, dir string) (integrity.Loss, error) {
-	var holes integrity.Loss
-	var lastGood uint64
-	damaged := false
-	for _, f := range (storedStream{folder: JournalDir(cfg, dir), isJournal: true}).blocks() {
-		if ctx.Err() != nil {
-			return integrity.Loss{}, context.Cause(ctx)
-		}
-		b, err := f.read()
-		if err != nil {
-			return integrity.Loss{}, err
-		}
-		damaged = damaged || b.damaged
-		for _, m := range b.good {
-			if m.isDeletion() {
-				continue
-			}
-			if m.seq > lastGood+1 {
-				holes = holes.With(integrity.LossOf(lastGood+1, m.seq-1))
-			}
-			lastGood = max(lastGood, m.seq)
-		}
-	}
-	if !damaged {
-		return integrity.Loss{}, nil
-	}
-	return holes, nil
 }

@@ -224,25 +224,33 @@ func TestAMessageInsideAProducersBytesIsNotTakenOut(t *testing.T) {
 	}
 }
 
-func TestOnlyDamageGivesAnUnmendedLoss(t *testing.T) {
+func TestTheFilesSettleOnlyWhatTheyShow(t *testing.T) {
 	s := newStore(t, jetstream.StreamConfig{Name: "JOURNAL"}, func(js jetstream.JetStream, _ jetstream.Stream) {
 		publish(t, js, "JOURNAL", 3, []byte(`{"record": 1}`))
 	})
 	file := s.stream.blocks()[0]
 	whole := must(os.ReadFile(file.path()))
+	size := len(whole) / 3
 	flipped := slices.Clone(whole)
 	flipped[len(whole)/2] ^= 1
 	for name, c := range map[string]struct {
 		stored []byte
-		lost   uint64
+		// counted and reached are what the server states.
+		counted, reached uint64
+		settled          bool
+		lost             uint64
 	}{
-		"whole":                    {whole, 0},
-		"a write is under way":     {whole[:len(whole)-1], 0},
-		"the second one is broken": {flipped, 2},
+		"whole":                       {whole, 3, 3, true, 0},
+		"a write is under way":        {whole[:len(whole)-1], 2, 2, true, 0},
+		"the second is damaged":       {flipped, 3, 3, true, 2},
+		"the second is gone":          {slices.Concat(whole[:size], whole[2*size:]), 3, 3, false, 0},
+		"the last is cut":             {whole[:len(whole)-1], 3, 3, false, 0},
+		"the server counts one fewer": {whole, 2, 3, false, 0},
 	} {
 		must(0, os.WriteFile(file.path(), c.stored, 0o600))
-		if loss := must(UnmendedLoss(t.Context(), settings, s.dir)); loss.Last() != c.lost || loss.Count() > 1 {
-			t.Errorf("%s: got %v", name, loss.Ranges)
+		loss, settled := must(CheckJournal(t.Context(), settings, s.dir)).Settle(jetstream.StreamState{Msgs: c.counted, LastSeq: c.reached})
+		if settled != c.settled || settled && (loss.Last() != c.lost || loss.Count() > 1) {
+			t.Errorf("%s: got %v, %t", name, loss.Ranges, settled)
 		}
 	}
 }

@@ -22,8 +22,8 @@ const (
 	scanInterval = 24 * time.Hour
 )
 
-// A FileCheck looks for a loss in the server's files, before the server is asked to read them.
-type FileCheck func(context.Context) (integrity.Loss, error)
+// A FileCheck reads the server's files, which is quicker and safer than to have the server read them.
+type FileCheck func(context.Context) (integrity.Files, error)
 
 // Watch looks for losses until ctx ends, and keeps [Journal.InContact] true.
 func (j *Journal) Watch(ctx context.Context, checkFiles FileCheck, log *slog.Logger) {
@@ -108,19 +108,19 @@ func (j *Journal) scanRegularly(ctx context.Context, checkFiles FileCheck, log *
 
 // scan declares each hole as soon as it is found, since that stops all writing.
 func (j *Journal) scan(ctx context.Context, checkFiles FileCheck) error {
-	inFiles, err := checkFiles(ctx)
-	if err != nil {
-		return err
-	}
-	if inFiles.Count() > 0 {
-		j.guard.declare(inFiles)
-		return nil
-	}
-
 	stream, err := j.lookUp(ctx)
 	if err != nil {
 		return err
 	}
+	files, err := checkFiles(ctx)
+	if err != nil {
+		return err
+	}
+	if loss, settled := files.Settle(stream.CachedInfo().State); settled {
+		j.guard.declare(loss)
+		return nil
+	}
+
 	scan := integrity.Scan{Stream: stream, HeadersOnly: true, Visit: func(integrity.Message) error { return nil }}
 	if !j.replicated() {
 		scan.Found = j.guard.declare
