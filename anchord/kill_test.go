@@ -18,7 +18,7 @@ import (
 var (
 	killRoots = flag.Int("roots", 200, "roots to anchor in TestRandomKills")
 	kills     = flag.Int("kills", 8, "times to kill the daemon in TestRandomKills")
-	seed      = flag.Uint64("seed", 1, "seed of TestRandomKills and TestPayments")
+	seed      = flag.Uint64("seed", 1, "seed of TestRandomKills and TestPayments, and the first of TestRandomDamage")
 )
 
 // dice are seeded, and shared between connections.
