@@ -286,7 +286,7 @@ func TestMembersWhoseListIsLostCanBeAnchoredAgain(t *testing.T) {
 	lostBatch := r.submit(requestFor(1))[0].Batch.AnchorID
 	r.await(idOf(1), "complete served")
 	r.stop()
-	block := r.dataFile("jetstream/$G/streams/ANCHORD_JOURNAL/msgs/1.blk")
+	block := r.streamFile(r.journal, "msgs/1.blk")
 	data := must(os.ReadFile(block))
 	data[200] ^= 1
 	must(0, os.WriteFile(block, data, 0o600))

@@ -344,7 +344,7 @@ func TestAConsumerWithDamagedSettingsIsMadeAgain(t *testing.T) {
 	t.Parallel()
 	r := start(t, relays(honest(t)))
 	r.stop()
-	file := r.dataFile("jetstream/$G/streams/ANCHORD_ROOTS/obs/anchord/meta.inf")
+	file := r.streamFile("ANCHORD_ROOTS", "obs/anchord/meta.inf")
 	must(0, os.WriteFile(file, bytes.Replace(must(os.ReadFile(file)), []byte("deliver_policy"), []byte("deliver_ponicy"), 1), 0o600))
 	r.start()
 	must(r.Enqueue(t.Context(), "app", []byte(requestFor(1))))
@@ -358,7 +358,7 @@ func TestCompactMembersOutlastTheLossOfTheStreamsSettings(t *testing.T) {
 	r.submit(requestsFor(0, 3))
 	member := r.await(idOf(1), "complete served")
 	r.stop()
-	must(0, os.Remove(r.dataFile("jetstream/$G/streams/ANCHORD_JOURNAL/meta.inf")))
+	must(0, os.Remove(r.streamFile(r.journal, "meta.inf")))
 
 	r.restart(config)
 	if again := r.submit(requestFor(1))[0]; again.Batch == nil || again.Batch.AnchorID != member.Batch.AnchorID {

@@ -42,7 +42,9 @@ func (d *daemon) serverSummary() string {
 // journalBytesToCheck passes over the older blocks only if the server will not read them
 // either, as after a clean stop. They are then checked while the daemon works.
 func (d *daemon) journalBytesToCheck() int64 {
-	if cleanStop, _ := checksum.Verify(d.serverSummary()); !cleanStop || d.restoring {
+	// This also removes the checksum, so that a crash of this run leaves none.
+	cleanStop, _ := checksum.Verify(d.serverSummary())
+	if !cleanStop || d.restoring {
 		return broker.WholeJournal
 	}
 	return cmp.Or(d.opts.checkedBytes, alwaysCheckedBytes)

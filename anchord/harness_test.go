@@ -176,6 +176,10 @@ func (r *rig) options() anchord.Options {
 
 func (r *rig) dataFile(name string) string { return filepath.Join(r.dir, "anchord", name) }
 
+func (r *rig) streamFile(stream, name string) string {
+	return r.dataFile("jetstream/$G/streams/" + stream + "/" + name)
+}
+
 // run is for a daemon that should refuse to run.
 func (r *rig) run(wantErr string) {
 	r.Helper()

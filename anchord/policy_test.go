@@ -91,7 +91,7 @@ func TestADraftWritesNothingInTheStore(t *testing.T) {
 	expectUntouched(keys, false)
 
 	// A link in the copy would let its server write to the original.
-	messages := r.dataFile("jetstream/$G/streams/ANCHORD_JOURNAL/msgs")
+	messages := r.streamFile(r.journal, "msgs")
 	must(0, os.Rename(messages, r.dataFile("moved")))
 	must(0, os.Symlink(r.dataFile("moved"), messages))
 	expectUntouched(keys[1:], true)
@@ -102,7 +102,7 @@ func TestADraftFromADamagedStore(t *testing.T) {
 	for _, file := range []string{"meta.inf", "msgs/1.blk"} {
 		r, keys := rotated(t, "", nil)
 		r.stop()
-		must(0, os.Truncate(r.dataFile("jetstream/$G/streams/ANCHORD_JOURNAL/"+file), 100))
+		must(0, os.Truncate(r.streamFile(r.journal, file), 100))
 		r.expectDraft(keys[1:], true)
 	}
 }

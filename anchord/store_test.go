@@ -62,10 +62,6 @@ func (f flip) apply(file string, place int) (seq uint64) {
 	return seq
 }
 
-func (r *rig) streamFile(stream, name string) string {
-	return r.dataFile("jetstream/$G/streams/" + stream + "/" + name)
-}
-
 func (r *rig) expectLoss(want string) {
 	r.Helper()
 	if got := r.awaitScan().Journal.Loss; got != want {

@@ -99,8 +99,8 @@ func about[T interface{ ID() (anchor.ID, error) }](ctx context.Context, a *API, 
 }
 
 func (a *API) overview(ctx context.Context, req request) ([]byte, error) {
-	// Any body gets an overview.
-	if body, _ := decode[wire.Overview](req, "{}"); body.Scan {
+	body, _ := decode[wire.Overview](req, "{}") // even a bad body gets an overview
+	if body.Scan {
 		a.Journal.ScanSoon()
 	}
 	o, err := a.Board.Overview(ctx)

@@ -23,7 +23,7 @@ func storedConsumers(dir string) []string {
 }
 
 // A consumer's folder holds only a reader's place, and a reader can start again from
-// the beginning. So a damaged one is removed, where it would keep the daemon from starting.
+// the beginning. So a damaged one is removed.
 
 // dropDamagedConsumers removes those that the server must not be given, and returns the rest.
 func dropDamagedConsumers(dir string, log *slog.Logger) (kept []string, err error) {

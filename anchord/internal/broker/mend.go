@@ -18,8 +18,8 @@ import (
 // it checks the message, which can take all of the machine's memory. And once it does
 // find damage, it cuts the file there, and so destroys the good messages that follow.
 
-// DamagedBlocksDir keeps each block as it was before it was mended.
-func DamagedBlocksDir(dir string) string { return filepath.Join(dir, "damaged-blocks") }
+// damagedBlocksDir keeps each block as it was before it was mended.
+func damagedBlocksDir(dir string) string { return filepath.Join(dir, "damaged-blocks") }
 
 // WholeJournal has [Mend] read every block.
 const WholeJournal = math.MaxInt64
@@ -54,7 +54,8 @@ func mayPassOver(files []blockFile, newestBytes int64) bool {
 	if older == 0 {
 		return false
 	}
-	if lacksBlock := int(files[len(files)-1].number) != len(files); lacksBlock {
+	// Blocks are numbered from 1, so any other count means that one is missing.
+	if int(files[len(files)-1].number) != len(files) {
 		return false
 	}
 	// The first is read since a daemon knows its journal by the first record.
@@ -82,10 +83,12 @@ func mendStream(ctx context.Context, dir string, files []blockFile, log *slog.Lo
 		if !b.damaged {
 			continue
 		}
-		// After a crash, nothing else may show that the journal once reached further.
-		for i := 0; i < b.lostAtEnd && f.stream.isJournal; i++ {
-			lastSeq++
-			b.good = append(b.good, erased(lastSeq, f.checksum()))
+		if f.stream.isJournal {
+			// After a crash, nothing else may show that the journal once reached further.
+			for range b.lostAtEnd {
+				lastSeq++
+				b.good = append(b.good, erased(lastSeq, f.checksum()))
+			}
 		}
 
 		original, err := keepOriginal(dir, f, b)
@@ -115,8 +118,8 @@ func logMended(log *slog.Logger, stream storedStream, original string) {
 func keepOriginal(dir string, f blockFile, b block) (name string, err error) {
 	// The same block may be damaged again.
 	name = fmt.Sprintf("%s-%d-%.4x.blk", f.stream.name(), f.number, sha256.Sum256(b.stored))
-	name = filepath.Join(DamagedBlocksDir(dir), name)
-	if err := os.MkdirAll(DamagedBlocksDir(dir), 0o700); err != nil {
+	name = filepath.Join(damagedBlocksDir(dir), name)
+	if err := os.MkdirAll(damagedBlocksDir(dir), 0o700); err != nil {
 		return "", err
 	}
 	return name, durable.WriteFile(name, b.stored)

@@ -78,7 +78,7 @@ func (s store) served() (seqs []uint64, count uint64) {
 func (s store) expectUntouched() {
 	s.Helper()
 	s.mend()
-	if _, err := os.Stat(DamagedBlocksDir(s.dir)); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(damagedBlocksDir(s.dir)); !errors.Is(err, fs.ErrNotExist) {
 		s.Errorf("a whole stream was taken for damaged (%v)", err)
 	}
 }
@@ -121,7 +121,7 @@ func TestAServerCountsAMendedStreamAgain(t *testing.T) {
 	if seqs, count := s.served(); !slices.Equal(seqs, []uint64{1, 3}) || count != 2 {
 		t.Errorf("it gives %v, and counts %d", seqs, count)
 	}
-	originals := must(filepath.Glob(filepath.Join(DamagedBlocksDir(s.dir), "QUEUE-1-*.blk")))
+	originals := must(filepath.Glob(filepath.Join(damagedBlocksDir(s.dir), "QUEUE-1-*.blk")))
 	if len(originals) != 1 || !bytes.Equal(must(os.ReadFile(originals[0])), damaged) {
 		t.Errorf("the original was not kept: %v", originals)
 	}

@@ -115,7 +115,7 @@ func (s *Scan) probe(ctx context.Context) error {
 func (s *Scan) get(ctx context.Context) (*jetstream.RawStreamMsg, error) {
 	for began := time.Now(); ; {
 		msg, err := s.Stream.GetMsg(ctx, s.next)
-		if errors.Is(err, nats.ErrBadHeaderMsg) || err == nil && isSplitWrongly(msg) {
+		if errors.Is(err, nats.ErrBadHeaderMsg) || (err == nil && isSplitWrongly(msg)) {
 			return nil, jetstream.ErrMsgNotFound
 		}
 		if err == nil || errors.Is(err, jetstream.ErrMsgNotFound) {
